@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.25)
+
+file(STRINGS pyproject.toml version REGEX "^version = ")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(headwater VERSION ${version} LANGUAGES CXX)
+
+option(HEADWATER_DEVELOP "Build the tests, and treat warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(cmake/Toolchain.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Embed.cmake)
+include(cmake/Layers.cmake)
+
+# Each folder may include only from those before it.
+headwater_layers(base types duck project lineage connect lake engines analysis run report serve cli)
+
+include(cmake/Program.cmake)
+if(HEADWATER_DEVELOP)
+  include(cmake/Tests.cmake)
+endif()

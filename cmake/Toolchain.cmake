@@ -1,0 +1,22 @@
+# Compiler flags, and the tools that make a rebuild quick where they are installed.
+
+find_program(CCACHE ccache)
+if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER "${CCACHE}")
+endif()
+
+find_program(MOLD mold)
+if(MOLD AND HEADWATER_DEVELOP)
+  add_link_options(-fuse-ld=mold)
+endif()
+
+# Designated initializers leave fields at their defaults on purpose. GCC 12 reports the last four
+# falsely inside the standard library once it optimizes.
+set(HEADWATER_WARNINGS -Wall -Wextra -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  list(APPEND HEADWATER_WARNINGS -Wno-unknown-warning-option
+       -Wno-restrict -Wno-maybe-uninitialized -Wno-stringop-overflow -Wno-array-bounds)
+endif()
+if(HEADWATER_DEVELOP)
+  list(APPEND HEADWATER_WARNINGS -Werror)
+endif()

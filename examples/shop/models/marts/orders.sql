@@ -1,0 +1,6 @@
+-- One row per order.
+-- @test unique order_id
+-- @test accepted_values status = placed,shipped,returned
+-- @test relationships customer_id -> raw.customers.id
+select *, total >= $large_order as is_large
+from staging.orders

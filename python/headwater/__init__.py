@@ -1,0 +1,1 @@
+"""The Python side of Headwater: the connector SDK, and the helpers that the program starts."""

@@ -1,0 +1,121 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "duck/sql.hpp"
+#include "lake/state.hpp"
+#include "lineage/facts.hpp"
+#include "project/project.hpp"
+#include "types/assignment.hpp"
+
+namespace hw::analysis {
+
+using project::NodeId;
+
+/// A file that a query reads directly, as `read_csv('x.csv')` does.
+struct FileRead {
+  std::string name;  ///< the relation's name in the facts
+  std::string call;  ///< the SQL that reads it
+  Columns columns;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(name, call, columns);
+  }
+};
+
+/// What binding a script, or describing a seed or a source, gives.
+struct Binding {
+  Columns columns;
+  /// Offsets count from the start of the node's file. A seed's or a source's columns all have the origin Source.
+  lineage::QueryFacts facts;
+  std::vector<FileRead> files;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(columns, facts, files);
+  }
+};
+
+enum class NodeState {
+  Bound,     ///< `columns` is known, though the node may still have errors
+  Deferred,  ///< its columns, or an input's, are known only once it runs
+  Broken,    ///< its own errors keep its columns unknown
+  Blocked,   ///< an input is Broken or Blocked
+};
+
+struct NodeAnalysis {
+  NodeState state = NodeState::Blocked;
+  std::vector<NodeId> inputs;
+  /// Null where the query is not bound. With a contract the node is Bound even so.
+  std::shared_ptr<const Binding> binding;
+  /// From the query's columns to the stored ones.
+  Assignments assignments;
+  /// What the relation holds after a write, with the columns that scd2 adds. `nullable` is false where proven.
+  Columns columns;
+  /// Whether any error belongs to this node.
+  bool has_errors = false;
+};
+
+/// A data test: a query that returns the offending rows.
+struct Test {
+  std::string name;
+  NodeId node = 0;  ///< that it is reported under
+  Severity severity = Severity::Error;
+  Span span;
+  /// Its text, with `$variables` still in it. For a `tests/*.sql` file, that file.
+  SourcePtr script;
+  std::vector<NodeId> reads;
+  /// False where it reads a descendant of `node`, so that it can run only after both are written.
+  bool gates = true;
+  std::shared_ptr<const Binding> binding;
+};
+
+class BindingCache;
+class Compiler;
+
+struct Analysis {
+  std::vector<NodeAnalysis> nodes;  ///< by NodeId
+  std::vector<NodeId> order;        ///< every node, each after its inputs
+  std::vector<Test> tests;
+  Diagnostics diagnostics;   ///< the project's own too, sorted
+  std::size_t analysed = 0;  ///< models bound afresh
+  /// Turns this project's scripts into SQL that runs: analysis/compiler.hpp.
+  std::shared_ptr<const Compiler> compiler;
+  /// Every binding of this analysis, for `AnalysisOptions::previous`.
+  std::shared_ptr<BindingCache> cache;
+};
+
+/// Where the columns of sources and sinks come from, when they are not declared.
+enum class Outside {
+  Recorded,  ///< schemas.yml where it has them, else a connection
+  Live,      ///< a connection
+  Offline,   ///< schemas.yml or the lake; what neither has is skipped, with a note
+};
+
+struct AnalysisOptions {
+  /// For tables that keep their rows. Without it, schemas.yml stands in.
+  const lake::LakeState* lake = nullptr;
+  Outside outside = Outside::Recorded;
+  /// Nodes that the coming run rebuilds from nothing, so that their stored shape does not bind them. By NodeId.
+  std::vector<bool> full_refresh;
+  /// Nodes that the coming run builds, by NodeId. No connection is opened for the others. Empty for all.
+  std::vector<bool> selected;
+  /// Whether to read and update the cache in `.headwater/`.
+  bool disk_cache = true;
+  /// An analysis of nearly the same project, whose bindings are reused where nothing changed.
+  const Analysis* previous = nullptr;
+  /// For drafts: seeds, sources and files are only taken from `previous`, and DuckDB can reach no file or network.
+  bool sandboxed = false;
+};
+
+/// Binds every node in order. Writes nothing to the lake, and throws only when interrupted.
+Analysis analyse(const project::Project& project, const AnalysisOptions& options = {});
+
+/// The `<name>_current` view of an scd2 table.
+RelationName current_view_name(const RelationName& table);
+
+}  // namespace hw::analysis

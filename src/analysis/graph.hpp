@@ -1,0 +1,15 @@
+#pragma once
+
+#include "analysis/analysis.hpp"
+#include "lineage/graph.hpp"
+
+namespace hw::analysis {
+
+/// The project's column graph, with `@column` and `@doc` applied. A node that is not bound is opaque in it.
+lineage::Graph build_graph(const project::Project& project, const Analysis& analysis);
+
+/// Checks a node's `@column` and `@doc` against real columns, once every node is bound.
+void check_declared_lineage(const project::Project& project, const Analysis& analysis, NodeId node,
+                            Diagnostics& diagnostics);
+
+}  // namespace hw::analysis

@@ -1,0 +1,84 @@
+#include "base/diagnostic.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+namespace hw {
+namespace {
+
+std::vector<const Code*>& registry() {
+  static std::vector<const Code*> codes;
+  return codes;
+}
+
+const Code kUsage{"HW0900", "the command line is wrong",
+                  "A flag, a selector or an argument does not fit the command. `headwater COMMAND --help` lists what "
+                  "each command takes."};
+
+const Code kUnexpected{"HW0999", "an unexpected failure",
+                       "Something failed that Headwater has no better description for. The message is that of the "
+                       "operating system or the library that failed. Uncommitted work was rolled back."};
+
+auto sort_key(const Diagnostic& d) {
+  return std::tuple(d.span.file ? std::string_view(d.span.file->path) : "", d.span.offset, d.code->id,
+                    std::string_view(d.message));
+}
+
+}  // namespace
+
+Code::Code(std::string_view id, std::string_view title, std::string_view explanation)
+    : id(id), title(title), explanation(explanation) {
+  registry().push_back(this);
+}
+
+std::vector<const Code*> all_codes() {
+  auto codes = registry();
+  std::ranges::sort(codes, {}, &Code::id);
+  return codes;
+}
+
+std::string_view to_string(Severity severity) {
+  if (severity == Severity::Error) return "error";
+  return severity == Severity::Warning ? "warning" : "note";
+}
+
+Diagnostic error(const Code& code, std::string message, Span span, std::string help) {
+  return {&code, Severity::Error, std::move(message), std::move(span), std::move(help)};
+}
+
+Diagnostic warning(const Code& code, std::string message, Span span, std::string help) {
+  return {&code, Severity::Warning, std::move(message), std::move(span), std::move(help)};
+}
+
+Diagnostic note(const Code& code, std::string message, Span span, std::string help) {
+  return {&code, Severity::Note, std::move(message), std::move(span), std::move(help)};
+}
+
+bool has_errors(const Diagnostics& diagnostics) {
+  return std::ranges::any_of(diagnostics, [](const Diagnostic& d) { return d.severity == Severity::Error; });
+}
+
+void append(Diagnostics& diagnostics, const Diagnostics& more) {
+  diagnostics.insert(diagnostics.end(), more.begin(), more.end());
+}
+
+void sort_diagnostics(Diagnostics& diagnostics) {
+  std::ranges::sort(diagnostics, {}, sort_key);
+  const auto repeats = std::ranges::unique(diagnostics, {}, sort_key);
+  diagnostics.erase(repeats.begin(), repeats.end());
+}
+
+Failure::Failure(const Code& code, std::string message, Span span, std::string help)
+    : diagnostic(error(code, std::move(message), std::move(span), std::move(help))) {}
+
+UsageError::UsageError(std::string message, std::string help)
+    : Failure(kUsage, std::move(message), {}, std::move(help)) {}
+
+Diagnostic to_diagnostic(const std::exception& exception, const Span& fallback) {
+  const auto* failure = dynamic_cast<const Failure*>(&exception);
+  Diagnostic diagnostic = failure != nullptr ? failure->diagnostic : error(kUnexpected, exception.what());
+  if (!diagnostic.span.file) diagnostic.span = fallback;
+  return diagnostic;
+}
+
+}  // namespace hw

@@ -1,0 +1,49 @@
+#include "cli/command.hpp"
+
+#include "base/text.hpp"
+
+namespace hw::cli {
+
+Option flag(std::string name, std::string help) { return {std::move(name), std::move(help)}; }
+
+Option option(std::string name, std::string value_name, std::string help) {
+  return {std::move(name), std::move(help), Option::Count::One, std::move(value_name)};
+}
+
+Option repeated(std::string name, std::string value_name, std::string help) {
+  return {std::move(name), std::move(help), Option::Count::Many, std::move(value_name)};
+}
+
+Option choice(std::string name, std::vector<std::string> choices, std::string help) {
+  return {std::move(name), std::move(help), Option::Count::One, join(choices, "|"), false, std::move(choices)};
+}
+
+Option argument(std::string name, std::string help) {
+  return {std::move(name), std::move(help), Option::Count::One, "", true};
+}
+
+Option optional_argument(std::string name, std::string help) { return option(std::move(name), "", std::move(help)); }
+
+Option arguments(std::string name, std::string help) { return repeated(std::move(name), "", std::move(help)); }
+
+Option json_option() { return flag("--json", "Print the result as JSON"); }
+
+Option var_option() { return repeated("--var", "NAME=VALUE", "Set a variable"); }
+
+Option selector_option() {
+  return arguments("SELECTOR", "marts.orders, marts.*, +name, name+, tag:x or changed:GIT_REF; all by default");
+}
+
+Option exclude_option() { return repeated("--exclude", "SELECTOR", "Leave these out"); }
+
+std::optional<std::string> Invocation::value(const std::string& name) const {
+  const auto all = values(name);
+  return all.empty() ? std::nullopt : std::optional(all.back());
+}
+
+std::vector<std::string> Invocation::values(const std::string& name) const {
+  const auto found = given.find(name);
+  return found == given.end() ? std::vector<std::string>() : found->second;
+}
+
+}  // namespace hw::cli

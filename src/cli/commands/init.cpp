@@ -1,0 +1,52 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+#include <span>
+
+#include "base/diagnostic.hpp"
+#include "base/embedded.hpp"
+#include "base/files.hpp"
+#include "cli/command.hpp"
+#include "report/output.hpp"
+
+namespace hw {
+std::span<const EmbeddedFile> starter_project();
+}
+
+namespace hw::cli {
+namespace {
+
+const Code kOccupied{"HW0903", "init would overwrite a file",
+                     "`init` writes an example project, and never over a file that exists. It wrote nothing."};
+
+Exit init(const Invocation& invocation) {
+  const fs::path folder = invocation.value("DIR").value_or(invocation.value("--project").value_or("."));
+  for (const auto& file : starter_project()) {
+    if (fs::exists(folder / file.path)) {
+      throw Failure(kOccupied, (folder / file.path).string() + " already exists", {}, "name a new or empty folder");
+    }
+  }
+  auto json = report::document();
+  for (const auto& file : starter_project()) {
+    write_file(folder / file.path, file.content);
+    json["files"].push_back(file.path);
+  }
+  if (!fs::exists(folder / ".gitignore")) write_file(folder / ".gitignore", "/lake/\n/.headwater/\n");
+  report::print(invocation.has("--json")
+                    ? report::to_text(json)
+                    : fmt::format("Wrote an example project to {}. In that folder, try:\n\n  headwater run\n"
+                                  "  headwater trace marts.customers.lifetime_value\n  headwater serve\n",
+                                  folder.string()));
+  return Exit::Success;
+}
+
+}  // namespace
+
+Command init_command() {
+  return {"init",
+          "Write an example project that runs",
+          {optional_argument("DIR", "Where to; the current folder by default"), json_option()},
+          init};
+}
+
+}  // namespace hw::cli

@@ -1,0 +1,3 @@
+#include "cli/command.hpp"
+
+int main(int argc, char** argv) { return static_cast<int>(hw::cli::run_program(argc, argv)); }

@@ -1,0 +1,113 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/hash.hpp"
+#include "duck/database.hpp"
+#include "project/node.hpp"
+
+namespace hw::connect {
+
+/// A JSON object that fits its OptionSpecs: the environment is expanded, paths are absolute, secrets are registered.
+using Options = nlohmann::json;
+
+struct OptionSpec {
+  enum class Kind { Text, Integer, Boolean, List, Map };
+
+  std::string name;
+  Kind kind = Kind::Text;
+  bool required = false;
+  bool secret = false;
+  bool path = false;  ///< resolved against the project's folder, unless it is a URL
+  std::string help;
+};
+
+struct Capabilities {
+  bool source = false;
+  bool cursor = false;                   ///< filters by `ReadRequest::cursor` at the source
+  std::vector<project::SinkMode> modes;  ///< empty where it is no sink
+  bool partitioning = false;             ///< takes `partition_by`
+  bool calendar_paths = false;           ///< takes {yyyy}/{MM}/{dd} in the entity
+  bool exactly_once = false;             ///< applies a repeated delivery key only once
+  std::vector<std::string> formats;
+};
+
+/// What a connector says of itself. It needs no connection.
+struct ConnectorInfo {
+  std::string name;
+  std::string package;  ///< empty for a built-in one
+  std::vector<OptionSpec> connection_options;
+  std::vector<OptionSpec> source_options;
+  std::string entity_option;  ///< the source option that names what a sink calls its entity: "table", "path"
+  Capabilities capabilities;
+};
+
+/// Who is asking.
+struct Attempt {
+  std::string node;
+  std::string run_id;
+  int number = 1;
+  std::filesystem::path staging;  ///< an empty folder that lasts until the work is committed
+};
+
+/// Rows whose `column` is at least `value`, or NULL, are wanted. Returning more is harmless.
+struct CursorBound {
+  Column column;
+  std::string value;
+};
+
+struct ReadRequest {
+  const Options& options;
+  Columns declared;  ///< empty where the source declares none
+  std::optional<CursorBound> cursor;
+  std::optional<std::string> state;  ///< `Scan::state` of the last read that was committed
+  Attempt attempt;
+};
+
+struct Scan {
+  Columns columns;
+  /// A query that any connection to the same database can run, more than once, while `keep_alive` lives.
+  duck::Sql rows;
+  /// Committed with the rows: offsets, for example.
+  std::optional<std::string> state;
+  /// Equal versions mean equal rows. Nothing where that cannot be known.
+  std::optional<Hash> version;
+  std::shared_ptr<void> keep_alive;
+};
+
+struct WriteRequest {
+  project::SinkSpec sink;
+  Columns columns;
+  duck::Sql rows;
+  std::optional<duck::Sql> deleted_keys;  ///< of a merge
+  std::string delivery_key;               ///< the same on every attempt, in this run and in later ones
+  Attempt attempt;
+};
+
+/// A failure that may pass by itself, so the work is tried again.
+class TransientFailure : public Failure {
+ public:
+  using Failure::Failure;
+};
+
+/// One connection to an outside system, for one thread. Each method throws a Failure.
+class Connector {
+ public:
+  virtual ~Connector() = default;
+
+  virtual Columns describe(duck::Connection& duck, const ReadRequest& request) = 0;
+  virtual Scan read(duck::Connection& duck, const ReadRequest& request) = 0;
+  /// The columns that a destination requires. Nothing where it is absent or takes any.
+  virtual std::optional<Columns> describe_destination(duck::Connection& duck, const project::SinkSpec& sink) = 0;
+  /// Whole or not at all.
+  virtual void write(duck::Connection& duck, const WriteRequest& request) = 0;
+  /// Removes an entity. Only the acceptance suite calls it, on its own scratch entity.
+  virtual void drop(duck::Connection& duck, const std::string& entity) = 0;
+};
+
+}  // namespace hw::connect

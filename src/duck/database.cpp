@@ -1,0 +1,213 @@
+#include "duck/database.hpp"
+
+#include <duckdb.h>
+
+#include <mutex>
+#include <set>
+#include <stdexcept>
+
+#include "base/hash.hpp"
+#include "base/install.hpp"
+#include "base/interrupt.hpp"
+#include "base/text.hpp"
+#include "duck/c_types.hpp"
+
+namespace hw::duck {
+namespace {
+
+/// A C API value with its destructor.
+template <class T, void (*destroy)(T*)>
+struct Owned {
+  Owned() = default;
+  explicit Owned(T value) : value(value) {}
+  Owned(const Owned&) = delete;
+  Owned& operator=(const Owned&) = delete;
+  ~Owned() { destroy(&value); }
+
+  T value{};
+};
+
+using Result = Owned<duckdb_result, duckdb_destroy_result>;
+using Prepared = Owned<duckdb_prepared_statement, duckdb_destroy_prepare>;
+
+[[noreturn]] void fail(const char* message) {
+  throw_if_interrupted();
+  throw QueryFailure(parse_error(message == nullptr ? "DuckDB gave no reason" : message));
+}
+
+void run(duckdb_connection connection, const Sql& statements, Result& result) {
+  throw_if_interrupted();
+  if (duckdb_query(connection, statements.text().c_str(), &result.value) == DuckDBError) {
+    fail(duckdb_result_error(&result.value));
+  }
+}
+
+void prepare(duckdb_connection connection, const Sql& statement, Prepared& prepared) {
+  throw_if_interrupted();
+  if (duckdb_prepare(connection, statement.text().c_str(), &prepared.value) == DuckDBError) {
+    fail(duckdb_prepare_error(prepared.value));
+  }
+}
+
+std::string value_at(duckdb_type type, void* data, idx_t row) {
+  switch (type) {
+    case DUCKDB_TYPE_VARCHAR: {
+      duckdb_string_t* text = static_cast<duckdb_string_t*>(data) + row;
+      return {duckdb_string_t_data(text), duckdb_string_t_length(*text)};
+    }
+    case DUCKDB_TYPE_BOOLEAN:
+      return static_cast<bool*>(data)[row] ? "true" : "false";
+    case DUCKDB_TYPE_INTEGER:
+      return std::to_string(static_cast<std::int32_t*>(data)[row]);
+    case DUCKDB_TYPE_BIGINT:
+      return std::to_string(static_cast<std::int64_t*>(data)[row]);
+    case DUCKDB_TYPE_UBIGINT:
+      return std::to_string(static_cast<std::uint64_t*>(data)[row]);
+    default:
+      throw std::logic_error("a result column must be cast to VARCHAR to be read");
+  }
+}
+
+void read_rows(duckdb_result& result, const std::function<void(Row&)>& each) {
+  const idx_t width = duckdb_column_count(&result);
+  for (;;) {
+    const Owned<duckdb_data_chunk, duckdb_destroy_data_chunk> chunk(duckdb_fetch_chunk(result));
+    if (chunk.value == nullptr) break;
+    std::vector<Row> rows(duckdb_data_chunk_get_size(chunk.value), Row{{width, std::nullopt}});
+    for (idx_t column = 0; column < width; ++column) {
+      duckdb_vector vector = duckdb_data_chunk_get_vector(chunk.value, column);
+      const duckdb_type type = duckdb_column_type(&result, column);
+      std::uint64_t* validity = duckdb_vector_get_validity(vector);
+      void* data = duckdb_vector_get_data(vector);
+      for (idx_t row = 0; row < rows.size(); ++row) {
+        if (duckdb_validity_row_is_valid(validity, row)) rows[row].values[column] = value_at(type, data, row);
+      }
+    }
+    for (auto& row : rows) each(row);
+  }
+  // A stream that fails midway just ends.
+  if (const char* message = duckdb_result_error(&result)) fail(message);
+}
+
+}  // namespace
+
+const std::string& Row::text(std::size_t column) const {
+  static const std::string kEmpty;
+  return is_null(column) ? kEmpty : *values[column];
+}
+
+std::int64_t Row::integer(std::size_t column) const { return optional_integer(column).value_or(0); }
+
+std::optional<std::int64_t> Row::optional_integer(std::size_t column) const { return parse_integer(text(column)); }
+
+Sql as_text(const Sql& query) { return sql("SELECT CAST(COLUMNS(*) AS VARCHAR) FROM ({}\n)", query); }
+
+struct Database::Handle {
+  Owned<duckdb_database, duckdb_close> database;
+  std::mutex mutex;
+  std::set<std::string, std::less<>> extensions;
+};
+
+Database::Database(const DatabaseOptions& options) : handle_(std::make_shared<Handle>()) {
+  const auto spill = options.spill_directory.empty() ? std::filesystem::temp_directory_path() : options.spill_directory;
+  std::error_code read_only;  // matters only to a query that spills, which then says so
+  std::filesystem::create_directories(spill, read_only);
+  Owned<duckdb_config, duckdb_destroy_config> config;
+  duckdb_create_config(&config.value);
+  duckdb_set_config(config.value, "temp_directory", (spill / ("spill-" + random_id())).c_str());
+  char* message = nullptr;
+  if (duckdb_open_ext(nullptr, &handle_->database.value, config.value, &message) == DuckDBError) {
+    fail(take_string(message).c_str());
+  }
+  // The calendar would otherwise follow the machine's locale, as the zone follows TZ.
+  Connection(*this).execute(
+      sql("SET GLOBAL TimeZone = {}; SET GLOBAL Calendar = 'gregorian'", Literal{options.timezone}));
+}
+
+struct Connection::Handle {
+  explicit Handle(Database owner) : database(std::move(owner)) {}
+
+  Database database;
+  Owned<duckdb_connection, duckdb_disconnect> connection;
+  std::optional<OnInterrupt> cancel;
+};
+
+Connection::Connection(const Database& database) : handle_(std::make_unique<Handle>(database)) {
+  if (duckdb_connect(database.handle_->database.value, &handle_->connection.value) == DuckDBError) {
+    fail("cannot connect to DuckDB");
+  }
+  handle_->cancel.emplace([connection = handle_->connection.value] { duckdb_interrupt(connection); });
+  execute(sql("SET errors_as_json = true"));
+}
+
+Connection::Connection(Connection&&) noexcept = default;
+Connection& Connection::operator=(Connection&&) noexcept = default;
+Connection::~Connection() = default;
+
+void Connection::execute(const Sql& statements) {
+  Result result;
+  run(handle_->connection.value, statements, result);
+}
+
+Table Connection::query(const Sql& query) {
+  Result result;
+  run(handle_->connection.value, query, result);
+  Table table;
+  for (idx_t i = 0; i < duckdb_column_count(&result.value); ++i) {
+    table.names.emplace_back(duckdb_column_name(&result.value, i));
+  }
+  read_rows(result.value, [&](Row& row) { table.rows.push_back(std::move(row)); });
+  return table;
+}
+
+std::int64_t Connection::integer(const Sql& query) {
+  const Table table = this->query(query);
+  return table.rows.empty() ? 0 : table.rows.front().integer(0);
+}
+
+void Connection::stream(const Sql& query, const std::function<void(const Row&)>& each) {
+  Prepared prepared;
+  prepare(handle_->connection.value, query, prepared);
+  Result result;
+  if (duckdb_execute_prepared_streaming(prepared.value, &result.value) == DuckDBError) {
+    fail(duckdb_result_error(&result.value));
+  }
+  read_rows(result.value, each);
+}
+
+Columns Connection::describe(const Sql& query) {
+  Prepared prepared;
+  prepare(handle_->connection.value, query, prepared);
+  Columns columns;
+  for (idx_t i = 0; i < duckdb_prepared_statement_column_count(prepared.value); ++i) {
+    columns.push_back({take_string(duckdb_prepared_statement_column_name(prepared.value, i)),
+                       take_type(duckdb_prepared_statement_column_logical_type(prepared.value, i))});
+  }
+  return columns;
+}
+
+bool Connection::is_query(const Sql& statement) {
+  Prepared prepared;
+  prepare(handle_->connection.value, statement, prepared);
+  return duckdb_prepared_statement_type(prepared.value) == DUCKDB_STATEMENT_TYPE_SELECT;
+}
+
+void Connection::load_extension(std::string_view name) {
+  auto& shared = *handle_->database.handle_;
+  const std::scoped_lock lock(shared.mutex);
+  if (shared.extensions.contains(name)) return;
+  const auto file = resource_directory() / "extensions" / (std::string(name) + ".duckdb_extension");
+  execute(sql("LOAD {}", Literal{file.native()}));
+  shared.extensions.emplace(name);
+}
+
+void Connection::rollback() noexcept {
+  Result result;
+  duckdb_query(handle_->connection.value, "ROLLBACK", &result.value);
+}
+
+void Connection::interrupt() { duckdb_interrupt(handle_->connection.value); }
+
+const Database& Connection::database() const { return handle_->database; }
+
+}  // namespace hw::duck

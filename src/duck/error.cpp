@@ -1,0 +1,38 @@
+#include "duck/error.hpp"
+
+#include <simdjson.h>
+
+#include "base/text.hpp"
+
+namespace hw::duck {
+namespace {
+
+const Code kQueryFailed{"HW0400", "a statement failed",
+                        "DuckDB could not finish a statement, and the message is its own. The usual causes are in the "
+                        "data or the machine: a value that does not convert, an overflow, a missing file, a full disk. "
+                        "Nothing that the statement wrote was kept."};
+
+}  // namespace
+
+SqlError parse_error(std::string_view text) {
+  SqlError error{.message = std::string(text)};
+  simdjson::dom::parser parser;
+  simdjson::dom::object fields;
+  if (parser.parse(simdjson::padded_string(text)).get(fields) != simdjson::SUCCESS) return error;
+  for (const auto [key, element] : fields) {
+    std::string_view value;
+    if (element.get(value) != simdjson::SUCCESS) continue;
+    if (key == "exception_type" || key == "error_type") error.type = lower(value);
+    if (key == "exception_message" || key == "error_message") error.message = trim(value);
+    if (key == "position") error.position = parse_integer(value);
+    if (key == "error_subtype") error.subtype = value;
+    if (key == "name") error.name = value;
+    if (key == "type") error.entry_type = value;
+    if (key == "candidates" && !value.empty()) error.candidates = split(value, ',');
+  }
+  return error;
+}
+
+QueryFailure::QueryFailure(SqlError error) : Failure(kQueryFailed, error.message), error(std::move(error)) {}
+
+}  // namespace hw::duck

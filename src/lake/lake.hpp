@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "duck/database.hpp"
+#include "lake/state.hpp"
+#include "project/project.hpp"
+
+namespace hw::lake {
+
+/// `Write` holds the lake's lock for as long as the Lake lives, and creates a lake that is absent.
+enum class Access { Read, Write };
+
+struct OpenOptions {
+  Access access = Access::Read;
+  /// How long to wait for another writer. Nothing means for ever.
+  std::optional<Duration> wait;
+  /// Called once, with a description of the other writer, before waiting.
+  std::function<void(const std::string& holder)> on_wait;
+};
+
+/// The DuckLake of one target, attached to a DuckDB instance of its own.
+class Lake {
+ public:
+  /// Null where the lake has not been created yet and `access` is Read.
+  static std::unique_ptr<Lake> open(const project::Project& project, const OpenOptions& options = {});
+  ~Lake();
+
+  /// The one connection that writes. In its SQL, `schema.table` is the lake's.
+  duck::Connection& connection();
+  /// Another one like it, for another thread. It sees only what is committed.
+  [[nodiscard]] duck::Connection connect() const;
+
+  /// The name under which the lake is attached.
+  [[nodiscard]] const std::string& catalog() const;
+  /// The table's name with that catalog. Headwater's own SQL always uses this.
+  [[nodiscard]] duck::Sql table(const RelationName& name) const;
+  /// The same, as of a snapshot.
+  [[nodiscard]] duck::Sql table_at(const RelationName& name, SnapshotId snapshot) const;
+  /// A table of the `_headwater` schema.
+  [[nodiscard]] duck::Sql bookkeeping(std::string_view table) const;
+  /// One of DuckLake's own metadata tables, such as "ducklake_snapshot".
+  [[nodiscard]] duck::Sql metadata(std::string_view table) const;
+  /// The folder or URL that holds the data files, with a slash at its end.
+  [[nodiscard]] const std::string& data_path() const;
+
+  /// Starts a transaction on `connection()`, with a new commit id.
+  void begin();
+  [[nodiscard]] const std::string& commit_id() const;
+  /// Nothing where the transaction changed nothing. Throws if it did not commit.
+  std::optional<SnapshotId> commit(const std::string& run_id, const std::string& message);
+  void rollback() noexcept;
+
+ private:
+  struct Parts;
+  explicit Lake(std::unique_ptr<Parts> parts);
+  std::unique_ptr<Parts> parts_;
+};
+
+/// Safe beside a writer, as is everything in history.hpp.
+LakeState read_state(Lake& lake);
+
+}  // namespace hw::lake

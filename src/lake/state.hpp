@@ -1,0 +1,98 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/names.hpp"
+#include "base/time.hpp"
+#include "types/type.hpp"
+
+namespace hw::lake {
+
+using SnapshotId = std::int64_t;
+
+/// A half-open span of time.
+struct Window {
+  Instant start;
+  Instant end;
+
+  auto operator<=>(const Window&) const = default;
+};
+
+/// What a write was made from, part by part, as hex hashes. Equal parts mean that writing again changes nothing.
+struct Fingerprint {
+  std::string logic;                          ///< of the query alone
+  std::string options;                        ///< the strategy, contract and casts
+  std::map<std::string, std::string> inputs;  ///< for each relation, the version of what is read from it
+};
+
+/// Identifies a table's content. A version changes whenever that content may have.
+struct Versions {
+  std::string rows;
+  std::map<std::string, std::string> columns;  ///< by name in lower case
+};
+
+struct InputRecord {
+  std::string lake;  ///< the target's name; empty for the default lake
+  std::string table;
+  std::optional<SnapshotId> snapshot;  ///< nothing where it was written in the same commit
+};
+
+/// One row of `_headwater.writes`.
+struct WriteRecord {
+  std::int64_t sequence = 0;  ///< orders all writes of a lake
+  RelationName name;
+  std::string operation;  ///< "replace", "update", "rollback", "rename" or "drop"
+  std::string strategy;   ///< as an annotation spells it
+  std::string run_id;
+  std::string commit_id;
+  std::optional<SnapshotId> snapshot;  ///< nothing before the commit, and once the snapshot has expired
+  Instant written_at;
+  Columns columns;
+  std::optional<std::int64_t> rows_written;
+  std::optional<std::int64_t> rows_total;
+  std::optional<Window> window;  ///< one or more whole windows of a partitioned table
+  Fingerprint fingerprint;
+  Versions versions;
+  std::vector<InputRecord> inputs;
+  std::optional<RelationName> renamed_from;
+  std::optional<std::int64_t> restored_sequence;  ///< of a rollback: the last write that the table holds again
+};
+
+/// One attempt at a span of windows.
+struct WindowRecord {
+  Window window;
+  std::int64_t sequence = 0;
+  Instant at;
+  std::optional<std::string> error;
+  std::map<std::string, std::string> inputs;  ///< as in Fingerprint
+};
+
+struct StoredTable {
+  RelationName name;
+  bool is_view = false;
+  /// As they are now. Empty only for a table that Headwater never wrote and that no node builds.
+  Columns columns;
+  /// Nothing where Headwater never wrote it.
+  std::optional<WriteRecord> last;
+  /// Another program wrote it after `last`.
+  bool changed_outside = false;
+};
+
+/// What the lake holds at one moment. Tables are keyed by `RelationName::key()`.
+struct LakeState {
+  std::optional<SnapshotId> snapshot;
+  std::int64_t last_sequence = 0;
+  std::map<std::string, StoredTable> tables;
+  /// Since each partitioned table was last replaced, oldest first.
+  std::map<std::string, std::vector<WindowRecord>> windows;
+  /// For each test, the fingerprint with which it last passed.
+  std::map<std::string, std::string> passed_tests;
+
+  [[nodiscard]] const StoredTable* find(const RelationName& name) const;
+};
+
+}  // namespace hw::lake

@@ -1,0 +1,116 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "project/config_value.hpp"
+#include "project/write_options.hpp"
+
+namespace hw::project {
+
+struct ColumnName {
+  RelationName relation;
+  std::string column;
+};
+
+namespace test {
+
+struct Unique {
+  Names columns;
+};
+struct NotNull {
+  Names columns;
+};
+struct AcceptedValues {
+  std::string column;
+  std::vector<std::string> values;
+};
+struct Relationships {
+  std::string column;
+  ColumnName parent;
+};
+/// A condition that every row must meet.
+struct Expression {
+  std::string sql;
+  Span span;
+};
+
+}  // namespace test
+
+/// `@test`.
+struct TestSpec {
+  std::variant<test::Unique, test::NotNull, test::AcceptedValues, test::Relationships, test::Expression> kind;
+  std::string name;  ///< given or made up, and unique in its node
+  Severity severity = Severity::Error;
+  Span span;
+};
+
+enum class SinkMode { Replace, Append, Merge };
+
+std::string_view to_string(SinkMode mode);
+
+/// `@sink`.
+struct SinkSpec {
+  std::string connection;
+  std::string entity;
+  SinkMode mode = SinkMode::Replace;
+  Names key;
+  Names partition_by;
+  std::optional<std::string> format;
+  CastMode cast = CastMode::Strict;  ///< the model's unless `cast=` is given
+  Span span;
+};
+
+/// `@column`.
+struct DeclaredLineage {
+  std::string column;
+  std::vector<Located<ColumnName>> inputs;
+  Span span;
+};
+
+/// `@doc`.
+struct ColumnDoc {
+  std::string column;
+  std::string text;
+  Span span;
+};
+
+struct SqlModel {};
+struct PythonModel {
+  std::vector<Located<RelationName>> reads;
+};
+struct Seed {
+  std::string path;     ///< relative to the project's folder
+  ConfigValue options;  ///< the keys that are not a model's options, for the CSV reader to check
+};
+struct Source {
+  Located<std::string> connection;
+  ConfigValue options;  ///< the keys that are not a model's options, for the connector to check
+};
+
+/// Something that builds one relation in the lake.
+struct Node {
+  RelationName name;
+  std::variant<SqlModel, PythonModel, Seed, Source> body;
+  /// The start of a model's file, or a source's key in YAML. A seed's has its path but not its text.
+  Span span;
+  std::string description;
+  /// A seed's contract may name only some of its columns.
+  WriteOptions write;
+  std::vector<TestSpec> tests;
+  std::vector<SinkSpec> sinks;
+  std::vector<DeclaredLineage> declared_lineage;
+  std::vector<ColumnDoc> docs;
+  Names tags;
+  std::optional<Duration> freshness;
+  std::optional<Located<std::string>> engine;  ///< a key of `Settings::engines`; nothing for DuckDB
+  /// Its file or its options have an error, which the project's diagnostics hold.
+  bool malformed = false;
+
+  /// "model", "seed" or "source".
+  [[nodiscard]] std::string_view kind() const;
+};
+
+}  // namespace hw::project

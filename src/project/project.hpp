@@ -1,0 +1,66 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "project/node.hpp"
+#include "project/settings.hpp"
+
+namespace hw::project {
+
+/// An index into `Project::nodes`, and into whatever else is kept for each node.
+using NodeId = std::size_t;
+
+/// tests/NAME.sql: a query that returns the offending rows.
+struct SqlTest {
+  std::string name;
+  SourcePtr file;
+  Severity severity = Severity::Error;
+};
+
+/// schemas.yml. Sources and tables are keyed by `RelationName::key()`, and sinks by "CONNECTION ENTITY".
+struct RecordedSchemas {
+  std::map<std::string, Columns> sources;
+  std::map<std::string, Columns> sinks;
+  std::map<std::string, Columns> tables;
+};
+
+struct Project {
+  std::filesystem::path root;  ///< absolute
+  Settings settings;
+  std::vector<Node> nodes;  ///< in order of name
+  std::vector<SourcePtr> macro_files;
+  std::vector<SqlTest> sql_tests;
+  std::vector<SourcePtr> unit_test_files;
+  RecordedSchemas recorded;
+  Diagnostics diagnostics;
+  std::unordered_map<std::string, NodeId> ids;  ///< by `RelationName::key()`
+
+  [[nodiscard]] std::optional<NodeId> find(const RelationName& name) const;
+  /// `.headwater/`.
+  [[nodiscard]] std::filesystem::path work_directory() const { return root / ".headwater"; }
+};
+
+struct LoadOptions {
+  std::string target;                  ///< empty for the default lake
+  std::vector<std::string> variables;  ///< "name=value", from `--var`
+};
+
+/// The nearest folder at or above `start` that holds a headwater.yml.
+std::optional<std::filesystem::path> find_project_root(const std::filesystem::path& start);
+
+/// Reads every file but the seeds' rows. Mistakes are collected in `diagnostics`. It throws only where
+/// headwater.yml cannot be read or parsed at all, or where the target or a `--var` is unknown.
+Project load_project(const std::filesystem::path& root, const LoadOptions& options = {});
+
+/// Reads headwater.yml alone, for commands that need only the lake. `nodes` stays empty.
+Project load_settings(const std::filesystem::path& root, const LoadOptions& options = {});
+
+/// A model from the text of its file, with the project's folder defaults.
+Node parse_model(const Project& project, const SourcePtr& file, Diagnostics& diagnostics);
+
+}  // namespace hw::project
