@@ -28,7 +28,12 @@ const project::ConnectionSpec& find_connection(const project::Project& project, 
 ConnectorType connector_type(const project::Project& project, const project::ConnectionSpec& connection);
 std::unique_ptr<Connector> open_connection(const project::Project& project, const project::ConnectionSpec& connection);
 
+/// Throws a Failure for an unknown option, or at `owner` for a missing one. Reads no environment variable.
+void check_option_names(const project::ConfigValue& written, const std::vector<OptionSpec>& specs,
+                        const Span& owner = {});
+
 /// Throws a Failure for an unknown, missing or mistyped option, or an unset environment variable.
+/// One value stands for a list of one. Scalars inside lists and maps stay text.
 Options resolve_options(const project::ConfigValue& written, const std::vector<OptionSpec>& specs,
                         const std::filesystem::path& root);
 
