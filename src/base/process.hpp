@@ -20,7 +20,8 @@ struct ProcessResult {
   std::string err;
 };
 
-/// Runs a program to its end with `input` as its standard input. Throws a Failure if it cannot be started.
+/// Runs a program to its end with `input` as its standard input. Throws a Failure if it cannot be started,
+/// and Interrupted after stopping it. For a timeout or a conversation, see Child.
 ProcessResult run_process(const ProcessSpec& spec, const std::string& input = "");
 
 }  // namespace hw
