@@ -1,4 +1,5 @@
 import pytest
+import servers
 from harness import Project
 
 
@@ -6,3 +7,39 @@ from harness import Project
 def project(tmp_path):
     """An empty project named `test`."""
     return Project(tmp_path / "project").write({"headwater.yml": "name: test\n"})
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    with servers.postgres_server() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def mysql_server():
+    with servers.mysql_server() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def s3_server():
+    with servers.s3_server() as server:
+        yield server
+
+
+@pytest.fixture
+def postgres(postgres_server):
+    """An empty PostgreSQL database."""
+    return postgres_server.new_database()
+
+
+@pytest.fixture
+def mysql(mysql_server):
+    """An empty MariaDB database."""
+    return mysql_server.new_database()
+
+
+@pytest.fixture
+def s3(s3_server):
+    """An empty bucket."""
+    return s3_server.new_bucket()
