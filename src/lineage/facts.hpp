@@ -21,12 +21,16 @@ struct Input {
   std::string column;
   std::string field;  ///< a dotted path into a struct; empty for the whole column
   EdgeKind kind = EdgeKind::Identity;
+  /// The field of the output struct that it feeds, as a dotted path; empty for the whole output.
+  std::string into;
+  /// The output has this input's shape, so that each field of the one comes from the same field of the other.
+  bool same_shape = false;
 
   auto operator<=>(const Input&) const = default;
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(relation, column, field, kind);
+    archive(relation, column, field, kind, into, same_shape);
   }
 };
 
@@ -61,6 +65,9 @@ using Origin = std::variant<Source, Derived, Constant, Opaque>;
 
 /// A Derived's inputs or an Opaque's proven ones.
 const std::vector<Input>& inputs_of(const Origin& origin);
+
+/// Sorts `inputs` and drops repeats.
+void normalize(std::vector<Input>& inputs);
 
 /// What a query proves about one of its columns. The analysis cache stores what `serialize` lists.
 struct ColumnFacts {

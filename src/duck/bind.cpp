@@ -1,0 +1,138 @@
+#include "duck/bind.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <string_view>
+#include <utility>
+
+#include "base/text.hpp"
+#include "duck/lexer.hpp"
+#include "duck/plan_json.hpp"
+
+namespace hw::duck {
+namespace {
+
+// A plan does not name its output, but a reference to a CTE does.
+constexpr std::string_view kBefore = "WITH __headwater_query AS (";
+constexpr std::string_view kAfter = "\n) SELECT 1 FROM __headwater_query";
+
+std::vector<Row> serialize_plans(Connection& connection, const std::vector<std::string>& statements) {
+  return connection
+      .query(sql("SELECT json_serialize_plan(unnest([{}]), optimize := false, skip_null := true, skip_default := true)",
+                 literals(statements)))
+      .rows;
+}
+
+/// A stray `)` would close the CTE around a query, and could make sense there.
+bool is_balanced(const std::vector<Token>& tokens) {
+  int depth = 0;
+  for (const Token& token : tokens) {
+    if (token.is("(")) ++depth;
+    if (token.is(")") && --depth < 0) return false;
+  }
+  return depth == 0;
+}
+
+/// The parser counts characters, and the binder bytes.
+SqlError with_byte_position(SqlError error, std::string_view statement) {
+  if (!error.position) return error;
+  std::size_t offset = std::min(*error.position, statement.size());
+  if (error.subtype == "SYNTAX_ERROR") {
+    const auto continues = [&](std::size_t at) { return (static_cast<unsigned char>(statement[at]) & 0xC0U) == 0x80U; };
+    offset = 0;
+    for (std::size_t left = *error.position; left > 0 && offset < statement.size(); --left) {
+      ++offset;
+      while (offset < statement.size() && continues(offset)) ++offset;
+    }
+  }
+  error.position = offset;
+  return error;
+}
+
+/// A CTE renames the second `a` to `a_1`.
+bool may_be_renamed(const Columns& columns) {
+  return std::ranges::any_of(columns, [&](const Column& column) {
+    const std::size_t mark = column.name.rfind('_');
+    return mark != std::string::npos && parse_integer(column.name.substr(mark + 1)) &&
+           find_column(columns, column.name.substr(0, mark)) != nullptr;
+  });
+}
+
+/// A bare NULL has no type inside a CTE, and is an INTEGER in a result.
+void give_nulls_a_type(Type& type) {
+  if (type.id == TypeId::Null) type.id = TypeId::Integer;
+  for (Field& field : type.fields) give_nulls_a_type(field.type);
+}
+
+std::optional<Bound> read_wrapped(Connection& connection, const Sql& query, const PlanJson& document) {
+  const PlanJson root = document["plans"].at(0);
+  const PlanJson reference = root["children"].at(1)["children"].at(0);
+  const std::vector<PlanJson> names = reference["bound_columns"].items();
+  const std::vector<PlanJson> types = reference["chunk_types"].items();
+  const std::vector<Token> tokens = tokenize(query.text());
+  if (names.empty() || names.size() != types.size() || !is_balanced(tokens)) return std::nullopt;
+  Bound bound;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    bound.columns.push_back({std::string(names[i].text()), types[i].type()});
+    give_nulls_a_type(bound.columns.back().type);
+  }
+  if (may_be_renamed(bound.columns)) {
+    const Columns described = connection.describe(query);
+    for (std::size_t i = 0; i < names.size(); ++i) bound.columns[i].name = described.at(i).name;
+  }
+  return bound;
+}
+
+/// For a statement that is known to bind.
+Bound with_plan(Connection& connection, const Sql& statement, Columns columns) {
+  Bound bound{.columns = std::move(columns)};
+  PlanParser parser;
+  const PlanJson document = parser.parse(serialize_plans(connection, {statement.text()}).at(0).text(0));
+  if (!document) {
+    bound.why_no_plan = "the query is nested too deeply to follow";
+  } else if (document["error"].flag()) {
+    bound.why_no_plan = "DuckDB cannot show its plan: " + std::string(document["error_message"].text());
+  } else {
+    bound.why_no_plan = "its plan is not read";
+  }
+  return bound;
+}
+
+}  // namespace
+
+std::vector<BindResult> bind_queries(Connection& connection, const std::vector<Sql>& queries) {
+  if (queries.empty()) return {};
+  std::vector<std::string> wrapped;
+  wrapped.reserve(queries.size());
+  for (const Sql& query : queries) wrapped.push_back(std::string(kBefore).append(query.text()).append(kAfter));
+  std::vector<Row> plans(queries.size(), Row{{std::nullopt}});
+  try {
+    plans = serialize_plans(connection, wrapped);
+  } catch (const QueryFailure&) {  // NOLINT(bugprone-empty-catch): each is bound alone below, which finds the culprit
+  }
+
+  std::vector<BindResult> results;
+  results.reserve(queries.size());
+  PlanParser parser;
+  for (std::size_t i = 0; i < queries.size(); ++i) {
+    const Sql& query = queries[i];
+    try {
+      std::optional<Bound> bound = read_wrapped(connection, query, parser.parse(plans.at(i).text(0)));
+      results.emplace_back(bound ? std::move(*bound) : with_plan(connection, query, connection.describe(query)));
+    } catch (const QueryFailure& failure) {
+      results.emplace_back(with_byte_position(failure.error, query.text()));
+    }
+  }
+  return results;
+}
+
+BindResult bind_write(Connection& connection, const Sql& statement) {
+  try {
+    connection.describe(statement);
+    return with_plan(connection, statement, {});
+  } catch (const QueryFailure& failure) {
+    return with_byte_position(failure.error, statement.text());
+  }
+}
+
+}  // namespace hw::duck
