@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include "base/hash.hpp"
+#include "connect/source_state.hpp"
 #include "duck/database.hpp"
 #include "project/node.hpp"
 
@@ -67,6 +69,14 @@ struct ReadRequest {
   std::optional<CursorBound> cursor;
   std::optional<std::string> state;  ///< `Scan::state` of the last read that was committed
   Attempt attempt;
+  /// The files whose rows the table already holds.
+  std::vector<LoadedFile> loaded;
+  /// The columns of the table that the rows are added to. A connector that infers types prefers these.
+  Columns stored;
+  /// A folder for what is costly to find out again. It may be emptied at any time. Empty for none.
+  std::filesystem::path cache;
+  /// Shows a warning or a note.
+  std::function<void(Diagnostic)> report = [](const Diagnostic&) {};
 };
 
 struct Scan {
@@ -78,6 +88,12 @@ struct Scan {
   /// Equal versions mean equal rows. Nothing where that cannot be known.
   std::optional<Hash> version;
   std::shared_ptr<void> keep_alive;
+  /// The files that the rows come from, to be entered in the ledger with them.
+  std::vector<LoadedFile> files;
+  /// Nothing has arrived since the last read, so the table need not be written.
+  bool nothing_new = false;
+  /// If set, it is called once the rows are written and before they commit. Throws where they cannot be trusted.
+  std::function<void()> confirm;
 };
 
 struct WriteRequest {
@@ -102,6 +118,10 @@ class Connector {
 
   virtual Columns describe(duck::Connection& duck, const ReadRequest& request) = 0;
   virtual Scan read(duck::Connection& duck, const ReadRequest& request) = 0;
+  /// `Scan::version`, where that can be known without reading the rows.
+  virtual std::optional<Hash> version(duck::Connection& /*duck*/, const ReadRequest& /*request*/) {
+    return std::nullopt;
+  }
   /// The columns that a destination requires. Nothing where it is absent or takes any.
   virtual std::optional<Columns> describe_destination(duck::Connection& duck, const project::SinkSpec& sink) = 0;
   /// Whole or not at all.
