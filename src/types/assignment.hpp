@@ -13,6 +13,10 @@ struct Assignment {
   Column from;
   Column to;
   CastMode mode = CastMode::Strict;
+  /// The query has just the destination's columns, and this one in the same place.
+  bool in_place = false;
+  /// False where the value never passes through Parquet, as in a view, so that Parquet's limits do not bind it.
+  bool stored = true;
 };
 
 /// In the destination's order.
