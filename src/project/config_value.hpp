@@ -31,8 +31,11 @@ struct ConfigEntry {
 
 /// Throws a Failure at the place where the YAML is malformed.
 ConfigValue parse_yaml(const SourcePtr& file);
+/// Likewise, but a repeated key goes to `diagnostics`, and its first value is kept.
+ConfigValue parse_yaml(const SourcePtr& file, Diagnostics& diagnostics);
 
-/// A scalar with `${NAME}` and `${NAME:-default}` filled in. Throws a Failure where a needed one is unset.
+/// A scalar with `${NAME}` and `${NAME:-default}` filled in. `$${` stands for `${`.
+/// Throws a Failure where a needed one is unset.
 std::string expand_environment(const ConfigValue& scalar);
 
 }  // namespace hw::project

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -29,9 +30,12 @@ struct RecordedSchemas {
   std::map<std::string, Columns> tables;
 };
 
+struct FolderDefaults;
+
 struct Project {
   std::filesystem::path root;  ///< absolute
   Settings settings;
+  std::shared_ptr<const FolderDefaults> defaults;
   std::vector<Node> nodes;  ///< in order of name
   std::vector<SourcePtr> macro_files;
   std::vector<SqlTest> sql_tests;
@@ -62,5 +66,8 @@ Project load_settings(const std::filesystem::path& root, const LoadOptions& opti
 
 /// A model from the text of its file, with the project's folder defaults.
 Node parse_model(const Project& project, const SourcePtr& file, Diagnostics& diagnostics);
+
+/// The keys of a source or a seed that never reach its `options`, to suggest for a misspelt one.
+std::vector<std::string> node_option_keys();
 
 }  // namespace hw::project

@@ -27,6 +27,7 @@ struct Target {
   std::string name;                    ///< empty for the default lake
   std::optional<ConfigValue> catalog;  ///< a postgres:// URL or a SQLite file
   std::optional<DataLocation> data;
+  std::optional<Located<std::string>> engine;  ///< for the models that name none
   bool sinks = true;
   bool is_protected = false;
 };

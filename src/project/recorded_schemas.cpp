@@ -1,0 +1,90 @@
+#include "project/recorded_schemas.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "base/text.hpp"
+#include "project/config_reader.hpp"
+#include "project/node_options.hpp"
+
+namespace hw::project {
+namespace {
+
+const Code kFormat{"HW0040", "schemas.yml has an unknown format",
+                   "`headwater pull` writes schemas.yml with `format: 1`. A higher number was written by a newer "
+                   "Headwater. Upgrade, or delete the file and pull again."};
+
+using Section = std::map<std::string, Columns>;
+
+Section read_section(const ConfigValue& file, std::string_view key, Diagnostics& diagnostics) {
+  Section section;
+  const ConfigValue* map = file.find(key);
+  if (map == nullptr) return section;
+  for (const auto& entry : entries_of(*map, fmt::format("`{}`", key))) {
+    attempt(diagnostics, [&] {
+      const auto name = parse_relation_name(entry.key.value);
+      Contract contract;
+      add_columns(entry.value, contract);
+      if (contract.columns.empty()) {
+        throw Failure(kBadValue, fmt::format("`{}` has no columns", entry.key.value), entry.key.span,
+                      "run `headwater pull` again");
+      }
+      section[key != "sinks" && name ? name->key() : entry.key.value] = std::move(contract.columns);
+    });
+  }
+  return section;
+}
+
+/// Plain where every YAML reader takes it as this text, and otherwise in double quotes.
+std::string yaml_text(std::string_view text) {
+  const auto is_safe = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view("_ .,()[]/-").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  if (is_plain_name(text.substr(0, 1)) && !text.ends_with(' ') && std::ranges::all_of(text, is_safe) &&
+      !contains_name({"null", "true", "false", "yes", "no", "on", "off"}, text)) {
+    return std::string(text);
+  }
+  std::string quoted = "\"";
+  for (const char c : text) {
+    if (c == '"' || c == '\\') quoted += '\\';
+    const auto byte = static_cast<unsigned char>(c);
+    quoted += byte < 0x20 || byte == 0x7F ? fmt::format("\\x{:02X}", byte) : std::string(1, c);
+  }
+  return quoted + '"';
+}
+
+std::string section_text(std::string_view key, const Section& section) {
+  std::string text = section.empty() ? "" : fmt::format("{}:\n", key);
+  for (const auto& [name, columns] : section) {
+    text += fmt::format("  {}:\n", yaml_text(name));
+    for (const auto& column : columns) {
+      text += fmt::format("    {}: {}\n", yaml_text(column.name),
+                          yaml_text(to_string(column.type) + (column.nullable ? "" : " NOT NULL")));
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+RecordedSchemas parse_recorded_schemas(const SourcePtr& file, Diagnostics& diagnostics) {
+  const ConfigValue root = parse_yaml(file, diagnostics);
+  const ConfigValue* format = root.find("format");
+  if (format == nullptr || format->text != "1") {
+    throw Failure(kFormat, "this version of Headwater reads only a schemas.yml with `format: 1`",
+                  format == nullptr ? root.span : format->span, "upgrade Headwater, or run `headwater pull` again");
+  }
+  check_keys(root, kRecordedSchemasFile, {"format", "sources", "sinks", "tables"}, diagnostics);
+  return {read_section(root, "sources", diagnostics), read_section(root, "sinks", diagnostics),
+          read_section(root, "tables", diagnostics)};
+}
+
+std::string to_yaml(const RecordedSchemas& schemas) {
+  return "# Written by `headwater pull`, so that `check` needs no connection. Commit it.\nformat: 1\n" +
+         section_text("sources", schemas.sources) + section_text("sinks", schemas.sinks) +
+         section_text("tables", schemas.tables);
+}
+
+}  // namespace hw::project
