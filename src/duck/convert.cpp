@@ -28,7 +28,8 @@ std::optional<Type> step_between(TypeId from, TypeId to) {
   if (from == TypeId::TimestampTz && to != TypeId::Date && to != TypeId::TimeTz && to != TypeId::Timestamp) {
     return Type{TypeId::Timestamp};
   }
-  if (either(TypeId::TimeNs) && !either(TypeId::Time)) return Type{TypeId::Time};
+  if (to == TypeId::TimeNs) return Type{from == TypeId::Time ? TypeId::Varchar : TypeId::Time};
+  if (from == TypeId::TimeNs && to != TypeId::Time) return Type{TypeId::Time};
   return std::nullopt;
 }
 
@@ -45,6 +46,10 @@ void guard_cast(const Sql& value, const Type& from, const Type& to, CastMode mod
     return;
   }
   if (holds_every_value(from, to)) return;
+  if (is_timestamp(from.id) && !is_timestamp(to.id) && to.id != TypeId::Date) {
+    // Even TRY_CAST throws on this.
+    guards.push_back({sql("isinf({})", value), "has no time of day"});
+  }
   const bool from_text = from.id == TypeId::Varchar || from.id == TypeId::Enum;
   guards.push_back({sql("{} IS NOT NULL AND {} IS NULL", value, cast(value, from, to, "TRY_CAST({} AS {})")),
                     (from_text ? "cannot be read as " : "does not fit ") + to_string(to)});
@@ -70,7 +75,7 @@ void guard_storage(const Sql& value, const Type& type, Guards& guards) {
                       "cannot be stored: an INTERVAL must be whole milliseconds, not negative, and under 1,193 hours "
                       "beside its days; store `epoch(...)`, its seconds, instead"});
   } else if (type.id == TypeId::TimeTz) {
-    guards.push_back({sql("timezone({0}) <> 0 OR hour({0}) = 24", value),
+    guards.push_back({sql("date_part('timezone', {0}) <> 0 OR hour({0}) = 24", value),
                       "would be stored as another time, in UTC; cast it to VARCHAR, or use a TIMESTAMPTZ"});
   } else if (type.id == TypeId::TimestampS) {
     guards.push_back({sql("isinf({})", value), "cannot be stored as TIMESTAMP_S; cast it to TIMESTAMP"});
