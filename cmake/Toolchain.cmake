@@ -14,8 +14,7 @@ endif()
 # falsely inside the standard library once it optimizes.
 set(HEADWATER_WARNINGS -Wall -Wextra -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  list(APPEND HEADWATER_WARNINGS -Wno-unknown-warning-option
-       -Wno-restrict -Wno-maybe-uninitialized -Wno-stringop-overflow -Wno-array-bounds)
+  list(APPEND HEADWATER_WARNINGS -Wno-restrict -Wno-maybe-uninitialized -Wno-stringop-overflow -Wno-array-bounds)
 endif()
 if(HEADWATER_DEVELOP)
   list(APPEND HEADWATER_WARNINGS -Werror)

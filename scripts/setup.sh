@@ -7,10 +7,11 @@ case "${1:-build}" in
 build)
   commands=(g++:g++ cmake:cmake ninja:ninja-build ccache:ccache mold:mold npm:npm git:git python3:python3)
   packages=(python3-venv python3-pip libcli11-dev libyaml-cpp-dev libfmt-dev libsimdjson-dev nlohmann-json3-dev
-    libcpp-httplib-dev libxxhash-dev libcereal-dev libmimalloc-dev libgtest-dev libgmock-dev librapidcheck-dev)
+    libcpp-httplib-dev libxxhash-dev libcereal-dev libmimalloc-dev libgtest-dev libgmock-dev librapidcheck-dev
+    zlib1g-dev libminizip-dev libexpat1-dev)
   ;;
 test)
-  commands=(chromium:chromium java:default-jre-headless)
+  commands=(chromium:chromium java:default-jre-headless mvn:maven)
   packages=(postgresql mariadb-server)
   ;;
 lint)

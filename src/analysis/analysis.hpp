@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -17,13 +18,14 @@ using project::NodeId;
 
 /// A file that a query reads directly, as `read_csv('x.csv')` does.
 struct FileRead {
-  std::string name;  ///< the relation's name in the facts
-  std::string call;  ///< the SQL that reads it
+  std::string name;                ///< the relation's name in the facts
+  std::string call;                ///< the SQL that reads it
+  std::vector<std::string> paths;  ///< files or globs; empty where they are computed
   Columns columns;
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(name, call, columns);
+    archive(name, call, paths, columns);
   }
 };
 
@@ -56,6 +58,16 @@ struct NodeAnalysis {
   Assignments assignments;
   /// What the relation holds after a write, with the columns that scd2 adds. `nullable` is false where proven.
   Columns columns;
+  /// The same, but `nullable` is false only where the table is declared NOT NULL.
+  Columns table_columns;
+  /// Its own query holds a PIVOT with no IN list, so the runner finds its columns: `AnalysisOptions::discovered`.
+  bool depends_on_data = false;
+  /// It keeps rows between runs, and the next write adds to the stored ones.
+  bool continues = false;
+  /// Of its query alone, or of a source's options. Comments and layout leave it alone.
+  Hash logic;
+  /// Its own, and those of its tests and sinks.
+  Diagnostics diagnostics;
   /// Whether any error belongs to this node.
   bool has_errors = false;
 };
@@ -81,8 +93,9 @@ struct Analysis {
   std::vector<NodeAnalysis> nodes;  ///< by NodeId
   std::vector<NodeId> order;        ///< every node, each after its inputs
   std::vector<Test> tests;
-  Diagnostics diagnostics;   ///< the project's own too, sorted
-  std::size_t analysed = 0;  ///< models bound afresh
+  Diagnostics diagnostics;          ///< the project's own too, sorted
+  bool has_project_errors = false;  ///< errors that belong to no one node
+  std::size_t analysed = 0;         ///< models bound afresh
   /// Turns this project's scripts into SQL that runs: analysis/compiler.hpp.
   std::shared_ptr<const Compiler> compiler;
   /// Every binding of this analysis, for `AnalysisOptions::previous`.
@@ -104,6 +117,8 @@ struct AnalysisOptions {
   std::vector<bool> full_refresh;
   /// Nodes that the coming run builds, by NodeId. No connection is opened for the others. Empty for all.
   std::vector<bool> selected;
+  /// The columns that nodes which depend on the data turned out to have.
+  std::map<NodeId, Columns> discovered;
   /// Whether to read and update the cache in `.headwater/`.
   bool disk_cache = true;
   /// An analysis of nearly the same project, whose bindings are reused where nothing changed.
@@ -115,7 +130,10 @@ struct AnalysisOptions {
 /// Binds every node in order. Writes nothing to the lake, and throws only when interrupted.
 Analysis analyse(const project::Project& project, const AnalysisOptions& options = {});
 
-/// The `<name>_current` view of an scd2 table.
+/// The `<name>_current` view of an scd2 table. It has all of the table's columns.
 RelationName current_view_name(const RelationName& table);
+
+/// The node that builds a relation, which may be its `_current` view.
+std::optional<NodeId> find_builder(const project::Project& project, const RelationName& relation);
 
 }  // namespace hw::analysis

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <functional>
-#include <memory>
+#include <map>
 #include <string>
 #include <vector>
 
 #include "analysis/mapped_sql.hpp"
 #include "duck/database.hpp"
+#include "lake/state.hpp"
 #include "project/project.hpp"
 
 namespace hw::analysis {
@@ -51,6 +51,10 @@ class Compiler {
 };
 
 /// `$partition_start` and `$partition_end` for a window of a partitioned model.
-project::Variables window_variables(const duck::Sql& start, const duck::Sql& end);
+project::Variables window_variables(const lake::Window& window);
+/// The same for a window that stands for any, where a script is only bound.
+project::Variables placeholder_window();
+/// What `extra` a model is bound with.
+project::Variables analysis_variables(const project::Node& node);
 
 }  // namespace hw::analysis

@@ -26,7 +26,8 @@ analysis::Analysis analyse_project(const project::Project& project, const Invoca
 
 /// For reading. Throws where nothing has been built yet.
 std::unique_ptr<lake::Lake> open_lake(const project::Project& project);
-/// Waits for another writer, and says who that is.
+/// Both wait for another writer as `--wait` allows, and say who that is.
+lake::OpenOptions write_access(const Invocation& invocation);
 std::unique_ptr<lake::Lake> open_lake_to_write(const project::Project& project, const Invocation& invocation);
 
 /// SELECTOR and `--exclude`, by NodeId.
@@ -35,6 +36,11 @@ std::vector<bool> selected_nodes(const project::Project& project, const analysis
 
 /// The stored table that an argument names. Throws, with a suggestion, where there is none.
 const lake::StoredTable& named_table(const lake::LakeState& state, const std::string& name);
+
+Option wait_option();
+Option yes_option();
+/// Throws a UsageError where the option's value is no duration.
+std::optional<Duration> duration_value(const Invocation& invocation, const std::string& name);
 
 /// Asks on a terminal, unless `--yes` is given. Throws where the answer is no, or nobody can answer.
 void confirm(const Invocation& invocation, const std::string& action);

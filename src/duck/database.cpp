@@ -208,6 +208,8 @@ void Connection::rollback() noexcept {
 
 void Connection::interrupt() { duckdb_interrupt(handle_->connection.value); }
 
+void* Connection::native() const { return handle_->connection.value; }
+
 const Database& Connection::database() const { return handle_->database; }
 
 }  // namespace hw::duck

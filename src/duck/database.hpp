@@ -78,6 +78,8 @@ class Connection {
   void interrupt();
 
   [[nodiscard]] const Database& database() const;
+  /// The duckdb_connection, for the other files of this folder.
+  [[nodiscard]] void* native() const;
 
  private:
   struct Handle;

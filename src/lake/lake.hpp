@@ -60,6 +60,9 @@ class Lake {
   std::unique_ptr<Parts> parts_;
 };
 
+/// Whether opening the target's lake needs a server.
+bool is_remote(const project::Project& project);
+
 /// Safe beside a writer, as is everything in history.hpp.
 LakeState read_state(Lake& lake);
 

@@ -8,6 +8,7 @@
 
 #include "base/names.hpp"
 #include "base/time.hpp"
+#include "connect/source_state.hpp"
 #include "types/type.hpp"
 
 namespace hw::lake {
@@ -27,6 +28,8 @@ struct Fingerprint {
   std::string logic;                          ///< of the query alone
   std::string options;                        ///< the strategy, contract and casts
   std::map<std::string, std::string> inputs;  ///< for each relation, the version of what is read from it
+
+  bool operator==(const Fingerprint&) const = default;
 };
 
 /// Identifies a table's content. A version changes whenever that content may have.
@@ -47,6 +50,7 @@ struct WriteRecord {
   RelationName name;
   std::string operation;  ///< "replace", "update", "rollback", "rename" or "drop"
   std::string strategy;   ///< as an annotation spells it
+  std::string layout;     ///< `layout_of` the strategy
   std::string run_id;
   std::string commit_id;
   std::optional<SnapshotId> snapshot;  ///< nothing before the commit, and once the snapshot has expired
@@ -68,7 +72,7 @@ struct WindowRecord {
   std::int64_t sequence = 0;
   Instant at;
   std::optional<std::string> error;
-  std::map<std::string, std::string> inputs;  ///< as in Fingerprint
+  Fingerprint fingerprint;
 };
 
 struct StoredTable {
@@ -78,6 +82,9 @@ struct StoredTable {
   Columns columns;
   /// Nothing where Headwater never wrote it.
   std::optional<WriteRecord> last;
+  /// The columns that it has had since it was last replaced. In any other, older rows hold NULL.
+  std::vector<std::string> founding_columns;
+  connect::SourceState source;
   /// Another program wrote it after `last`.
   bool changed_outside = false;
 };

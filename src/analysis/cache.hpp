@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "analysis/analysis.hpp"
+#include "duck/references.hpp"
+
+namespace hw::analysis {
+
+/// What is known of one script, or one seed.
+struct CacheEntry {
+  std::vector<duck::TableReference> references;
+  bool dynamic_pivot = false;
+  /// Of the columns of the relations that `binding` was made against.
+  Hash inputs;
+  std::shared_ptr<const Binding> binding;
+};
+
+/// Entries by a hash of their content, so that none can be out of date.
+class BindingCache {
+ public:
+  /// Empty where the file is absent, damaged, or written by another build of the program.
+  static BindingCache load(const std::filesystem::path& file);
+  /// A cache that cannot be written costs only time, so this never fails. Bindings that read files are left out.
+  void save(const std::filesystem::path& file) const noexcept;
+
+  [[nodiscard]] const CacheEntry* find(const Hash& key) const;
+  void put(const Hash& key, CacheEntry entry) { entries_[key] = std::move(entry); }
+
+ private:
+  std::map<Hash, CacheEntry> entries_;
+};
+
+}  // namespace hw::analysis
