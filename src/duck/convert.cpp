@@ -21,13 +21,9 @@ using Guards = std::vector<Guard>;
 /// The type to go by where DuckDB has no direct cast.
 std::optional<Type> step_between(TypeId from, TypeId to) {
   if (from == to || from == TypeId::Null || from == TypeId::Varchar || to == TypeId::Varchar) return std::nullopt;
-  const auto either = [&](TypeId id) { return from == id || to == id; };
-  if (either(TypeId::BigNum) && either(TypeId::Boolean) && from == TypeId::Boolean) return Type{TypeId::Integer};
-  if (from == TypeId::Enum || either(TypeId::BigNum)) return Type{TypeId::Varchar};
-  if (is_timestamp(from) && !either(TypeId::Timestamp) && from != TypeId::TimestampTz) return Type{TypeId::Timestamp};
-  if (from == TypeId::TimestampTz && to != TypeId::Date && to != TypeId::TimeTz && to != TypeId::Timestamp) {
-    return Type{TypeId::Timestamp};
-  }
+  if (from == TypeId::Boolean && to == TypeId::BigNum) return Type{TypeId::Integer};
+  if (from == TypeId::Enum || from == TypeId::BigNum || to == TypeId::BigNum) return Type{TypeId::Varchar};
+  if (is_timestamp(from) && from != TypeId::Timestamp && to != TypeId::Timestamp) return Type{TypeId::Timestamp};
   if (to == TypeId::TimeNs) return Type{from == TypeId::Time ? TypeId::Varchar : TypeId::Time};
   if (from == TypeId::TimeNs && to != TypeId::Time) return Type{TypeId::Time};
   return std::nullopt;

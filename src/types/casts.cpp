@@ -90,7 +90,7 @@ bool has_lossy_cast(TypeId from, TypeId to) {
   if (is_text(from)) return to != TypeId::Null && to != TypeId::Other;
   if (is_number_or_boolean(from)) return is_number_or_boolean(to);
   if (is_instant(from) && is_instant(to)) return true;
-  if (is_time(to)) return is_timestamp(from) || is_time(from);
+  if (is_time(to)) return is_time(from) || (is_timestamp(from) && to != TypeId::TimeTz);
   return (from == TypeId::Uuid && to == TypeId::Blob) || (from == TypeId::Blob && to == TypeId::Uuid);
 }
 
