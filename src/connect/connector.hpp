@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
@@ -37,6 +38,7 @@ struct Capabilities {
   bool calendar_paths = false;           ///< takes {yyyy}/{MM}/{dd} in the entity
   bool exactly_once = false;             ///< applies a repeated delivery key only once
   std::vector<std::string> formats;
+  bool has_tables = false;  ///< `describe_destination` gives nothing only for a destination that is absent
 };
 
 /// What a connector says of itself. It needs no connection.
@@ -47,6 +49,8 @@ struct ConnectorInfo {
   std::vector<OptionSpec> source_options;
   std::string entity_option;  ///< the source option that names what a sink calls its entity: "table", "path"
   Capabilities capabilities;
+  /// Source options under which a read shows the result of merges, where it would otherwise show a log.
+  std::map<std::string, std::string> read_back_options;
 };
 
 /// Who is asking.
@@ -94,6 +98,8 @@ struct Scan {
   bool nothing_new = false;
   /// If set, it is called once the rows are written and before they commit. Throws where they cannot be trusted.
   std::function<void()> confirm;
+  /// Parquet files with exactly `rows`, which the lake may take over.
+  std::vector<std::string> staged;
 };
 
 struct WriteRequest {
@@ -123,7 +129,10 @@ class Connector {
     return std::nullopt;
   }
   /// The columns that a destination requires. Nothing where it is absent or takes any.
-  virtual std::optional<Columns> describe_destination(duck::Connection& duck, const project::SinkSpec& sink) = 0;
+  /// `offered` are the columns about to be written. A column that the destination fills by itself is left out
+  /// unless offered, and one that holds an offered type as text or JSON has that type.
+  virtual std::optional<Columns> describe_destination(duck::Connection& duck, const project::SinkSpec& sink,
+                                                      const Columns& offered) = 0;
   /// Whole or not at all.
   virtual void write(duck::Connection& duck, const WriteRequest& request) = 0;
   /// Removes an entity. Only the acceptance suite calls it, on its own scratch entity.

@@ -117,7 +117,8 @@ ConnectorType find_connector(const project::Project& project, const Located<std:
 
 }  // namespace
 
-void check_option_names(const ConfigValue& written, const std::vector<OptionSpec>& specs, const Span& owner) {
+void check_option_names(const ConfigValue& written, const std::vector<OptionSpec>& specs, const Span& owner,
+                        std::vector<std::string> other_keys) {
   std::vector<std::string> names;
   for (const auto& spec : specs) {
     names.push_back(spec.name);
@@ -125,8 +126,9 @@ void check_option_names(const ConfigValue& written, const std::vector<OptionSpec
   }
   for (const auto& entry : written.entries) {
     if (std::ranges::find(names, entry.key.value) != names.end()) continue;
+    other_keys.insert(other_keys.end(), names.begin(), names.end());
     throw Failure(kOption, fmt::format("unknown option `{}`", entry.key.value), entry.key.span,
-                  did_you_mean(entry.key.value, names,
+                  did_you_mean(entry.key.value, other_keys,
                                names.empty() ? "remove it" : fmt::format("the options are {}", quoted_list(names))));
   }
   for (const auto& spec : specs) {

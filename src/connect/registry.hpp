@@ -29,8 +29,9 @@ ConnectorType connector_type(const project::Project& project, const project::Con
 std::unique_ptr<Connector> open_connection(const project::Project& project, const project::ConnectionSpec& connection);
 
 /// Throws a Failure for an unknown option, or at `owner` for a missing one. Reads no environment variable.
+/// `other_keys` are valid in the same place, and only suggested.
 void check_option_names(const project::ConfigValue& written, const std::vector<OptionSpec>& specs,
-                        const Span& owner = {});
+                        const Span& owner = {}, std::vector<std::string> other_keys = {});
 
 /// Throws a Failure for an unknown, missing or mistyped option, or an unset environment variable.
 /// One value stands for a list of one. Scalars inside lists and maps stay text.

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "connect/connector.hpp"
+
+namespace hw::connect::csv {
+
+/// What the user said about a table of text. What is left out is worked out from the file.
+struct Settings {
+  std::optional<char> delimiter;
+  std::optional<std::string> encoding;
+  std::optional<bool> header;
+  std::optional<std::int64_t> skip_rows;
+  std::optional<std::int64_t> footer_rows;
+  std::vector<std::string> null_values;
+  bool keep_empty_text = false;
+  std::optional<bool> trim;
+  std::optional<char> decimal_separator;
+  std::optional<std::string> thousands_separator;
+  std::vector<std::string> date_formats;
+};
+
+const std::vector<OptionSpec>& setting_specs();
+
+/// Throws a Failure, with no place, for a value that makes no sense.
+Settings read_settings(const Options& options);
+
+}  // namespace hw::connect::csv

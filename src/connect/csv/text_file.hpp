@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <fstream>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/diagnostic.hpp"
+#include "base/files.hpp"
+
+namespace hw::connect::csv {
+
+/// A file on this machine, which may be a copy of the one that the user knows.
+struct TextFile {
+  std::string name;  ///< as messages show it
+  std::filesystem::path path;
+  bool is_sheet = false;  ///< made from a workbook, so places count its rows
+};
+
+/// A place in a file that may be too large to hold.
+struct Place {
+  std::string file;
+  std::int64_t line = 0;
+  std::string text;  ///< the line, or its start
+  std::size_t offset = 0;
+  std::size_t length = 0;
+
+  [[nodiscard]] Span span() const;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(file, line, text, offset, length);
+  }
+};
+
+/// `part` lies inside `row`, which starts on `line`.
+Place place_of(const TextFile& file, std::int64_t line, std::string_view row, std::string_view part);
+
+/// A user's value for a message: on one line, and cut short.
+std::string excerpt(std::string_view value);
+
+/// Holds copies of files. Its folder is made only when the first is needed, and goes when it does.
+class Scratch {
+ public:
+  /// `parent` is empty for a folder of the system's.
+  explicit Scratch(std::filesystem::path parent = {}) : parent_(std::move(parent)) {}
+  std::filesystem::path new_file();
+
+ private:
+  std::filesystem::path parent_;
+  std::optional<TemporaryDirectory> folder_;
+  int count_ = 0;
+};
+
+/// Writes a new file piece by piece. Each method throws a Failure that names the cause.
+class FileWriter {
+ public:
+  explicit FileWriter(std::filesystem::path path);
+  void write(std::string_view bytes);
+  /// Returns the file's path.
+  std::filesystem::path finish();
+
+ private:
+  void check() const;
+
+  std::filesystem::path path_;
+  std::ofstream stream_;
+};
+
+/// Throws a Failure that names the cause.
+std::ifstream open_to_read(const TextFile& file);
+
+bool is_utf8(std::string_view bytes);
+
+/// `file`, or an unpacked copy where it is gzipped. With `only_start`, a file that is cut short is no error.
+TextFile unpacked(const TextFile& file, Scratch& scratch, bool only_start = false);
+
+/// `file`, or a copy in UTF-8: from `encoding`, else from UTF-16 where it has the mark, else from Windows-1252
+/// where it is not UTF-8, which adds a note.
+TextFile as_utf8(const TextFile& file, const std::optional<std::string>& encoding, Scratch& scratch,
+                 Diagnostics& notes);
+
+}  // namespace hw::connect::csv
