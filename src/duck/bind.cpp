@@ -1,13 +1,15 @@
 #include "duck/bind.hpp"
 
 #include <algorithm>
+#include <memory>
 #include <optional>
 #include <string_view>
 #include <utility>
 
 #include "base/text.hpp"
-#include "duck/lexer.hpp"
 #include "duck/plan_json.hpp"
+#include "duck/plan_reader.hpp"
+#include "duck/query_outline.hpp"
 
 namespace hw::duck {
 namespace {
@@ -21,16 +23,6 @@ std::vector<Row> serialize_plans(Connection& connection, const std::vector<std::
       .query(sql("SELECT json_serialize_plan(unnest([{}]), optimize := false, skip_null := true, skip_default := true)",
                  literals(statements)))
       .rows;
-}
-
-/// A stray `)` would close the CTE around a query, and could make sense there.
-bool is_balanced(const std::vector<Token>& tokens) {
-  int depth = 0;
-  for (const Token& token : tokens) {
-    if (token.is("(")) ++depth;
-    if (token.is(")") && --depth < 0) return false;
-  }
-  return depth == 0;
 }
 
 /// The parser counts characters, and the binder bytes.
@@ -69,8 +61,10 @@ std::optional<Bound> read_wrapped(Connection& connection, const Sql& query, cons
   const PlanJson reference = root["children"].at(1)["children"].at(0);
   const std::vector<PlanJson> names = reference["bound_columns"].items();
   const std::vector<PlanJson> types = reference["chunk_types"].items();
-  const std::vector<Token> tokens = tokenize(query.text());
-  if (names.empty() || names.size() != types.size() || !is_balanced(tokens)) return std::nullopt;
+  if (names.empty() || names.size() != types.size()) return std::nullopt;
+  const QueryOutline outline(query.text());
+  // A stray `)` closes the CTE around the query, and could make sense there.
+  if (!outline.is_balanced()) return std::nullopt;
   Bound bound;
   for (std::size_t i = 0; i < names.size(); ++i) {
     bound.columns.push_back({std::string(names[i].text()), types[i].type()});
@@ -80,6 +74,8 @@ std::optional<Bound> read_wrapped(Connection& connection, const Sql& query, cons
     const Columns described = connection.describe(query);
     for (std::size_t i = 0; i < names.size(); ++i) bound.columns[i].name = described.at(i).name;
   }
+  bound.plan = std::make_shared<Plan>(
+      Plan{read_operators(root["children"].at(0), {outline, kBefore.size()}), outline.place(bound.columns)});
   return bound;
 }
 
@@ -93,7 +89,9 @@ Bound with_plan(Connection& connection, const Sql& statement, Columns columns) {
   } else if (document["error"].flag()) {
     bound.why_no_plan = "DuckDB cannot show its plan: " + std::string(document["error_message"].text());
   } else {
-    bound.why_no_plan = "its plan is not read";
+    const QueryOutline outline(statement.text());
+    bound.plan = std::make_shared<Plan>(
+        Plan{read_operators(document["plans"].at(0), {outline, 0}), outline.place(bound.columns)});
   }
   return bound;
 }

@@ -16,50 +16,43 @@ using simdjson::dom::element_type;
 constexpr std::size_t kMaxDepth = 8192;
 
 /// Members of an operator or an expression that only name or number something, or that list its columns.
-constexpr auto kLabels = std::to_array<std::string_view>({"alias",
-                                                          "query_location",
-                                                          "table_index",
-                                                          "group_index",
-                                                          "aggregate_index",
-                                                          "groupings_index",
-                                                          "window_index",
-                                                          "unnest_index",
-                                                          "mark_index",
-                                                          "pivot_index",
-                                                          "cte_index",
-                                                          "ctename",
-                                                          "materialize",
-                                                          "column_count",
-                                                          "mark_types",
-                                                          "materialized_cte",
-                                                          "chunk_types",
-                                                          "expr_types",
-                                                          "bound_columns",
-                                                          "column_indexes",
-                                                          "binding",
-                                                          "children",
-                                                          "expressions",
-                                                          "projected_input",
-                                                          "distinct_validity"});
+constexpr auto kLabels = std::to_array<std::string_view>(
+    {"alias", "query_location", "table_index", "ctename", "column_count", "column_indexes", "names",
+     "input_table_names", "projected_input", "pivot_index", "children"});
+
+/// Functions that are told what to do by the names of their arguments.
+constexpr auto kNamedArguments = std::to_array<std::string_view>(
+    {"alias", "struct_update", "json_serialize_sql", "json_serialize_plan", "write_log"});
 
 bool is_expression(simdjson::dom::object object) {
   return object.begin() != object.end() && object.begin().key() == "expression_class";
 }
 
-void add_settings(simdjson::dom::element element, Hasher& hasher) {
+void add_argument_names(const PlanJson& function, Hasher& hasher) {
+  if (std::ranges::find(kNamedArguments, function["name"].text()) == kNamedArguments.end()) return;
+  for (const PlanJson& argument : function["children"].items()) hasher.add(argument["alias"].text());
+}
+
+/// Expressions count only `in_bind_data`, where no walk of the plan reaches them: a lambda's body is there.
+void add_settings(simdjson::dom::element element, bool in_bind_data, Hasher& hasher) {
   hasher.add(static_cast<std::uint64_t>(element.type()));
   switch (element.type()) {
     case element_type::OBJECT: {
       const simdjson::dom::object object = element.get_object().value_unsafe();
-      if (is_expression(object)) break;
-      hasher.add(object.size());
-      for (const auto [key, value] : object) add_settings(value, hasher.add(key));
+      const bool expression = is_expression(object);
+      if (expression && !in_bind_data) break;
+      if (expression) add_argument_names(PlanJson(element), hasher);
+      for (const auto [key, value] : object) {
+        if (expression && (key == "alias" || key == "query_location")) continue;
+        add_settings(value, in_bind_data, hasher.add(key));
+      }
+      hasher.add("}");
       break;
     }
     case element_type::ARRAY: {
       const simdjson::dom::array array = element.get_array().value_unsafe();
       hasher.add(array.size());
-      for (const simdjson::dom::element item : array) add_settings(item, hasher);
+      for (const simdjson::dom::element item : array) add_settings(item, in_bind_data, hasher);
       break;
     }
     case element_type::STRING:
@@ -207,8 +200,10 @@ Hash PlanJson::settings() const {
   simdjson::dom::object object;
   if (!element_ || element_->get(object) != SUCCESS) return {};
   for (const auto [key, value] : object) {
-    if (std::ranges::find(kLabels, key) == kLabels.end()) add_settings(value, hasher.add(key));
+    if (std::ranges::find(kLabels, key) != kLabels.end()) continue;
+    add_settings(value, key == "function_data", hasher.add(key));
   }
+  add_argument_names(*this, hasher);
   return hasher.finish();
 }
 

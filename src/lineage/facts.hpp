@@ -80,12 +80,13 @@ struct ColumnFacts {
   bool is_volatile = false;
   /// Changes whenever the computation from the inputs does. Comments, layout and aliases leave it alone.
   Hash logic;
-  /// Where the expression starts in the text that was bound.
+  /// Where its select item starts in the text that was bound, and how long it is.
   std::optional<std::size_t> offset;
+  std::size_t length = 0;
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(origin, nullable, is_user_cast, is_volatile, logic, offset);
+    archive(origin, nullable, is_user_cast, is_volatile, logic, offset, length);
   }
 };
 
