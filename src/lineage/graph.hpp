@@ -22,7 +22,7 @@ struct GraphColumn {
 /// A test or a sink.
 struct Consumer {
   std::string name;
-  std::vector<Input> reads;
+  std::vector<Input> reads;  ///< one with no column reads only the relation's rows
   Span span;
 };
 
@@ -45,6 +45,10 @@ struct Relation {
   std::vector<std::string> depends_on;
   std::vector<Consumer> tests;
   std::vector<Consumer> sinks;
+  /// Its SQL cannot be read, so it may read any relation.
+  bool reads_unknown = false;
+  /// No node has this name: it is a file that a query reads, or the `_current` view of an scd2 table.
+  bool is_implied = false;
 };
 
 /// The column graph of a Headwater project or a dbt manifest.
