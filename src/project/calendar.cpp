@@ -81,6 +81,12 @@ std::optional<MomentKind> moment_kind(std::string_view text) {
   return MomentKind::TimestampTz;
 }
 
+std::string with_seconds(std::string text) {
+  constexpr std::size_t kMinutesEnd = std::string_view("2026-01-31 08:00").size();
+  if (text.size() > kMinutesEnd && text[kMinutesEnd] != ':') text.insert(kMinutesEnd, ":00");
+  return text;
+}
+
 void check_time_zone(const Located<std::string>& zone) {
   if (zone.value == "UTC" || system_knows(zone.value)) return;
   static const std::vector<std::string> known = list_time_zones();

@@ -14,6 +14,9 @@ enum class MomentKind { Date, Timestamp, TimestampTz };
 /// Nothing for any other text, or for a day or time that does not exist.
 std::optional<MomentKind> moment_kind(std::string_view text);
 
+/// Such a text as DuckDB reads it: it takes an offset only after seconds.
+std::string with_seconds(std::string text);
+
 /// Throws a Failure, with a suggestion, unless DuckDB knows this time zone.
 void check_time_zone(const Located<std::string>& zone);
 

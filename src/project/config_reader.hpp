@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/interrupt.hpp"
 #include "project/config_value.hpp"
 
 /// Reads YAML values by their expected shape. `what` names the value in the Failure thrown for any other shape.
@@ -18,6 +19,8 @@ bool attempt(Diagnostics& diagnostics, Read read) {
   try {
     read();
     return true;
+  } catch (const Interrupted&) {
+    throw;
   } catch (const Failure& failure) {
     diagnostics.push_back(failure.diagnostic);
     return false;

@@ -24,10 +24,13 @@ struct SqlTest {
 };
 
 /// schemas.yml. Sources and tables are keyed by `RelationName::key()`, and sinks by "CONNECTION ENTITY".
+/// A sink with no columns was absent, or takes any.
 struct RecordedSchemas {
   std::map<std::string, Columns> sources;
   std::map<std::string, Columns> sinks;
   std::map<std::string, Columns> tables;
+  /// That they were pulled from: empty for the default lake. Nothing where the project has no schemas.yml.
+  std::optional<std::string> target;
 };
 
 struct FolderDefaults;

@@ -89,13 +89,6 @@ Type exact_decimal(std::string_view text) {
   return decimal_type(static_cast<int>(text.size() - 1), static_cast<int>(text.size() - 1 - point));
 }
 
-/// DuckDB reads an offset only after seconds.
-std::string with_seconds(std::string text) {
-  constexpr std::size_t kMinutesEnd = std::string_view("2026-01-31 08:00").size();
-  if (text.size() > kMinutesEnd && text[kMinutesEnd] != ':') text.insert(kMinutesEnd, ":00");
-  return text;
-}
-
 /// A number is cast so that `ORDER BY $n` is not positional, and is in parentheses for `INTERVAL $n DAY`.
 /// Text stays bare, so that it adapts to what it is compared with, as a string written in SQL does.
 Sql literal(const std::string& text, Sort sort) {
