@@ -189,7 +189,10 @@ class TestReader {
         changes_types = true;
       }
     }
-    if (windowed != nullptr) variables.merge(analysis::window_variables(bounds[0], bounds[1]));
+    if (windowed != nullptr) {
+      variables["partition_start"] = sql("({})", bounds[0]);
+      variables["partition_end"] = sql("({})", bounds[1]);
+    }
     test.script = analysis_.compiler->compile(node.span.file, variables);
     const auto& binding = analysis_.nodes[test.model].binding;
     if (binding && !changes_types) test.columns = binding->columns;
