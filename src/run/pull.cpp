@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 #include <memory>
 
@@ -13,6 +14,10 @@
 namespace hw::run {
 namespace {
 
+const Code kUnknownColumns{"HW0070", "a sink cannot be recorded",
+                           "Which of a destination's columns matter depends on those that the table offers, and an "
+                           "error in its model, or upstream of it, keeps them unknown."};
+
 using Section = std::map<std::string, Columns>;
 
 /// The columns that bind the node's next write, if any do.
@@ -23,16 +28,27 @@ const Columns* kept_columns(const project::Node& node, const lake::LakeState& la
   return table == nullptr || table->is_view || table->columns.empty() ? nullptr : &table->columns;
 }
 
-void pull_sinks(duck::Connection& duck, const project::Project& project, Section& sinks, Diagnostics& diagnostics) {
+/// What a destination requires depends on the columns that it is offered, so the project is analysed first, on
+/// the sources just pulled.
+void pull_sinks(duck::Connection& duck, project::Project project, project::RecordedSchemas& schemas,
+                Diagnostics& diagnostics) {
+  project.recorded = schemas;
+  const auto analysis = analysis::analyse(project, {.outside = analysis::Outside::Offline});
   std::map<std::string, std::unique_ptr<connect::Connector>> connectors;
-  for (const auto& node : project.nodes) {
-    for (const auto& sink : node.sinks) {
+  for (project::NodeId id = 0; id < project.nodes.size(); ++id) {
+    const analysis::NodeAnalysis& offered = analysis.nodes[id];
+    for (const auto& sink : project.nodes[id].sinks) {
       const bool described = project::attempt(diagnostics, [&] {
+        if (offered.state == analysis::NodeState::Broken || offered.state == analysis::NodeState::Blocked) {
+          throw Failure(kUnknownColumns, fmt::format("the columns of {} are not known", project.nodes[id].name.str()),
+                        sink.span, "fix the errors that `headwater check` reports, then pull again");
+        }
         auto& connector = connectors[sink.connection];
         if (!connector) {
           connector = connect::open_connection(project, connect::find_connection(project, sink.connection, sink.span));
         }
-        sinks[project::recorded_key(sink)] = connector->describe_destination(duck, sink).value_or(Columns());
+        schemas.sinks[project::recorded_key(sink)] =
+            connector->describe_destination(duck, sink, offered.columns).value_or(Columns());
       });
       if (!described && !diagnostics.back().span.file) diagnostics.back().span = sink.span;
     }
@@ -74,7 +90,9 @@ project::RecordedSchemas pull_schemas(const project::Project& project, const lak
       schemas.tables[key] = project.recorded.tables.at(key);
     }
   }
-  pull_sinks(duck, project, schemas.sinks, diagnostics);
+  const auto has_sinks = [](const project::Node& node) { return !node.sinks.empty(); };
+  if (!has_errors(diagnostics) && std::ranges::any_of(project.nodes, has_sinks))
+    pull_sinks(duck, project, schemas, diagnostics);
   return schemas;
 }
 
