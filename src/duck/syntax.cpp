@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "base/overloaded.hpp"
 #include "base/text.hpp"
 
 namespace hw::duck::syntax {
@@ -312,6 +313,19 @@ ParseResult read_answer(simdjson::dom::parser& parser, const std::string& answer
 }
 
 }  // namespace
+
+bool any_part(const Expression& expression, const std::function<bool(const Expression&)>& test) {
+  const auto any = [&](const Expressions& parts) {
+    return std::ranges::any_of(parts, [&](const Expression& part) { return any_part(part, test); });
+  };
+  return test(expression) ||
+         std::visit(
+             Overloaded{[&](const Call& c) { return any(c.arguments) || any(c.conditions) || any(c.window_keys); },
+                        [&](const Arrow& arrow) { return any(arrow.sides); },
+                        [&](const Subquery& subquery) { return any(subquery.compared); },
+                        [](const auto&) { return false; }},
+             expression.node);
+}
 
 std::vector<ParseResult> parse_queries(Connection& connection, const std::vector<std::string>& texts) {
   // A tree as JSON is some thirty times its text.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -175,6 +176,9 @@ struct Query {
   Expressions limits;
   std::string options;  ///< whatever else decides the rows: directions, grouping sets, a sample
 };
+
+/// Whether `test` holds for the expression or any part of it, outside its subqueries.
+bool any_part(const Expression& expression, const std::function<bool(const Expression&)>& test);
 
 using ParseResult = std::variant<QueryPtr, SqlError>;
 

@@ -63,19 +63,6 @@ Value column_at(const Shape& shape, std::size_t number) {
   return shape.columns[number - 1].value;
 }
 
-bool any_part(const ast::Expression& expression, const std::function<bool(const ast::Expression&)>& test) {
-  const auto any = [&](const ast::Expressions& parts) {
-    return std::ranges::any_of(parts, [&](const ast::Expression& part) { return any_part(part, test); });
-  };
-  return test(expression) ||
-         std::visit(
-             Overloaded{[&](const ast::Call& c) { return any(c.arguments) || any(c.conditions) || any(c.window_keys); },
-                        [&](const ast::Arrow& arrow) { return any(arrow.sides); },
-                        [&](const ast::Subquery& subquery) { return any(subquery.compared); },
-                        [](const auto&) { return false; }},
-             expression.node);
-}
-
 Value Walker::expression(const ast::Expression& expression, const Scope& scope) {
   spend(1);
   return std::visit(Overloaded{

@@ -35,6 +35,14 @@ bool is_aggregate(std::string_view name) {
   return kNames.contains(name) || picks_row(name);
 }
 
+bool combines_rows(const duck::syntax::Expression& expression) {
+  return any_part(expression, [](const duck::syntax::Expression& part) {
+    const auto* call = std::get_if<duck::syntax::Call>(&part.node);
+    return call != nullptr && (call->form == duck::syntax::Call::Form::Window ||
+                               (call->form == duck::syntax::Call::Form::Function && is_aggregate(call->name)));
+  });
+}
+
 bool takes_lambda(std::string_view name) {
   static const NameSet kNames = words(
       "aggregate apply array_apply array_filter array_reduce array_sort array_transform exists filter forall "

@@ -2,10 +2,14 @@
 
 #include <string_view>
 
+#include "duck/syntax.hpp"
+
 /// What the syntax resolver knows of functions, in DuckDB and the warehouses. Names are in lower case.
 namespace hw::lineage::syntax {
 
 bool is_aggregate(std::string_view name);
+/// It calls an aggregate or a window function, outside its subqueries.
+bool combines_rows(const duck::syntax::Expression& expression);
 /// An aggregate or window function that returns its first argument, as it is in one of the rows.
 bool picks_row(std::string_view name);
 /// In its arguments, `x -> y` is a lambda.

@@ -7,14 +7,6 @@
 namespace hw::lineage::syntax {
 namespace {
 
-bool aggregates(const ast::Expression& expression) {
-  return any_part(expression, [](const ast::Expression& part) {
-    const auto* call = std::get_if<ast::Call>(&part.node);
-    return call != nullptr && (call->form == ast::Call::Form::Window ||
-                               (call->form == ast::Call::Form::Function && is_aggregate(call->name)));
-  });
-}
-
 /// Whether a select item gives more columns than one, under names that the text does not have.
 bool expands(const ast::Expression& item, bool is_duckdb) {
   const auto* call = std::get_if<ast::Call>(&item.node);
@@ -134,7 +126,7 @@ Result Walker::select(const ast::Query& query, const ast::Select& select, const 
     select_item(item, scope, columns);
     result.shape.append(columns);
     if (!select.group_by_all) continue;
-    const bool uses_aggregate = aggregates(item) || any_part(item, [&](const ast::Expression& part) {
+    const bool uses_aggregate = combines_rows(item) || any_part(item, [&](const ast::Expression& part) {
                                   const auto* name = std::get_if<ast::ColumnRef>(&part.node);
                                   return name != nullptr && contains_name(aggregated, name->path.front()) &&
                                          !certain_column(source.shape, name->path.front());

@@ -117,9 +117,6 @@ Value whole_row(const Shape& shape);
 /// Counts from 1.
 Value column_at(const Shape& shape, std::size_t number);
 
-/// Whether `test` holds for the expression or any part of it, outside its subqueries.
-bool any_part(const ast::Expression& expression, const std::function<bool(const ast::Expression&)>& test);
-
 Result set_operation(const ast::SetOperation& operation, const Result& left, const Result& right);
 
 }  // namespace hw::lineage::syntax

@@ -124,6 +124,7 @@ Node read_node(const std::string& id, NodeKind kind, const Json& json) {
             .is_python = text_of(json["language"]) == "python",
             .raw_code = text_of(json["raw_code"]),
             .documented = documented_columns(json["columns"]),
+            .macros = texts_of(json["depends_on"]["macros"]),
             .has_table_constraints = !items_of(json["constraints"]).empty()};
   if (node.name.empty()) node.name = id;
   if (node.identifier.empty()) node.identifier = node.name;
@@ -180,6 +181,10 @@ void read_nodes(const Json& root, Manifest& manifest) {
       node.attached_to = attached->second;
     }
     manifest.nodes.push_back(std::move(node));
+  }
+  for (const auto& [id, json] : entries_of(root["macros"])) {
+    if (id.starts_with("macro.dbt.") || id.starts_with("macro.dbt_" + manifest.warehouse.adapter + ".")) continue;
+    manifest.macros[id] = {text_of(json["macro_sql"]), texts_of(json["depends_on"]["macros"])};
   }
   for (const char* section : {"unit_tests", "exposures", "metrics", "semantic_models", "functions"}) {
     for (const auto& [id, json] : entries_of(root[section])) manifest.others[section].push_back(text_of(json["name"]));

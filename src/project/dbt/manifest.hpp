@@ -63,6 +63,7 @@ struct Node {
   std::optional<std::vector<ListedColumn>> cataloged;
   /// Indexes into `Manifest::nodes`.
   std::vector<std::size_t> depends_on;
+  std::vector<std::string> macros;  ///< the ids of those that it calls
   bool has_table_constraints = false;
 
   /// The generic test that it is, such as "unique" or "dbt_utils.recency". Empty for a singular test.
@@ -74,12 +75,19 @@ struct Node {
   [[nodiscard]] bool is_query() const { return kind == NodeKind::Model || kind == NodeKind::Snapshot; }
 };
 
+struct Macro {
+  std::string code;
+  std::vector<std::string> macros;
+};
+
 struct Manifest {
   std::filesystem::path path;
   std::string project;
   Warehouse warehouse;
   /// The enabled ones, in order of id.
   std::vector<Node> nodes;
+  /// By id, without dbt's own.
+  std::map<std::string, Macro> macros;
   /// What has no node here, by its section and name: "unit_tests", "exposures", "operations".
   std::map<std::string, std::vector<std::string>> others;
   Diagnostics diagnostics;
