@@ -8,6 +8,12 @@ namespace hw::analysis {
 /// The project's column graph, with `@column` and `@doc` applied. A node that is not bound is opaque in it.
 lineage::Graph build_graph(const project::Project& project, const Analysis& analysis);
 
+enum class Direction { Upstream, Downstream };
+
+/// The part of that graph that a trace, or an impact, of one of `node`'s columns can reach.
+lineage::Graph build_graph_from(const project::Project& project, const Analysis& analysis, NodeId node,
+                                Direction direction);
+
 /// Checks a node's `@column` and `@doc` against real columns, once every node is bound.
 void check_declared_lineage(const project::Project& project, const Analysis& analysis, NodeId node,
                             Diagnostics& diagnostics);

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "analysis/analysis.hpp"
+#include "lineage/graph.hpp"
+
+namespace hw::analysis {
+
+/// Puts a node's `@column` and `@doc` in place of what was inferred. An open relation gains the columns they name.
+void apply_declarations(const project::Project& project, const Analysis& analysis, NodeId node,
+                        lineage::Relation& relation);
+
+}  // namespace hw::analysis
