@@ -1,0 +1,183 @@
+#include "lake/deliveries.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/text.hpp"
+
+namespace hw::lake {
+namespace {
+
+using duck::Literal;
+using duck::Sql;
+using duck::sql;
+using project::SinkMode;
+
+constexpr std::string_view kOwed = "deliveries";
+constexpr std::string_view kSettled = "delivery_results";
+
+void create_tables(Lake& lake) {
+  lake.connection().execute(sql(
+      "CREATE TABLE IF NOT EXISTS {} (number BIGINT, delivery_key VARCHAR, sink VARCHAR, connection VARCHAR, "
+      "entity VARCHAR, mode VARCHAR, key_columns VARCHAR, schema_name VARCHAR, table_name VARCHAR, bases VARCHAR, "
+      "whole BOOLEAN, has_gap BOOLEAN, write_sequence BIGINT, commit_id VARCHAR, run_id VARCHAR, owed_at TIMESTAMPTZ); "
+      "CREATE TABLE IF NOT EXISTS {} (delivery_key VARCHAR, status VARCHAR, row_count BIGINT, run_id VARCHAR, "
+      "settled_at TIMESTAMPTZ)",
+      lake.bookkeeping(kOwed), lake.bookkeeping(kSettled)));
+}
+
+bool has_tables(Lake& lake) {
+  return lake.connection().integer(
+             sql("SELECT count(*) FROM {} t JOIN {} s USING (schema_id) "
+                 "WHERE s.schema_name = '_headwater' AND t.table_name = {} AND t.end_snapshot IS NULL",
+                 lake.metadata("ducklake_table"), lake.metadata("ducklake_schema"), Literal{kOwed})) > 0;
+}
+
+SinkMode parse_mode(std::string_view text) {
+  for (const SinkMode mode : {SinkMode::Append, SinkMode::Merge}) {
+    if (text == to_string(mode)) return mode;
+  }
+  return SinkMode::Replace;
+}
+
+/// `rest` follows FROM and the table.
+std::vector<Delivery> select(Lake& lake, const Sql& rest) {
+  const Sql query =
+      sql("SELECT delivery_key, schema_name, table_name, connection, entity, mode, key_columns, bases, whole, has_gap, "
+          "write_sequence, commit_id, run_id, epoch_us(owed_at) FROM {} {}",
+          lake.bookkeeping(kOwed), rest);
+  std::vector<Delivery> deliveries;
+  for (const auto& row : lake.connection().query(query).rows) {
+    Delivery delivery{.key = row.text(0),
+                      .table = {row.text(1), row.text(2)},
+                      .connection = row.text(3),
+                      .entity = row.text(4),
+                      .mode = parse_mode(row.text(5)),
+                      .key_columns = nlohmann::json::parse(row.text(6)),
+                      .whole = row.boolean(8),
+                      .has_gap = row.boolean(9),
+                      .write_sequence = row.integer(10),
+                      .commit_id = row.text(11),
+                      .run_id = row.text(12),
+                      .owed_at = Instant(std::chrono::microseconds(row.integer(13)))};
+    for (const auto& base : nlohmann::json::parse(row.text(7))) {
+      delivery.bases.push_back({{base.at("schema"), base.at("table")}, base.at("snapshot")});
+    }
+    deliveries.push_back(std::move(delivery));
+  }
+  return deliveries;
+}
+
+void find_snapshots(Lake& lake, std::vector<Delivery>& deliveries) {
+  if (deliveries.empty()) return;
+  std::vector<std::string> commits;
+  for (const auto& delivery : deliveries) commits.push_back(delivery.commit_id);
+  const Sql query =
+      sql("SELECT id, snapshot_id FROM (SELECT DISTINCT unnest([{}]) AS id) JOIN {} ON contains(commit_extra_info, id)",
+          duck::literals(commits), lake.metadata("ducklake_snapshot_changes"));
+  std::map<std::string, SnapshotId> snapshots;
+  for (const auto& row : lake.connection().query(query).rows) snapshots[row.text(0)] = row.integer(1);
+  for (auto& delivery : deliveries) delivery.snapshot = snapshots[delivery.commit_id];
+}
+
+/// An append is never folded into another, since it may have arrived under its own key.
+bool supersedes(const Delivery& newer, const Delivery& older) {
+  return newer.mode == SinkMode::Replace || (newer.mode == SinkMode::Merge && older.mode == SinkMode::Merge);
+}
+
+/// The older one may or may not have arrived. The newer one's bases have its version, and gain those before it.
+void absorb(Delivery& newer, const Delivery& older) {
+  newer.supersedes.push_back(older.key);
+  newer.supersedes.insert(newer.supersedes.end(), older.supersedes.begin(), older.supersedes.end());
+  if (newer.mode == SinkMode::Replace) return;
+  newer.bases.insert(newer.bases.end(), older.bases.begin(), older.bases.end());
+  newer.whole = newer.whole || older.whole || older.bases.empty();
+  newer.has_gap = newer.has_gap || older.has_gap;
+}
+
+std::vector<Delivery> folded(std::vector<Delivery> all) {
+  std::vector<Delivery> kept;
+  for (auto& delivery : all) {
+    const std::string sink = delivery.sink();
+    for (std::size_t i = kept.size(); i-- > 0;) {
+      if (kept[i].sink() != sink) continue;
+      if (!supersedes(delivery, kept[i])) break;
+      absorb(delivery, kept[i]);
+      kept.erase(kept.begin() + i);
+    }
+    delivery.needs = {delivery.snapshot};
+    for (const auto& base : delivery.bases) delivery.needs.push_back(base.snapshot);
+    kept.push_back(std::move(delivery));
+  }
+  return kept;
+}
+
+void settle(Lake& lake, const Delivery& delivery, std::string_view status, std::optional<std::int64_t> rows,
+            const std::string& run_id) {
+  const std::string at = format_instant(now());
+  const auto row = [&](const std::string& key, std::string_view outcome, std::optional<std::int64_t> count) {
+    return sql("({}, {}, {}, {}, {})", Literal{key}, Literal{outcome}, count, Literal{run_id}, Literal{at});
+  };
+  std::vector<Sql> values{row(delivery.key, status, rows)};
+  for (const auto& key : delivery.supersedes) values.push_back(row(key, "superseded", std::nullopt));
+  lake.connection().execute(sql("INSERT INTO {} VALUES {}", lake.bookkeeping(kSettled), duck::join(values)));
+}
+
+}  // namespace
+
+std::string sink_id(const std::string& connection, const std::string& entity) {
+  return dotted_part(connection) + "." + lower(entity);
+}
+
+Deliveries read_deliveries(Lake& lake) {
+  if (!has_tables(lake)) return {};
+  Deliveries deliveries;
+  auto owed = select(lake, sql("ANTI JOIN {} USING (delivery_key) "
+                               "QUALIFY number = max(number) OVER (PARTITION BY delivery_key) ORDER BY number",
+                               lake.bookkeeping(kSettled)));
+  find_snapshots(lake, owed);
+  deliveries.owed = folded(std::move(owed));
+  for (auto& latest : select(lake, sql("QUALIFY number = max(number) OVER (PARTITION BY sink)"))) {
+    deliveries.latest[latest.sink()] = latest;
+  }
+  return deliveries;
+}
+
+std::optional<Delivery> latest_delivery(Lake& lake, const std::string& sink) {
+  create_tables(lake);
+  auto found = select(lake, sql("WHERE sink = {} ORDER BY number DESC LIMIT 1", Literal{sink}));
+  if (found.empty()) return std::nullopt;
+  if (found.front().commit_id != lake.commit_id()) find_snapshots(lake, found);
+  return found.front();
+}
+
+SnapshotId newest_snapshot(Lake& lake) {
+  return lake.connection().integer(sql("SELECT max(snapshot_id) FROM {}", lake.metadata("ducklake_snapshot")));
+}
+
+void record_owed(Lake& lake, const Delivery& delivery) {
+  auto bases = nlohmann::json::array();
+  for (const auto& [table, snapshot] : delivery.bases) {
+    bases.push_back({{"schema", table.schema}, {"table", table.table}, {"snapshot", snapshot}});
+  }
+  create_tables(lake);
+  const Sql table = lake.bookkeeping(kOwed);
+  const std::int64_t number = lake.connection().integer(sql("SELECT max(number) FROM {}", table)) + 1;
+  lake.connection().execute(
+      sql("INSERT INTO {} VALUES ({}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {})", table, number,
+          Literal{delivery.key}, Literal{delivery.sink()}, Literal{delivery.connection}, Literal{delivery.entity},
+          Literal{to_string(delivery.mode)}, Literal{nlohmann::json(delivery.key_columns).dump()},
+          Literal{delivery.table.schema}, Literal{delivery.table.table}, Literal{bases.dump()}, delivery.whole,
+          delivery.has_gap, delivery.write_sequence, Literal{lake.commit_id()}, Literal{delivery.run_id},
+          Literal{format_instant(now())}));
+}
+
+void record_delivered(Lake& lake, const Delivery& delivery, const std::string& run_id, std::int64_t rows) {
+  settle(lake, delivery, "delivered", rows, run_id);
+}
+
+void record_skipped(Lake& lake, const Delivery& delivery, const std::string& run_id) {
+  settle(lake, delivery, "skipped", std::nullopt, run_id);
+}
+
+}  // namespace hw::lake
