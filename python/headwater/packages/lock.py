@@ -1,0 +1,85 @@
+"""headwater.lock."""
+
+import json
+import re
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from headwater.packages.tools import Refusal
+
+FORMAT = 1
+REMAKE = "restore it from version control, or write it anew with `headwater install --upgrade`"
+
+
+@dataclass(frozen=True)
+class Package:
+    name: str
+    version: str
+    marker: str = ""
+    path: str = ""
+    """Of a local wheel or folder, as `packages:` has it."""
+    url: str = ""
+    """Only where a requirement names one."""
+    source_sha256: str = ""
+    """Of a folder's files. It has no `wheels`, since each machine builds its own."""
+    wheels: dict[str, str] = field(default_factory=dict)
+    """The SHA-256 of each file, by name."""
+
+    def __str__(self) -> str:
+        return f"`{self.name}` {self.version}"
+
+
+@dataclass(frozen=True)
+class Lock:
+    requirements: list[str]
+    packages: list[Package]
+
+    def text(self) -> str:
+        packages = [{key: value for key, value in asdict(package).items() if value} for package in self.packages]
+        document = {"format": FORMAT, "requirements": self.requirements, "packages": packages}
+        return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
+
+
+def _text(value: Any, pattern: str, what: str) -> str:
+    """Each value ends up in a requirements file, where a line break or a dash could start an option."""
+    if not isinstance(value, str) or not re.fullmatch(pattern, value):
+        raise ValueError(f"{value!r} is not {what}")
+    return value
+
+
+def _package(entry: dict[str, Any]) -> Package:
+    package = Package(
+        name=_text(entry["name"], r"\w[\w.-]*", "a package's name"),
+        version=_text(entry["version"], r"\w[\w.!+-]*", "a version"),
+        marker=_text(entry.get("marker", ""), r"(?!.* -)[^\r\n#]*", "a marker"),
+        path=_text(entry.get("path", ""), r".*", "a path"),
+        url=_text(entry.get("url", ""), r"\S*", "a URL"),
+        source_sha256=_text(entry.get("source_sha256", ""), r"([0-9a-f]{64})?", "a SHA-256"),
+        wheels={
+            _text(name, r"[\w.!+]+(-[\w.!+]+){4,5}\.whl", "a wheel's name"): _text(
+                digest, r"[0-9a-f]{64}", f"a SHA-256, for {name}"
+            )
+            for name, digest in entry.get("wheels", {}).items()
+        },
+    )
+    if not package.wheels and not (package.path and package.source_sha256):
+        raise ValueError(f"{package} has no wheels")
+    return package
+
+
+def read_lock(path: Path) -> Lock:
+    try:
+        document = json.loads(path.read_bytes())
+        if document["format"] != FORMAT:
+            raise Refusal(
+                "lock",
+                f"{path.name} has format {document['format']}, and this version of Headwater reads format {FORMAT}",
+                help="upgrade Headwater, or write the lock anew with `headwater install --upgrade`",
+            )
+        requirements = [_text(text, r".+", "a requirement") for text in document["requirements"]]
+        return Lock(requirements, [_package(entry) for entry in document["packages"]])
+    except KeyError as error:
+        raise Refusal("lock", f"{path.name} is damaged: the key {error} is missing", help=REMAKE) from None
+    except (ValueError, TypeError, AttributeError, RecursionError) as error:
+        raise Refusal("lock", f"{path.name} is damaged: {error}", help=REMAKE) from None

@@ -1,0 +1,91 @@
+"""From `packages:` to a lock, for every platform at once."""
+
+import json
+import re
+import sys
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from headwater.packages.lock import Lock, Package
+from headwater.packages.tools import Refusal, Uv, file_digest, folder_digest
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+PYARROW = "pyarrow>=21"
+
+
+def is_path(requirement: str) -> bool:
+    if re.match(r"[\w.-]+\s*(\[[^]]*\])?\s*@", requirement) or "://" in requirement:
+        return False
+    return "/" in requirement or requirement.startswith(".") or requirement.endswith(".whl")
+
+
+def _local_wheel(uv: Uv, path: str) -> Path:
+    source = uv.root / path
+    if not source.exists():
+        raise Refusal("failed", f"the package `{path}` does not exist", help="a path starts at the project's folder")
+    if source.is_file() and source.suffix != ".whl":
+        raise Refusal("failed", f"the package `{path}` is neither a wheel nor a folder")
+    return uv.wheel_of(path)
+
+
+def _file_name(file: dict[str, Any]) -> str:
+    return str(file.get("name") or Path(file.get("path") or unquote(urlsplit(file["url"]).path)).name)
+
+
+def _package(entry: dict[str, Any], root: Path, local: dict[str, str]) -> Package:
+    """`local` has the path as written, by the name of its wheel."""
+    name, archive = entry["name"], entry.get("archive")
+    identity = {"name": name, "version": entry.get("version", ""), "marker": entry.get("marker", "")}
+    if archive and (path := local.get(_file_name(archive))):
+        if (root / path).is_dir():
+            return Package(**identity, path=path, source_sha256=folder_digest(root / path))
+        return Package(**identity, path=path, wheels={_file_name(archive): file_digest(root / path)})
+    files = [file for file in ([archive] if archive else entry.get("wheels", [])) if _file_name(file).endswith(".whl")]
+    if not files or (archive and "url" not in archive):
+        raise Refusal("platform", f"`{name}` has no wheel to lock", help="list its wheel or folder as a plain path")
+    if not all("sha256" in file.get("hashes", {}) for file in files):
+        raise Refusal("hash", f"the index gives no SHA-256 for `{name}`", help="use an index that does")
+    wheels = dict(sorted((_file_name(file), file["hashes"]["sha256"]) for file in files))
+    return Package(**identity, url=archive["url"] if archive else "", wheels=wheels)
+
+
+def pylock(packages: list[Package]) -> list[str]:
+    """Packages in the standard lock format, for uv to judge by name and file name alone."""
+    lines = ['lock-version = "1.0"', 'created-by = "headwater"']
+    for package in packages:
+        wheels = ", ".join(f'{{ path = "{n}", hashes = {{ sha256 = "{h}" }} }}' for n, h in package.wheels.items())
+        lines += ["[[packages]]", f'name = "{package.name}"', f'version = "{package.version}"', f"wheels = [{wheels}]"]
+        lines += [f"marker = {json.dumps(package.marker)}"] if package.marker else []
+    return lines
+
+
+def resolve(uv: Uv, requirements: list[str], with_pyarrow: bool, keep: Lock | None) -> Lock:
+    """Versions in `keep` stay where they still fit."""
+    lines, local = [PYARROW] if with_pyarrow else [], {}
+    for requirement in requirements:
+        if is_path(requirement):
+            wheel = _local_wheel(uv, requirement)
+            local[wheel.name] = requirement
+            lines.append(wheel.resolve().as_uri())
+        elif re.fullmatch(r"\w[^\r\n]*", requirement):
+            lines.append(requirement)
+        else:
+            raise Refusal("failed", f"`{requirement}` is not a requirement", help="write a name such as `pandas>=2`")
+
+    output = uv.scratch / "pylock.toml"
+    if kept := [package for package in (keep.packages if keep else []) if not package.path and not package.url]:
+        uv.file(output.name, pylock(kept))
+    uv.run(
+        "resolve the packages",
+        *("pip", "compile", uv.file("requirements.in", lines), "--universal", "--only-binary=:all:"),
+        *("--python", sys.executable, "--format=pylock.toml", "--output-file", output),
+        # Headwater supplies the SDK itself. What an index has under that name is someone else's.
+        *("--excludes", uv.file("excludes.txt", ["headwater"])),
+    )
+    entries = tomllib.loads(output.read_text(encoding="utf-8")).get("packages", [])
+    return Lock(requirements, [_package(entry, uv.root, local) for entry in entries])
