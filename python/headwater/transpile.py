@@ -24,10 +24,15 @@ def all_names(query: exp.Expr) -> set[str]:
 
 def simplify(node: exp.Expr) -> exp.Expr:
     """Drops what has no bearing on lineage and no spelling in DuckDB."""
-    if isinstance(node, exp.TableFromRows) and isinstance(node.this, exp.Explode):
-        call = exp.Anonymous(this="flatten", expressions=[node.this.this])
-        return exp.Table(this=call, alias=node.args.get("alias"))
-    if isinstance(node, exp.Lateral) and isinstance(node.this, exp.Explode) and not node.args.get("view"):
+    if isinstance(node, exp.Limit) and node.this:  # inside an aggregate
+        inner: exp.Expr = node.this
+        return inner
+    # Snowflake's FLATTEN has columns of its own, which sqlglot's UNNEST does not.
+    if (
+        isinstance(node, exp.TableFromRows | exp.Lateral)
+        and isinstance(node.this, exp.Explode)
+        and not node.args.get("view")
+    ):
         call = exp.Anonymous(this="flatten", expressions=[node.this.this])
         return exp.Table(this=call, alias=node.args.get("alias"))
     return node

@@ -193,8 +193,9 @@ std::variant<Reference, std::string> TableNames::find(std::size_t reader, const 
   const auto first = std::ranges::lower_bound(tokens, offset, {}, &duck::Token::offset);
   const auto key = read_table_key(tokens, static_cast<std::size_t>(first - tokens.begin()), manifest_.warehouse);
   std::vector<std::size_t> found = manifest_.nodes[reader].depends_on;
-  found.push_back(reader);
-  std::erase_if(found, [&](std::size_t node) { return !key || std::ranges::count(keys_[node], key->parts) == 0; });
+  const auto is_other = [&](std::size_t node) { return !key || std::ranges::count(keys_[node], key->parts) == 0; };
+  std::erase_if(found, is_other);
+  if (found.empty() && !is_other(reader)) found.push_back(reader);
   if (found.empty()) return "it reads a table that is not among its refs and sources";
   if (found.size() > 1) return "it reads a table that two of its refs and sources name";
   return Reference{found.front(), first->offset, tokens[key->end - 1].end() - first->offset};

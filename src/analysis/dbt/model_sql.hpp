@@ -40,7 +40,8 @@ class TableNames {
  public:
   explicit TableNames(const Manifest& manifest);
 
-  /// The node, among `reader` and its dependencies, whose whole name is at `offset`. Otherwise, why there is none.
+  /// The dependency of `reader`, or else `reader` itself, whose whole name is at `offset`. Otherwise, why there is
+  /// none.
   [[nodiscard]] std::variant<Reference, std::string> find(std::size_t reader, const std::vector<duck::Token>& tokens,
                                                           std::size_t offset) const;
 

@@ -76,8 +76,7 @@ void use_listed_spelling(lineage::Relation& relation, const Index& index) {
     for (lineage::Input& input : *inputs) {
       if (const GraphColumn* column = index.at(input.relation)->find(input.column)) input.column = column->name;
     }
-    std::ranges::sort(*inputs);
-    inputs->erase(std::unique(inputs->begin(), inputs->end()), inputs->end());
+    normalize(*inputs);
   }
 }
 

@@ -179,14 +179,14 @@ void Resolver::finish(std::size_t node, const Columns* bound) {
   const auto* listed = whole_schema(source);
   if (listed != nullptr) {
     const bool was_open = lineage.relation.open.has_value();
+    const bool keeps_rows = source.kind == NodeKind::Snapshot || source.materialized() == "incremental";
     for (const ListedColumn& column : *listed) {
-      // A stale catalog may have a column that the SQL has since dropped.
-      const bool may_have = was_open && (!lineage.open || lineage.open->read(column.name));
+      // The catalog may have a column that the SQL has since dropped. A table that keeps its rows still has it.
+      const bool may_have = keeps_rows || (was_open && (!lineage.open || lineage.open->read(column.name)));
       if (may_have && (!source.is_query() || lineage.find(column.name) == nullptr))
         lineage.add_open_column(column.name);
     }
-    if (was_open || source.config.flag("contract.enforced") ||
-        !contains_name({"table", "view"}, source.materialized())) {
+    if (was_open || source.config.flag("contract.enforced") || keeps_rows) {
       take_listed_order(*listed, lineage);
     }
     lineage.relation.open.reset();
@@ -210,6 +210,12 @@ void Resolver::report(std::size_t node, const Reading& reading) {
                                   places.name(column.offset), did_you_mean(column.name, column.candidates)));
   }
   for (const auto& [offset, reason] : reading.strangers) {
+    // It may be one of the project's tables under a name written by hand.
+    const std::string written = lower(places.name(offset).text());
+    nodes[node].relation.reads_unknown |= std::ranges::any_of(manifest_.nodes, [&](const Node& other) {
+      return other.kind != NodeKind::Test && &other != &manifest_.nodes[node] &&
+             (written.empty() || written.find(lower(other.identifier)) != std::string::npos);
+    });
     diagnostics.push_back(warning(kStranger, fmt::format("`{}`{}", name, reason.substr(std::string_view("it").size())),
                                   places.name(offset), "name each table once, with `ref()` or `source()`"));
   }

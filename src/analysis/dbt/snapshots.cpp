@@ -14,9 +14,9 @@ struct Reads {
   std::optional<std::string> opaque;
 
   Reads& add(const Reads& other, EdgeKind kind) {
-    for (lineage::Input input : other.inputs) {
-      if (kind > EdgeKind::Aggregation || input.kind < kind) input.kind = kind;
-      inputs.push_back(std::move(input));
+    for (const lineage::Input& input : other.inputs) {
+      inputs.push_back({input.relation, input.column, input.field,
+                        kind > EdgeKind::Aggregation ? kind : std::max(kind, input.kind)});
     }
     if (!opaque) opaque = other.opaque;
     return *this;

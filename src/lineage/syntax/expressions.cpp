@@ -160,10 +160,6 @@ Value Walker::subquery(const ast::Subquery& subquery, const Scope& scope) {
   for (const ast::Expression& part : subquery.compared) value.add(expression(part, scope), EdgeKind::Transformation);
   if (subquery.form == ast::Subquery::Form::Scalar) value.add(whole_row(inner.shape), EdgeKind::Identity);
   if (subquery.form == ast::Subquery::Form::Any) value.add(whole_row(inner.shape), EdgeKind::Transformation);
-  if (subquery.form == ast::Subquery::Form::Exists) {
-    // The answer is whether any row is left.
-    value.add({.inputs = inner.rows.influences, .opaque = inner.rows.opaque}, EdgeKind::Conditional);
-  }
   return value;
 }
 

@@ -74,7 +74,10 @@ Result Walker::cte(const ast::Cte& cte, const Scope* outer) {
     ctes_.emplace_back(inner.name, std::move(result));
   }
   Result result = named(query(*operation->left, outer));
+  // A path into a struct may grow at every step, and never settle.
+  constexpr std::size_t kCostOfRound = 5'000;
   for (bool settled = false; !settled;) {
+    spend(kCostOfRound);
     ctes_.emplace_back(cte.name, result);
     Result next = set_operation(*operation, result, query(*operation->right, outer));
     ctes_.pop_back();

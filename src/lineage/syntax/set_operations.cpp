@@ -71,7 +71,7 @@ Result set_operation(const ast::SetOperation& operation, const Result& left, con
   result.rows.mark(std::to_string(static_cast<int>(operation.form)) + (operation.all ? "all" : ""));
   result.rows.add(right.rows);
   if (operation.form == Form::Except || operation.form == Form::Intersect) {
-    result.shape = left.shape;
+    result.shape = operation.form == Form::Except ? left.shape : by_position(left.shape, right.shape);
     result.rows.add(whole_row(left.shape), EdgeKind::Filter);
     result.rows.add(whole_row(right.shape), EdgeKind::Filter);
     return result;

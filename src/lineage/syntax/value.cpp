@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/names.hpp"
 #include "base/text.hpp"
+#include "lineage/fields.hpp"
 
 namespace hw::lineage::syntax {
 namespace {
@@ -11,10 +13,7 @@ namespace {
 bool is_direct(EdgeKind kind) { return kind <= EdgeKind::Aggregation; }
 
 /// The kind of an input that reaches a value by `inner`, which in turn is used by `outer`.
-EdgeKind chained(EdgeKind inner, EdgeKind outer) {
-  if (!is_direct(outer)) return outer;
-  return is_direct(inner) ? std::max(inner, outer) : inner;
-}
+EdgeKind chained(EdgeKind inner, EdgeKind outer) { return is_direct(outer) ? std::max(inner, outer) : outer; }
 
 void insert(std::vector<Input>& inputs, Input input) {
   const auto place = std::ranges::lower_bound(inputs, input);
@@ -24,6 +23,10 @@ void insert(std::vector<Input>& inputs, Input input) {
 void insert_all(std::vector<Input>& inputs, const std::vector<Input>& more, EdgeKind kind) {
   for (Input input : more) {
     input.kind = chained(input.kind, kind);
+    if (kind != EdgeKind::Identity) {
+      input.into.clear();
+      input.same_shape = false;
+    }
     insert(inputs, std::move(input));
   }
 }
@@ -49,7 +52,8 @@ void Value::add(const Value& other, EdgeKind kind) {
 void Value::mark(std::string_view text) { logic = Hasher().add(logic).add(text).finish(); }
 
 Value column_value(const std::string& relation, const std::string& column) {
-  return {.inputs = {{relation, column}}, .logic = Hasher().add(relation).add(lower(column)).finish()};
+  return {.inputs = {{.relation = relation, .column = column, .same_shape = true}},
+          .logic = Hasher().add(relation).add(lower(column)).finish()};
 }
 
 Value opaque_value(std::string reason) { return {.opaque = std::move(reason)}; }
@@ -69,21 +73,19 @@ Value field_of(const Value& value, const std::string& field) {
   if (!result.opaque) result.opaque = value.opaque;
   result.logic = Hasher().add(value.logic).add(field).finish();
   if (value.holds_struct) return result;
-  // Paths stop growing, so that a recursive query reaches its fixed point.
-  constexpr std::size_t kLongestPath = 200;
-  for (Input input : value.inputs) {
-    if (input.kind == EdgeKind::Identity && input.field.size() < kLongestPath) {
-      input.field += (input.field.empty() ? "" : ".") + field;
-    }
-    insert(result.inputs, std::move(input));
-  }
+  insert_all(result.inputs, inputs_of_field(value.inputs, dotted_part(field)), EdgeKind::Identity);
   return result;
 }
 
 Value struct_of(const std::vector<NamedValue>& members) {
   Value value;
   for (const NamedValue& member : members) {
-    value.add(member.value, EdgeKind::Transformation);
+    Value packed = member.value;
+    for (Input& input : packed.inputs) {
+      input.kind = chained(input.kind, EdgeKind::Transformation);
+      input.into = join_path(dotted_part(member.name), input.into);
+    }
+    value.add(packed, EdgeKind::Identity);
     value.mark(lower(member.name));
   }
   value.members = std::make_shared<const std::vector<NamedValue>>(members);
