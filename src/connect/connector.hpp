@@ -79,6 +79,8 @@ struct ReadRequest {
   Columns stored;
   /// A folder for what is costly to find out again. It may be emptied at any time. Empty for none.
   std::filesystem::path cache;
+  /// Messages name the files inside it by their relative paths.
+  std::filesystem::path project_root;
   /// Shows a warning or a note.
   std::function<void(Diagnostic)> report = [](const Diagnostic&) {};
 };

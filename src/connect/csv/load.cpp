@@ -50,7 +50,9 @@ std::string field_name(std::size_t position) { return fmt::format("field{}", pos
 Sql column_types(const std::vector<Slot>& slots, std::size_t width) {
   std::vector<std::string> types(width, "VARCHAR");
   for (const Slot& slot : slots) {
-    if (!slot.is_text) types[slot.position] = to_string(slot.reading->column.type);
+    const Type& type = slot.reading->column.type;
+    if (!slot.is_text || is_nested(type.id))
+      types[slot.position] = to_string(slot.is_text ? with_text_leaves(type) : type);
   }
   std::vector<Sql> entries;
   for (std::size_t i = 0; i < width; ++i) entries.push_back(sql("{}: {}", Literal{field_name(i)}, Literal{types[i]}));
@@ -65,12 +67,14 @@ Sql select_list(const std::vector<Slot>& slots, const Readings& readings) {
     const auto slot = std::ranges::find(slots, &reading, &Slot::reading);
     const Column& column = reading.column;
     if (slot == slots.end()) return sql("CAST(NULL AS {}) AS {}", column.type, Identifier{column.name});
-    const Column field{field_name(slot->position), {TypeId::Varchar}};
+    const Column field{field_name(slot->position),
+                       is_nested(column.type.id) ? with_text_leaves(column.type) : Type{TypeId::Varchar}};
     const bool converts = slot->is_text && column.type.id != TypeId::Varchar;
-    const auto mode = weakest_mode(field.type, column.type).value_or(CastMode::Explicit);
-    return sql("{} AS {}",
-               converts ? duck::convert({field, column, mode, false, false}) : to_sql(Identifier{field.name}),
-               Identifier{column.name});
+
+    return sql(
+        "{} AS {}",
+        converts ? duck::convert({field, column, CastMode::Assign, false, false}) : to_sql(Identifier{field.name}),
+        Identifier{column.name});
   });
 }
 
@@ -80,9 +84,10 @@ bool is_too_long(std::string_view text, const Type& type) {
 
 bool is_exact(const Cell& cell, const Slot& slot, const Table& table, const Settings& settings) {
   const Column& column = slot.reading->column;
-  if (cell.raw.empty()) return column.nullable && !(cell.quoted && settings.keep_empty_text);
+  if (cell.raw.empty())
+    return cell.quoted && table.keeps_empty_text ? column.type.id == TypeId::Varchar : column.nullable;
   if (!settings.null_values.empty() && is_null(unpadded(cell.raw), settings)) {
-    return column.nullable && is_null(cell.raw, settings);
+    return column.nullable && is_null(cell.raw, settings) && !(cell.quoted && table.keeps_empty_text);
   }
   if (!slot.is_text) return is_standard(cell.raw, *slot.reading, table.delimiter);
   return !is_too_long(cell.raw, column.type) && !(settings.trim == true && unpadded(cell.raw) != cell.raw);
@@ -157,12 +162,12 @@ class Standardizer {
  private:
   /// Both return false for NULL.
   bool add_text(const Record& record, const Cell& cell, const Slot& slot) {
+    const Type& type = slot.reading->column.type;
     std::string_view text = cell.raw;
     if (table_.padded && !cell.quoted && text.starts_with(' ')) text.remove_prefix(1);
     if (settings_.trim == true) text = unpadded(text);
-    if (text.empty() && !(cell.quoted && settings_.keep_empty_text)) return false;
+    if (text.empty() && !(cell.quoted && table_.keeps_empty_text && type.id == TypeId::Varchar)) return false;
     if (!unpadded(text).empty() && is_null(unpadded(text), settings_)) return false;
-    const Type& type = slot.reading->column.type;
     if (type.width > 0 && is_too_long(Cell{text, cell.quoted}.text(), type)) {
       refuse(record, slot, "is too long for " + to_string(type), "correct it, or declare a greater length");
     }
@@ -234,9 +239,9 @@ std::optional<Ready> as_it_is(const Table& table, const Load& load) {
   auto nulls = settings.null_values;
   nulls.emplace_back();
   return Ready{table.file.path,
-               sql("{}, header = {}, delim = {}, new_line = {}, nullstr = [{}]",
+               sql("{}, header = {}, delim = {}, new_line = {}, nullstr = [{}], allow_quoted_nulls = {}",
                    column_types(slots, table.names.size()), has_header, Literal{{&table.delimiter, 1}},
-                   Literal{*ending == "\n" ? "\\n" : "\\r\\n"}, duck::literals(nulls)),
+                   Literal{*ending == "\n" ? "\\n" : "\\r\\n"}, duck::literals(nulls), !table.keeps_empty_text),
                select_list(slots, load.readings)};
 }
 
@@ -261,6 +266,12 @@ Ready standard_copy(const Table& table, const Load& load, Scratch& scratch) {
 void check_values(const Table& table, const Load& load) {
   Standardizer standardizer(table, load);
   for_each_row(table, load.settings, load.declared, [&](const Record& record) { standardizer.row(record); });
+}
+
+Type with_text_leaves(Type type) {
+  if (!is_nested(type.id)) return {type.id == TypeId::Json ? TypeId::Json : TypeId::Varchar};
+  for (auto& field : type.fields) field.type = with_text_leaves(field.type);
+  return type;
 }
 
 std::string literal_pattern(const std::string& path) {

@@ -32,6 +32,9 @@ Ready standard_copy(const Table& table, const Load& load, Scratch& scratch);
 /// The checks of `standard_copy`, without the copy.
 void check_values(const Table& table, const Load& load);
 
+/// The same lists, maps and structs, of text: what DuckDB's readers can give without changing a value.
+Type with_text_leaves(Type type);
+
 /// `path` as a pattern for DuckDB's readers that matches only itself.
 std::string literal_pattern(const std::string& path);
 

@@ -85,7 +85,7 @@ Settings read_settings(const Options& options) {
                     .skip_rows = row_count(options, "skip_rows"),
                     .footer_rows = row_count(options, "footer_rows"),
                     .null_values = texts(options, "null_values"),
-                    .keep_empty_text = options.value("keep_empty_text", false),
+                    .keep_empty_text = given<bool>(options, "keep_empty_text"),
                     .trim = given<bool>(options, "trim"),
                     .thousands_separator = given<std::string>(options, "thousands_separator"),
                     .date_formats = texts(options, "date_format")};

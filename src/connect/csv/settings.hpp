@@ -17,7 +17,7 @@ struct Settings {
   std::optional<std::int64_t> skip_rows;
   std::optional<std::int64_t> footer_rows;
   std::vector<std::string> null_values;
-  bool keep_empty_text = false;
+  std::optional<bool> keep_empty_text;
   std::optional<bool> trim;
   std::optional<char> decimal_separator;
   std::optional<std::string> thousands_separator;

@@ -23,7 +23,6 @@ const Code kTotals{"HW0509", "a file ends with a row of totals",
                    "Loaded as data, such a row would double every sum. `footer_rows: 1` leaves it out, and "
                    "`footer_rows: 0` loads it."};
 
-constexpr std::uint64_t kHeadBytes = 1U << 20U;
 constexpr std::size_t kHeadRows = 40;
 constexpr std::size_t kMostColumns = 10'000;
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
@@ -76,7 +75,7 @@ Range skip_preamble(const TextFile& file, const Settings& settings, std::optiona
 }
 
 Head read_head(const TextFile& file, char delimiter, Range range) {
-  range.end = range.begin + kHeadBytes;
+  range.end = range.begin + kStartBytes;
   Head head{delimiter};
   RecordReader reader(file, delimiter, range);
   std::map<std::size_t, std::size_t> widths;
@@ -259,6 +258,8 @@ Table find_table(const TextFile& file, const Settings& settings, const Declared&
   if (record.cells.size() > kMostColumns) {
     throw Failure(kHeader, fmt::format("{} has more than 10,000 columns", file.name), table.header.span());
   }
+  const bool quotes_all = std::ranges::all_of(record.cells, [](const Cell& c) { return c.quoted || c.raw.empty(); });
+  table.keeps_empty_text = settings.keep_empty_text.value_or(file.is_sheet || !quotes_all);
   if (!has_header) {
     number_columns(table, record.cells.size(), declared);
     return table;

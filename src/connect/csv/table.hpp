@@ -16,6 +16,7 @@ struct Table {
   TextFile file;
   char delimiter = ',';
   bool padded = false;             ///< a space follows every delimiter
+  bool keeps_empty_text = false;   ///< "" is empty text, as where quotes are used only when needed
   std::vector<std::string> names;  ///< one for each field of a row; empty where the header has none
   Place header;
   Range rows;

@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <cstring>
 #include <memory>
+#include <utility>
 
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
@@ -25,6 +26,7 @@ const Code kEncoding{"HW0505", "a file is not UTF-8",
                      "encoding with `encoding:`."};
 
 constexpr std::size_t kBlock = 1U << 16U;
+constexpr std::string_view kGzipMark = "\x1F\x8B";
 constexpr std::size_t kLongestShownLine = 2000;
 
 bool is_ascii(char c) { return static_cast<unsigned char>(c) < 0x80; }
@@ -183,15 +185,14 @@ std::ifstream open_to_read(const TextFile& file) {
 
 bool is_utf8(std::string_view bytes) { return simdjson::validate_utf8(bytes.data(), bytes.size()); }
 
-TextFile unpacked(const TextFile& file, Scratch& scratch, bool only_start) {
-  if (first_bytes(file) != "\x1F\x8B") return file;
+TextFile unpacked(const TextFile& file, Scratch& scratch) {
+  if (first_bytes(file) != kGzipMark) return file;
   const std::unique_ptr<gzFile_s, int (*)(gzFile)> packed(gzopen(file.path.c_str(), "rbe"), gzclose);
   FileWriter writer(scratch.new_file());
   std::string block(kBlock * 16, '\0');
   for (int size = 0; (size = gzread(packed.get(), block.data(), block.size())) > 0;) {
     throw_if_interrupted();
     writer.write({block.data(), static_cast<std::size_t>(size)});
-    if (only_start) return {file.name, writer.finish()};
   }
   int status = Z_ERRNO;
   gzerror(packed.get(), &status);
@@ -199,6 +200,21 @@ TextFile unpacked(const TextFile& file, Scratch& scratch, bool only_start) {
     throw Failure(kUnreadable, fmt::format("{} is damaged or cut short", file.name), Place{file.name}.span(),
                   "export or copy the file again");
   }
+  return {file.name, writer.finish()};
+}
+
+TextFile start_of(const TextFile& file, Scratch& scratch) {
+  if (first_bytes(file) != kGzipMark && fs::file_size(file.path) <= kStartBytes) return file;
+  // It reads a file that is not packed as it is.
+  const std::unique_ptr<gzFile_s, int (*)(gzFile)> packed(gzopen(file.path.c_str(), "rbe"), gzclose);
+  std::string start(kStartBytes, '\0');
+  const int size = gzread(packed.get(), start.data(), start.size());
+  if (std::cmp_less(size, start.size())) return unpacked(file, scratch);
+  // A cut after a line feed splits no character. In UTF-16 a zero byte may belong to it.
+  const std::size_t end = start.rfind('\n') + 1;
+  if (end > 0) start.resize(end + (start.starts_with("\xFF\xFE") ? end % 2 : 0));
+  FileWriter writer(scratch.new_file());
+  writer.write(start);
   return {file.name, writer.finish()};
 }
 

@@ -74,8 +74,14 @@ std::ifstream open_to_read(const TextFile& file);
 
 bool is_utf8(std::string_view bytes);
 
-/// `file`, or an unpacked copy where it is gzipped. With `only_start`, a file that is cut short is no error.
-TextFile unpacked(const TextFile& file, Scratch& scratch, bool only_start = false);
+/// `file`, or an unpacked copy where it is gzipped.
+TextFile unpacked(const TextFile& file, Scratch& scratch);
+
+/// The header is looked for this far into a file.
+inline constexpr std::size_t kStartBytes = 1U << 20U;
+
+/// `file` where it is small, else an unpacked copy of its first lines.
+TextFile start_of(const TextFile& file, Scratch& scratch);
 
 /// `file`, or a copy in UTF-8: from `encoding`, else from UTF-16 where it has the mark, else from Windows-1252
 /// where it is not UTF-8, which adds a note.
