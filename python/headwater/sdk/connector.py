@@ -36,6 +36,8 @@ class Capabilities:
     exactly_once: bool = False
     """A repeated `WriteRequest.delivery_key` is applied only once."""
     formats: Sequence[str] = ()
+    has_tables: bool = False
+    """`describe_destination` gives None only for an absent destination, which a merge then fills with every row."""
 
 
 @dataclass(frozen=True, kw_only=True)

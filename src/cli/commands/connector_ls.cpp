@@ -43,7 +43,8 @@ Json connector_json(const connect::ConnectorInfo& info) {
             {"partitioning", can.partitioning},
             {"calendar_paths", can.calendar_paths},
             {"exactly_once", can.exactly_once},
-            {"formats", can.formats}}},
+            {"formats", can.formats},
+            {"has_tables", can.has_tables}}},
           {"connection_options", options_json(info.connection_options)},
           {"source_options", options_json(info.source_options)},
           {"entity_option", info.entity_option}};

@@ -63,7 +63,8 @@ Capabilities parse_capabilities(const Message& declared, const std::string& peer
                             .partitioning = declared.value("partitioning", false),
                             .calendar_paths = declared.value("calendar_paths", false),
                             .exactly_once = declared.value("exactly_once", false),
-                            .formats = declared.value("formats", std::vector<std::string>{})};
+                            .formats = declared.value("formats", std::vector<std::string>{}),
+                            .has_tables = declared.value("has_tables", false)};
   for (const auto& name : declared.value("modes", std::vector<std::string>{})) {
     const auto* mode = std::ranges::find(kModes, name, [](SinkMode known) { return to_string(known); });
     if (mode == kModes.end()) break_protocol(peer, fmt::format("`{}` is not a mode", name));

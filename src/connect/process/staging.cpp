@@ -109,8 +109,10 @@ Message stage_rows(duck::Connection& duck, const Sql& rows, const Columns& colum
   for (const auto& column : columns) {
     values.push_back(sql("{} AS {}", staged_value(column, staged_column(column)), Identifier{column.name}));
   }
+  // The file is read once and at once, so time spent on making it small is lost.
   duck.execute(
-      sql("COPY (SELECT {} FROM (\n{}\n)) TO {} (FORMAT parquet)", duck::join(values), rows, Literal{file.native()}));
+      sql("COPY (SELECT {} FROM (\n{}\n)) TO {} (FORMAT parquet, COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 0)",
+          duck::join(values), rows, Literal{file.native()}));
   return {{"columns", columns_message(staged_columns(columns))}, {"files", Message::array({file.string()})}};
 }
 

@@ -81,7 +81,12 @@ class Delta(Connector):
     )
     entity_option = "table"
     capabilities = Capabilities(
-        source=True, cursor=True, modes=("replace", "append", "merge"), partitioning=True, exactly_once=True
+        source=True,
+        cursor=True,
+        modes=("replace", "append", "merge"),
+        partitioning=True,
+        exactly_once=True,
+        has_tables=True,
     )
 
     def __init__(self, options: Mapping[str, Any]) -> None:
