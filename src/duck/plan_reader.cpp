@@ -214,7 +214,8 @@ void read_join(const Node& node) {
 template <plan::SetKind kind>
 void read_set_operation(const Node& node) {
   node.set_columns("table_index", node.json["column_count"].number());
-  node.result.step = plan::SetOperation{kind, node.json["setop_all"].flag()};
+  const PlanJson all = node.json["setop_all"];  // the one member whose default is true
+  node.result.step = plan::SetOperation{kind, !all || all.flag()};
 }
 
 void read_with(const Node& node) {
