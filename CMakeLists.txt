@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 
 file(STRINGS pyproject.toml version REGEX "^version = ")
 string(REGEX MATCH "[0-9.]+" version "${version}")
-project(headwater VERSION ${version} LANGUAGES CXX)
+project(headwater VERSION ${version} LANGUAGES C CXX)
 
 option(HEADWATER_DEVELOP "Build the tests, and treat warnings as errors" OFF)
 

@@ -37,6 +37,7 @@ venv:
 	@scripts/setup.sh build
 	@test -x $(VENV)/bin/uv || { python3 -m venv $(VENV) && $(PYTHON) -m pip install -q -r requirements/tools.txt; }
 	@$(VENV)/bin/uv pip install -q --python $(PYTHON) $(addprefix -r ,$(REQUIREMENTS))
+	@mkdir -p build && ln -sf $(VENV)/bin/uv build/uv
 
 demo: build
 	@rm -rf build/demo

@@ -12,6 +12,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAM = Path(os.environ.get("HEADWATER", ROOT / "build/headwater"))
 EXTENSIONS = ROOT / "build/lib/headwater/extensions"
+os.environ.setdefault("HEADWATER_PYTHON", sys.executable)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 import textwrap
 from pathlib import Path
 
@@ -12,6 +13,7 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAM = Path(os.environ.get("HEADWATER", ROOT / "build/headwater"))
 EXTENSIONS = ROOT / "build/lib/headwater/extensions"
+os.environ.setdefault("HEADWATER_PYTHON", sys.executable)
 
 
 def shared_data(relative):

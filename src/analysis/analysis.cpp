@@ -210,7 +210,7 @@ class Analyser {
 
   /// What the earlier analysis found for a seed or a source, where that is to be taken on trust.
   [[nodiscard]] std::shared_ptr<const Binding> earlier_binding(NodeId id) const {
-    if (options_.previous == nullptr || (!options_.sandboxed && options_.discovered.empty())) return nullptr;
+    if (options_.previous == nullptr || (!options_.sandboxed && !options_.trust_previous)) return nullptr;
     return options_.previous->nodes.size() == open_.size() ? options_.previous->nodes[id].binding : nullptr;
   }
 
@@ -344,7 +344,8 @@ class Analyser {
     if (!node.declared_lineage.empty() || !node.docs.empty()) {
       check_declared_lineage(project_, result_, id, analysed.diagnostics);
     }
-    if (!node.sinks.empty() && analysed.state == NodeState::Bound && !options_.sandboxed) {
+    const bool sinks_were_checked = options_.trust_previous && options_.previous->nodes[id].binding;
+    if (!node.sinks.empty() && analysed.state == NodeState::Bound && !options_.sandboxed && !sinks_were_checked) {
       check_sinks(scripts_.scratch().connection(), project_, id, analysed, options_, analysed.diagnostics);
     }
   }

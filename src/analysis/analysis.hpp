@@ -123,6 +123,8 @@ struct AnalysisOptions {
   bool disk_cache = true;
   /// An analysis of nearly the same project, whose bindings are reused where nothing changed.
   const Analysis* previous = nullptr;
+  /// Takes the columns of seeds and sources from `previous`, and checks no sink again.
+  bool trust_previous = false;
   /// For drafts: seeds, sources and files are only taken from `previous`, and DuckDB can reach no file or network.
   bool sandboxed = false;
 };

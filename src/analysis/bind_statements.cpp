@@ -56,7 +56,10 @@ class StatementBinder {
         throw Refused({failure.error, statement});
       }
     }
-    if (request_.manual != nullptr) binding = {own_.columns, own_.facts};
+    if (request_.manual != nullptr) {
+      follow_later_runs();
+      binding = {own_.columns, own_.facts};
+    }
     for (const auto& [schema, file] : files_) binding.files.push_back(file);
     return binding;
   }
@@ -177,28 +180,52 @@ class StatementBinder {
     table.facts = result.facts;
   }
 
+  void write(const MappedSql& statement, Staged& table) {
+    auto result = duck::bind_write(connection_, statement.sql());
+    const duck::Bound& bound = bound_or_throw(result, statement, 0);
+    lineage::QueryFacts facts = table.facts;
+    for (auto& column : facts.columns) column.offset.reset();
+    lineage::resolve_write(bound, lookup(), facts);
+    place_in_file(facts, statement);
+    keep_places(table.facts, facts, false);
+    table.facts = std::move(facts);
+    writes_.push_back({bound, &table, table.columns});
+  }
+
+  static void keep_places(const lineage::QueryFacts& before, lineage::QueryFacts& after, bool all) {
+    for (std::size_t i = 0; i < after.columns.size(); ++i) {
+      if (after.columns[i].offset && !all) continue;
+      after.columns[i].offset = before.columns[i].offset;
+      after.columns[i].length = before.columns[i].length;
+    }
+  }
+
+  /// A manual table keeps its rows, so what one run wrote flows through the next run's statements. Each round
+  /// carries a value at least one column further.
+  void follow_later_runs() {
+    const lineage::QueryFacts first_run = own_.facts;
+    for (std::size_t round = 0; round < own_.columns.size() && writes_.size() > 1; ++round) {
+      for (const auto& [bound, table, columns] : writes_) {
+        if (same_shape(columns, table->columns)) lineage::resolve_write(bound, lookup(), table->facts);
+      }
+    }
+    keep_places(first_run, own_.facts, true);
+  }
+
   void apply(const MappedSql& statement) {
     const auto outline = duck::outline_statement(statement.text());
     if (outline.verb == Verb::Query) {
       bind_query(statement, 0);
       return;
     }
-    if (outline.verb == Verb::Comment || outline.verb == Verb::Truncate) return;
+    if (outline.verb == Verb::Comment) return;
     const bool is_table = outline.verb == Verb::Write || outline.object == "TABLE";
     if (!is_table || outline.verb == Verb::Drop || outline.target.empty()) return execute(statement);
 
     const bool is_own = request_.manual != nullptr && names_table(outline, request_.manual->name);
     Staged& table = is_own ? own_ : temporaries_[lower(outline.target.back())];
     if (outline.verb == Verb::Write) {
-      auto result = duck::bind_write(connection_, statement.sql());
-      lineage::QueryFacts facts = table.facts;
-      for (auto& column : facts.columns) column.offset.reset();
-      lineage::resolve_write(bound_or_throw(result, statement, 0), lookup(), facts);
-      place_in_file(facts, statement);
-      for (std::size_t i = 0; i < facts.columns.size(); ++i) {
-        if (!facts.columns[i].offset) facts.columns[i].offset = table.facts.columns[i].offset;
-      }
-      table.facts = std::move(facts);
+      write(statement, table);
     } else if (outline.query_offset) {
       create_table_as(statement, outline, table);
     } else if (!sets_lake_layout(statement)) {
@@ -221,6 +248,12 @@ class StatementBinder {
   std::list<std::pair<std::string, FileRead>> files_;  ///< with the schema of the table that stands in for each
   std::map<std::string, Staged> temporaries_;
   Staged own_;
+  struct Write {
+    duck::Bound statement;
+    Staged* table;
+    Columns columns;  ///< that the table had then
+  };
+  std::vector<Write> writes_;
 };
 
 BindOutcome attempt(duck::Connection& connection, const BindCatalog& catalog, const BindRequest& request,

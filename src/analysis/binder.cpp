@@ -42,7 +42,10 @@ std::optional<lineage::ScannedTable> find_scanned(const BindCatalog& catalog, st
 
 void place_in_file(lineage::QueryFacts& facts, const MappedSql& statement, std::size_t skipped) {
   for (auto& column : facts.columns) {
-    if (column.offset) column.offset = statement.file_offset(*column.offset + skipped);
+    if (!column.offset) continue;
+    const std::size_t end = statement.file_offset(*column.offset + skipped + column.length);
+    column.offset = statement.file_offset(*column.offset + skipped);
+    column.length = end - std::min(end, *column.offset);
   }
 }
 

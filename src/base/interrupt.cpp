@@ -18,6 +18,7 @@ const Code kInterrupted{"HW0902", "the command was interrupted",
 constexpr std::chrono::milliseconds kPoll{20};
 
 std::atomic<bool> stop_requested = false;
+std::atomic<int> deferrals = 0;
 sem_t wake_up;
 
 struct Listeners {
@@ -41,6 +42,7 @@ void on_signal(int /*signal*/) {
   while (!stop_requested) sem_wait(&wake_up);
   for (;; std::this_thread::sleep_for(kPoll)) {
     const std::scoped_lock lock(listeners().mutex);
+    if (!interrupted()) continue;
     for (const auto& cancel : listeners().cancels) cancel();
   }
 }
@@ -54,7 +56,14 @@ void handle_interrupts() {
   static_cast<void>(std::signal(SIGTERM, on_signal));
 }
 
-bool interrupted() { return stop_requested; }
+bool interrupted() { return stop_requested && deferrals == 0; }
+
+DeferInterrupt::DeferInterrupt() {
+  const std::scoped_lock lock(listeners().mutex);
+  ++deferrals;
+}
+
+DeferInterrupt::~DeferInterrupt() { --deferrals; }
 
 Interrupted::Interrupted() : Failure(kInterrupted, "interrupted") {}
 

@@ -24,6 +24,15 @@ void throw_if_interrupted();
 /// Sleeps, but throws Interrupted as soon as the user asks to stop.
 void pause_for(std::chrono::milliseconds time);
 
+/// While it lives, a request to stop has no effect yet: for a step that must not be cut short.
+class DeferInterrupt {
+ public:
+  DeferInterrupt();
+  ~DeferInterrupt();
+  DeferInterrupt(const DeferInterrupt&) = delete;
+  DeferInterrupt& operator=(const DeferInterrupt&) = delete;
+};
+
 /// While it lives, `cancel` is called from another thread, repeatedly, once the user has asked to stop.
 class OnInterrupt {
  public:

@@ -31,6 +31,9 @@ std::string quoted_list(const std::vector<std::string>& names);
 /// The number of UTF-8 characters.
 std::size_t character_count(std::string_view text);
 
+/// The nearest start of a UTF-8 character at or before `at`.
+std::size_t character_start(std::string_view text, std::size_t at);
+
 std::optional<std::int64_t> parse_integer(std::string_view text);
 
 /// The candidate that `word` is most likely a typing mistake for, if any is near enough.

@@ -9,6 +9,7 @@
 #include "base/hash.hpp"
 #include "base/install.hpp"
 #include "base/interrupt.hpp"
+#include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "duck/c_types.hpp"
 
@@ -192,13 +193,18 @@ bool Connection::is_query(const Sql& statement) {
   return duckdb_prepared_statement_type(prepared.value) == DUCKDB_STATEMENT_TYPE_SELECT;
 }
 
-void Connection::load_extension(std::string_view name) {
+void Connection::load_extension(std::string_view name) { load_extensions({std::string(name)}); }
+
+void Connection::load_extensions(const std::vector<std::string>& names) {
   auto& shared = *handle_->database.handle_;
   const std::scoped_lock lock(shared.mutex);
-  if (shared.extensions.contains(name)) return;
-  const auto file = resource_directory() / "extensions" / (std::string(name) + ".duckdb_extension");
-  execute(sql("LOAD {}", Literal{file.native()}));
-  shared.extensions.emplace(name);
+  auto missing = names;
+  std::erase_if(missing, [&](const std::string& name) { return shared.extensions.contains(name); });
+  parallel_for(missing.size(), [&](std::size_t i, std::size_t /*worker*/) {
+    const auto file = resource_directory() / "extensions" / (missing[i] + ".duckdb_extension");
+    Connection(database()).execute(sql("LOAD {}", Literal{file.native()}));
+  });
+  shared.extensions.insert(missing.begin(), missing.end());
 }
 
 void Connection::rollback() noexcept {

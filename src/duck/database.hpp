@@ -72,6 +72,8 @@ class Connection {
 
   /// Loads an extension that the program carries. Does nothing the second time.
   void load_extension(std::string_view name);
+  /// Loads several at once: most of the time goes into checking their signatures.
+  void load_extensions(const std::vector<std::string>& names);
   /// Rolls back any open transaction, even after Ctrl-C. Never throws.
   void rollback() noexcept;
   /// Stops the running statement. Safe to call from another thread.

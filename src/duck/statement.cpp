@@ -115,7 +115,7 @@ StatementOutline outline_statement(std::string_view statement) {
     ++reader.at;
     read_target(reader, outline);
   } else if (reader.take({"truncate"})) {
-    outline.verb = Verb::Truncate;
+    outline.verb = Verb::Write;
     reader.take({"table"});
     read_target(reader, outline);
   } else if (reader.sees({"alter", "drop"})) {

@@ -9,7 +9,7 @@
 
 namespace hw::duck {
 
-enum class Verb { Query, Create, Write, Truncate, Alter, Drop, Comment, Transaction, Other };
+enum class Verb { Query, Create, Write, Alter, Drop, Comment, Transaction, Other };
 
 /// What a statement does and to what, from its first words. DuckDB gives parse trees only for queries.
 struct StatementOutline {

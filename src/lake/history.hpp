@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +11,13 @@ namespace hw::lake {
 
 /// Every write of a table, under its earlier names too, oldest first.
 std::vector<WriteRecord> read_writes(Lake& lake, const RelationName& name);
+
+/// The same for every table that the lake holds, by `RelationName::key()`.
+std::map<std::string, std::vector<WriteRecord>> read_all_writes(Lake& lake);
+
+/// Of one table's writes, those whose rows it holds now: none before the last replacement, and none that a rollback
+/// undid. Oldest first.
+std::vector<WriteRecord> writes_in_effect(const std::vector<WriteRecord>& writes);
 
 struct SchemaVersion {
   int version = 0;

@@ -27,7 +27,12 @@ class Lake {
  public:
   /// Null where the lake has not been created yet and `access` is Read.
   static std::unique_ptr<Lake> open(const project::Project& project, const OpenOptions& options = {});
+  /// Another target's lake, read-only, in this one's DuckDB instance. Null where it has not been created yet.
+  [[nodiscard]] std::unique_ptr<Lake> attach_beside(const project::Project& other_target) const;
   ~Lake();
+
+  /// The target's name; empty for the default lake.
+  [[nodiscard]] const std::string& target() const;
 
   /// The one connection that writes. In its SQL, `schema.table` is the lake's.
   duck::Connection& connection();
@@ -47,9 +52,20 @@ class Lake {
   /// The folder or URL that holds the data files, with a slash at its end.
   [[nodiscard]] const std::string& data_path() const;
 
+  /// Where `schema.table` is looked for, on `connection()` and on those that `connect()` makes from now on.
+  void set_search_path(const std::string& path);
+
+  /// False until the first commit of a run, which creates the `_headwater` schema.
+  [[nodiscard]] bool has_bookkeeping() const;
+  /// The snapshot that `connection()` sees.
+  SnapshotId current_snapshot();
+
   /// Starts a transaction on `connection()`, with a new commit id.
   void begin();
   [[nodiscard]] const std::string& commit_id() const;
+  [[nodiscard]] bool in_transaction() const;
+  /// The snapshot that the open transaction started from.
+  [[nodiscard]] SnapshotId base_snapshot() const;
   /// Nothing where the transaction changed nothing. Throws if it did not commit.
   std::optional<SnapshotId> commit(const std::string& run_id, const std::string& message);
   void rollback() noexcept;
@@ -57,6 +73,8 @@ class Lake {
  private:
   struct Parts;
   explicit Lake(std::unique_ptr<Parts> parts);
+  bool attach(const project::Project& project, const OpenOptions& options);
+
   std::unique_ptr<Parts> parts_;
 };
 

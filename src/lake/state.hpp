@@ -23,6 +23,8 @@ struct Window {
   auto operator<=>(const Window&) const = default;
 };
 
+bool overlap(const Window& a, const Window& b);
+
 /// What a write was made from, part by part, as hex hashes. Equal parts mean that writing again changes nothing.
 struct Fingerprint {
   std::string logic;                          ///< of the query alone
@@ -48,14 +50,18 @@ struct InputRecord {
 struct WriteRecord {
   std::int64_t sequence = 0;  ///< orders all writes of a lake
   RelationName name;
+  std::string table_id;   ///< stays the same when the table is replaced or renamed
   std::string operation;  ///< "replace", "update", "rollback", "rename" or "drop"
   std::string strategy;   ///< as an annotation spells it
   std::string layout;     ///< `layout_of` the strategy
   std::string run_id;
   std::string commit_id;
-  std::optional<SnapshotId> snapshot;  ///< nothing before the commit, and once the snapshot has expired
+  std::optional<SnapshotId> snapshot;  ///< the first that shows it; nothing before the commit, or once all have expired
+  SnapshotId base_snapshot = 0;        ///< that its transaction started from
   Instant written_at;
   Columns columns;
+  /// The columns that the table has had since it was last replaced. In any other, older rows hold NULL.
+  std::vector<std::string> founding_columns;
   std::optional<std::int64_t> rows_written;
   std::optional<std::int64_t> rows_total;
   std::optional<Window> window;  ///< one or more whole windows of a partitioned table
@@ -70,6 +76,8 @@ struct WriteRecord {
 struct WindowRecord {
   Window window;
   std::int64_t sequence = 0;
+  /// When its rows last changed, which a rollback makes later than `sequence`.
+  std::int64_t changed = 0;
   Instant at;
   std::optional<std::string> error;
   Fingerprint fingerprint;
@@ -78,15 +86,13 @@ struct WindowRecord {
 struct StoredTable {
   RelationName name;
   bool is_view = false;
-  /// As they are now. Empty only for a table that Headwater never wrote and that no node builds.
+  /// As they are now. Empty for a view that no longer binds.
   Columns columns;
   /// Nothing where Headwater never wrote it.
   std::optional<WriteRecord> last;
-  /// The columns that it has had since it was last replaced. In any other, older rows hold NULL.
-  std::vector<std::string> founding_columns;
   connect::SourceState source;
-  /// Another program wrote it after `last`.
-  bool changed_outside = false;
+  /// The latest snapshot after `last` in which another program wrote it.
+  std::optional<SnapshotId> changed_outside;
 };
 
 /// What the lake holds at one moment. Tables are keyed by `RelationName::key()`.

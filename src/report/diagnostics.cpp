@@ -22,12 +22,6 @@ std::string indented(std::string_view text, const std::string& indent) {
   return join(lines, "\n" + indent);
 }
 
-/// The nearest start of a UTF-8 character at or before `at`.
-std::size_t character_start(std::string_view text, std::size_t at) {
-  while (at > 0 && at < text.size() && (static_cast<unsigned char>(text[at]) & 0xC0U) == 0x80U) --at;
-  return std::min(at, text.size());
-}
-
 struct Snippet {
   std::string line;
   std::size_t indent = 0;

@@ -54,7 +54,7 @@ Extracted run_python_model(const JobContext& context);
 Extracted run_on_engine(const JobContext& context);
 
 /// `Extracted::version` of a source, without reading its rows, for `status` and `--dry-run`.
-std::optional<Hash> peek_source_version(duck::Connection& duck, const project::Project& project,
-                                        project::NodeId source);
+std::optional<Hash> peek_source_version(duck::Connection& duck, const project::Project& project, project::NodeId source,
+                                        const lake::StoredTable* stored);
 
 }  // namespace hw::run

@@ -1,0 +1,114 @@
+#include "lake/write.hpp"
+
+#include <algorithm>
+
+#include "base/overloaded.hpp"
+#include "lake/strategies.hpp"
+#include "lake/table.hpp"
+
+namespace hw::lake {
+namespace {
+
+namespace strategy = project::strategy;
+using duck::Identifier;
+using duck::Literal;
+using duck::Sql;
+using duck::sql;
+
+struct Change {
+  std::int64_t written = 0;
+  std::int64_t deleted = 0;
+  bool updates = false;  ///< some of the written rows may have replaced others
+};
+
+/// CREATE TABLE AS is one statement instead of two, but has no NOT NULL and refuses a collated column.
+bool fits_create_as(const WriteRequest& request) {
+  return std::holds_alternative<strategy::Table>(request.strategy) &&
+         std::ranges::all_of(request.columns, &Column::nullable) && request.is_uncollated;
+}
+
+Change replace_window(Lake& lake, const WriteRequest& request, const strategy::Windowed& windowed) {
+  Change change;
+  if (!request.window) return change;
+  if (request.continues) {
+    const Sql inside = in_window(lake.connection(), *find_column(request.columns, windowed.column), *request.window,
+                                 windowed.timezone);
+    change.deleted = lake.connection().integer(sql("DELETE FROM {} WHERE {}", lake.table(request.name), inside));
+  }
+  change.written = insert_rows(lake, request.name, request.rows);
+  return change;
+}
+
+Change replace_partitions(Lake& lake, const WriteRequest& request, const strategy::Dynamic& dynamic) {
+  if (!request.continues) return {insert_rows(lake, request.name, request.rows)};
+  StagedRows fresh(lake.connection(), request.rows);
+  Change change;
+  change.deleted = lake.connection().integer(
+      sql("DELETE FROM {0} s USING (SELECT DISTINCT {2} FROM {1}) n WHERE s.{2} IS NOT DISTINCT FROM n.{2}",
+          lake.table(request.name), fresh.table(), Identifier{dynamic.column}));
+  change.written = insert_rows(lake, request.name, sql("FROM {}", fresh.table()));
+  fresh.drop();
+  return change;
+}
+
+Change apply_strategy(Lake& lake, const WriteRequest& request) {
+  return std::visit(
+      Overloaded{[&](const strategy::Append& append) { return Change{append_rows(lake, request, append)}; },
+                 [&](const strategy::Merge& merge) { return Change{merge_rows(lake, request, merge), 0, true}; },
+                 [&](const strategy::Scd2& scd2) { return Change{track_history(lake, request, scd2), 0, true}; },
+                 [&](const strategy::Windowed& windowed) { return replace_window(lake, request, windowed); },
+                 [&](const strategy::Dynamic& dynamic) { return replace_partitions(lake, request, dynamic); },
+                 [&](const auto& /*table*/) { return Change{insert_rows(lake, request.name, request.rows)}; }},
+      request.strategy);
+}
+
+WriteOutcome replace(Lake& lake, const WriteRequest& request) {
+  const Sql table = lake.table(request.name);
+  if (request.stored != nullptr) drop_table(lake, *request.stored);
+  if (std::holds_alternative<strategy::View>(request.strategy)) {
+    lake.connection().execute(sql("CREATE VIEW {} AS {}\n", table, request.rows));
+    return {};
+  }
+  if (fits_create_as(request)) {
+    const std::int64_t rows = lake.connection().integer(sql("CREATE TABLE {} AS {}\n", table, request.rows));
+    return {rows, rows};
+  }
+  create_table(lake, request.name, request.columns, partition_keys(request.strategy, request.columns));
+  const std::int64_t rows = apply_strategy(lake, request).written;
+  return {rows, rows};
+}
+
+}  // namespace
+
+std::int64_t insert_rows(Lake& lake, const RelationName& table, const Sql& query) {
+  return lake.connection().integer(sql("INSERT INTO {} BY NAME SELECT * FROM ({}\n)", lake.table(table), query));
+}
+
+Sql in_window(duck::Connection& connection, const Column& column, const Window& window, const std::string& timezone) {
+  std::vector<std::string> bounds{format_instant(window.start), format_instant(window.end)};
+  if (column.type.id != TypeId::TimestampTz) {
+    const Sql local = sql("SELECT CAST(timezone({}, CAST(unnest([{}]) AS TIMESTAMPTZ)) AS VARCHAR)", Literal{timezone},
+                          duck::literals(bounds));
+    const auto wall = connection.query(local);
+    bounds = {wall.rows[0].text(0), wall.rows[1].text(0)};
+  }
+  // Constants of the column's own type, so that files outside the window are never opened.
+  return sql("({0} >= CAST({1} AS {3}) AND {0} < CAST({2} AS {3}))", Identifier{column.name}, Literal{bounds[0]},
+             Literal{bounds[1]}, column.type);
+}
+
+WriteOutcome write_rows(Lake& lake, const WriteRequest& request) {
+  if (!request.continues) return replace(lake, request);
+  const StoredTable& stored = *request.stored;
+  evolve_table(lake, stored, request.columns, partition_keys(request.strategy, request.columns));
+  const Change change = apply_strategy(lake, request);
+  const bool total_is_known =
+      stored.last && stored.last->rows_total && !stored.changed_outside && (!change.updates || change.written == 0);
+  const std::int64_t total = total_is_known
+                                 ? *stored.last->rows_total + change.written - change.deleted
+                                 : lake.connection().integer(sql("SELECT count(*) FROM {}", lake.table(request.name)));
+  return {change.written, total,
+          change.written > 0 || change.deleted > 0 || !same_shape(stored.columns, request.columns)};
+}
+
+}  // namespace hw::lake
