@@ -1,0 +1,111 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analysis/open_source.hpp"
+#include "duck/convert.hpp"
+#include "lake/source_states.hpp"
+#include "run/job.hpp"
+#include "types/storage.hpp"
+
+namespace hw::run {
+namespace {
+
+const Code kChanged{"HW0535", "a source changed during the run",
+                    "A run checks the models against each source's columns when it starts. By the time this source "
+                    "was read they were no longer the same, so nothing was written. The next run checks the new ones."};
+
+/// The scan may need its connector for as long as its rows are read.
+struct Reading {
+  explicit Reading(const JobContext& context)
+      : source(context.project, context.project.nodes[context.node], context.stored) {}
+
+  analysis::OpenSource source;
+  connect::Scan scan;
+};
+
+/// A connector compares in the source's own type. Text that is parsed on the way in sorts differently there.
+bool can_push_down(const connect::CursorBound& cursor, const Columns& given) {
+  const Column* column = find_column(given, cursor.column.name);
+  return column != nullptr && weakest_mode(column->type, cursor.column.type) == CastMode::Strict;
+}
+
+/// Whether a connector has given a column in the type that it is to have anyway.
+bool is_converted_already(const Type& given, const Assignment& assignment) {
+  const auto stored = stored_type(assignment.from.type);
+  return given == assignment.to.type || (std::holds_alternative<Type>(stored) && std::get<Type>(stored) == given);
+}
+
+/// The scan's rows with just the columns that the run was checked with.
+duck::Sql checked_rows(const connect::Scan& scan, const project::Node& node, const analysis::NodeAnalysis& analysed) {
+  const auto refuse = [&](const std::string& change) {
+    return Failure(kChanged, fmt::format("the source of {} changed during the run: {}", node.name.str(), change),
+                   node.span, "run again, to check the models against it");
+  };
+  for (const auto& column : scan.columns) {
+    if (node.write.contract || find_column(analysed.binding->columns, column.name) != nullptr) continue;
+    throw refuse(fmt::format("`{}` is new", column.name));
+  }
+  Assignments projection;
+  for (const auto& assignment : analysed.assignments) {
+    const Column& expected = assignment.from;
+    const Column* given = find_column(scan.columns, expected.name);
+    if (given == nullptr) throw refuse(fmt::format("`{}` is gone", expected.name));
+    Column wanted{expected.name, given->type, expected.nullable};
+    if (given->type != expected.type && !is_converted_already(given->type, assignment)) {
+      // The check may have gone by the declared type, while the source was down.
+      const auto mode = weakest_mode(given->type, expected.type);
+      if (!mode || *mode > node.write.cast) {
+        throw refuse(
+            fmt::format("`{}` was {} and is now {}", expected.name, to_string(expected.type), to_string(given->type)));
+      }
+      wanted.type = expected.type;
+    }
+    projection.push_back({.from = *given, .to = std::move(wanted), .mode = node.write.cast, .stored = false});
+  }
+  // The writer may take the columns by their position in the binding.
+  std::ranges::stable_sort(projection, {},
+                           [&](const Assignment& a) { return find_column(analysed.binding->columns, a.to.name); });
+  return duck::convert_query(scan.rows, projection);
+}
+
+}  // namespace
+
+Extracted extract_source(const JobContext& context) {
+  const project::Node& node = context.project.nodes[context.node];
+  const analysis::NodeAnalysis& analysed = context.analysis.nodes[context.node];
+  const auto reading = std::make_shared<Reading>(context);
+  analysis::OpenSource& source = reading->source;
+  connect::ReadRequest& request = source.request;
+  request.attempt = context.attempt;
+  if (context.cursor && source.type.info.capabilities.cursor &&
+      can_push_down(*context.cursor, analysed.binding->columns)) {
+    request.cursor = context.cursor;
+  }
+  request.report = [&](Diagnostic diagnostic) {
+    const auto is_same = [&](const Diagnostic& shown) { return shown.message == diagnostic.message; };
+    if (!diagnostic.span.file) diagnostic.span = node.span;
+    if (std::ranges::none_of(analysed.diagnostics, is_same)) context.report(std::move(diagnostic));
+  };
+  const connect::Scan& scan = reading->scan = source.connector->read(context.duck, request);
+
+  Extracted extracted{.version = scan.version, .keep_alive = reading};
+  if (scan.nothing_new && context.stored != nullptr && same_shape(context.stored->columns, analysed.table_columns)) {
+    return extracted;
+  }
+  extracted.rows = checked_rows(scan, node, analysed);
+  if (same_shape(scan.columns, analysed.table_columns)) extracted.files = scan.staged;
+  extracted.record = [reading, &scan](lake::Lake& lake, const lake::WriteRecord& write) {
+    if (scan.confirm) scan.confirm();
+    lake::record_source_state(lake, write, {scan.files, scan.state});
+  };
+  return extracted;
+}
+
+std::optional<Hash> peek_source_version(duck::Connection& duck, const project::Project& project, project::NodeId source,
+                                        const lake::StoredTable* stored) {
+  const analysis::OpenSource open(project, project.nodes[source], stored);
+  return open.connector->version(duck, open.request);
+}
+
+}  // namespace hw::run
