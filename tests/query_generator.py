@@ -89,7 +89,11 @@ class Generator:
             "[<n>, <n>][1]",
             "(<if>)::integer",
             "(1 + 1)",
-        ] + (["len(<l>)", "list_max(list_transform(<l>, lambda e: e + <k>))"] if source.lists else [])
+            "list_filter([{'p': <k>, 'q': <k>}], lambda e: e.p > <k>)[1].q",
+        ]
+        if source.lists:
+            templates += ["len(<l>)", "list_max(list_transform(<l>, lambda e: e + <k>))"]
+            templates += ["list_transform(<l>, lambda e, i: {'p': e, 'q': i + <k>})[1].q"]
         return self.fill(templates, **self.makers(source, depth - 1))
 
     def makers(self, source, depth):

@@ -27,6 +27,8 @@ std::vector<Row> serialize_plans(Connection& connection, const std::vector<std::
 
 /// The parser counts characters, and the binder bytes.
 SqlError with_byte_position(SqlError error, std::string_view statement) {
+  // Preparing a statement puts words before the parser's JSON.
+  if (error.message.starts_with("Parser Error: {")) error = parse_error(error.message.substr(error.message.find('{')));
   if (!error.position) return error;
   std::size_t offset = std::min(*error.position, statement.size());
   if (error.subtype == "SYNTAX_ERROR") {

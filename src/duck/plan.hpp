@@ -19,6 +19,7 @@ enum class Form {
   Cast,
   Case,       ///< `conditions` are its WHENs, and `arguments` its THENs and then its ELSE
   Call,       ///< of a function, or of an operator named as DuckDB does: COMPARE_EQUAL, OPERATOR_COALESCE
+  Lambda,     ///< a call of `list_transform` or `list_filter`, whose lambda has `index` parameters
   Field,      ///< the field `name` of a struct
   Struct,     ///< made of `parts`
   Aggregate,  ///< `conditions` holds its FILTER
@@ -45,7 +46,9 @@ struct Expression {
   std::vector<Expression> orders;
   std::vector<Expression> partitions;
   std::vector<Expression> bounds;  ///< of a window's frame
-  std::vector<Part> parts;         ///< of a Struct, and of a Cast between structs
+  /// A Lambda's one body. Its input is the parameters, last first, and then the arguments that follow the list.
+  std::vector<Expression> body;
+  std::vector<Part> parts;  ///< of a Struct, and of a Cast between structs
   /// A Constant is NULL, a Cast can give NULL for a value or a value for NULL, or a Call compares nested values.
   bool makes_null = false;
   bool is_user_cast = false;
@@ -118,6 +121,7 @@ struct Sort {
 };
 struct Limit {
   Expressions bounds;
+  bool is_only_counted = false;  ///< as under EXISTS, so that it does not matter which rows it keeps
 };
 struct Sample {};
 struct Distinct {

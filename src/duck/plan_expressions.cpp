@@ -111,6 +111,17 @@ void read_struct(const PlanJson& json, Expression& call) {
   }
 }
 
+void read_concatenation(const PlanJson& json, Expression& call) {
+  const Type result = type_of(json).type();
+  call.form = Form::Struct;
+  for (std::size_t argument = 0; argument < call.arguments.size(); ++argument) {
+    const Type type = type_of(json["children"].at(argument)).type();
+    for (std::size_t i = 0; i < type.fields.size(); ++i) {
+      call.parts.push_back({field_name(result, call.parts.size()), argument, field_name(type, i)});
+    }
+  }
+}
+
 /// Named structs are cast by name, and unnamed ones by position.
 std::vector<plan::Part> cast_parts(const Type& from, const Type& to) {
   if (from.id == TypeId::List && to.id == TypeId::List) return cast_parts(from.fields.at(0).type, to.fields.at(0).type);
@@ -141,14 +152,24 @@ void read_cast(const PlanJson& json, Expression& cast) {
                     (from.id == TypeId::Varchar && is_nested(to.id));
 }
 
+/// A lambda that is not followed is safe as a plain call, since what it captures is among the arguments.
+void read_lambda(const PlanJson& json, Expression body, Expression& call) {
+  call.is_volatile = has_volatile(body);
+  const bool filters = call.name.ends_with("filter");
+  if (!filters && !call.name.ends_with("transform") && !call.name.ends_with("apply")) return;
+  call.form = Form::Lambda;
+  call.name = filters ? "list_filter" : "list_transform";
+  call.index = json["function_data"]["has_index"].flag() ? 2 : 1;
+  call.body.push_back(std::move(body));
+}
+
 void read_call(const PlanJson& json, const ExpressionReader& reader, std::size_t depth, Expression& call) {
   call.form = Form::Call;
   call.name = json["name"].text();
   call.is_volatile =
       std::ranges::find(kVolatile, call.name) != kVolatile.end() || (call.name == "age" && call.arguments.size() == 1);
-  // What a lambda captures is among the call's arguments.
-  if (const PlanJson body = json["function_data"]["lambda_expr"])
-    call.is_volatile = has_volatile(reader.read(body, depth));
+  if (const PlanJson body = json["function_data"]["lambda_expr"]) read_lambda(json, reader.read(body, depth), call);
+  if (call.name == "struct_concat") read_concatenation(json, call);
   if (call.name == "struct_extract" || call.name == "struct_extract_at" || call.name == "array_extract") {
     read_field(json, call);
   } else if (call.name == "struct_pack" || call.name == "row" || call.name == "struct_insert" ||

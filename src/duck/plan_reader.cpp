@@ -112,6 +112,12 @@ void read_aggregate(const Node& node) {
   plan::Aggregate aggregate{node.reader().read_all(json["groups"]), node.reader().read_all(json["expressions"]),
                             number_lists(json["grouping_sets"]), number_lists(json["grouping_functions"]),
                             node.count("groups")};
+  if (auto* limit = std::get_if<plan::Limit>(&node.result.children.at(0).step)) {
+    limit->is_only_counted =
+        aggregate.groups.empty() && std::ranges::all_of(aggregate.aggregates, [](const auto& call) {
+          return call.name == "count_star" && call.conditions.empty();
+        });
+  }
   node.set_columns("group_index", aggregate.groups.size());
   node.add_columns("aggregate_index", aggregate.aggregates.size());
   node.add_columns("groupings_index", aggregate.groupings.size());

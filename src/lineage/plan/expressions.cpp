@@ -1,8 +1,11 @@
 #include "lineage/plan/expressions.hpp"
 
 #include <algorithm>
+#include <utility>
+#include <vector>
 
 #include "base/names.hpp"
+#include "lineage/fields.hpp"
 #include "lineage/plan/functions.hpp"
 
 namespace hw::lineage::walk {
@@ -40,10 +43,41 @@ Value call(const Expression& expression, const Values& arguments) {
   return value;
 }
 
-Value make_struct(const Expression& expression, const Values& arguments, bool nullable) {
+Hash logic_of_all(const Expression& expression, const Values& arguments) {
   Hasher all;
   for (const Value& argument : arguments) all.add(argument.logic);
-  ValueBuilder builder("struct", all.add(expression.settings).finish());
+  return all.add(expression.settings).finish();
+}
+
+/// What decides how long a list is, but for the columns that `read` has among its inputs already.
+Value length_of(Value list, const Value& read) {
+  std::vector<Input> inputs = list.inputs();
+  std::erase_if(inputs, [&](const Input& input) {
+    return !input.into.empty() || std::ranges::any_of(read.inputs(), [&](const Input& other) {
+      return other.column == input.column && other.relation == input.relation && other.into.empty() &&
+             path_inside(input.field, other.field);
+    });
+  });
+  list.set_inputs(std::move(inputs));
+  return list;
+}
+
+Value apply_lambda(const Expression& expression, const Values& arguments) {
+  const Value& list = arguments.at(0);
+  Rows scope{.columns = Values(expression.index - 1)};
+  scope.columns.insert(scope.columns.end(), arguments.begin(), arguments.end());
+  const Value body = evaluate(expression.body.at(0), scope);
+  ValueBuilder builder("lambda", logic_of_all(expression, arguments));
+  if (expression.name == "list_filter") {
+    builder.add(list, EdgeKind::Transformation, Shape::Kept).add(body, EdgeKind::Transformation);
+  } else {
+    builder.add(body, EdgeKind::Transformation, Shape::Kept).add(length_of(list, body), EdgeKind::Transformation);
+  }
+  return builder.finish(true);
+}
+
+Value make_struct(const Expression& expression, const Values& arguments, bool nullable) {
+  ValueBuilder builder("struct", logic_of_all(expression, arguments));
   for (const plan::Part& part : expression.parts) {
     const Value& argument = arguments.at(part.argument);
     builder.add(part.field.empty() ? argument : field_of(argument, part.field),
@@ -128,6 +162,8 @@ Value compute(const Expression& expression, const Values& arguments, const Rows&
       return choose(expression, arguments, input);
     case Form::Call:
       return call(expression, arguments);
+    case Form::Lambda:
+      return apply_lambda(expression, arguments);
     case Form::Field:
       return field_of(arguments.at(0), expression.name);
     case Form::Struct:

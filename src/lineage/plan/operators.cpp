@@ -145,7 +145,7 @@ void sort(const plan::Sort& step, const Hash& settings, Rows& rows) {
 }
 
 void limit(const plan::Limit& step, const Hash& settings, Rows& rows) {
-  rows.order_dependent |= !rows.is_one_row;
+  rows.order_dependent |= !rows.is_one_row && !step.is_only_counted;
   rows.begin_step("limit", settings);
   decide_by_all(step.bounds, EdgeKind::Filter, rows);
 }

@@ -214,6 +214,24 @@ select list_transform(tags, lambda t: list_transform([id], lambda n: t || status
 -- x <- raw.orders.tags, raw.orders.status
 select [upper(t) for t in tags if t <> status] as x from raw.orders
 
+-- case lambda_reads_one_field
+-- ids <- raw.payments.id[aggregation]
+-- first_cash <- raw.payments.amount, raw.payments.method
+select [p.id for p in ps] as ids, list_filter(ps, lambda p: p.method = 'cash')[1].amount as first_cash
+from (select list(p) as ps from raw.payments p)
+
+-- case lambda_that_ignores_its_element
+-- x <- raw.orders.tags, raw.orders.status[conditional], raw.orders.tax[transformation]
+-- y <- raw.orders.tags, raw.orders.status, raw.orders.id
+select list_transform(tags, lambda t, i: if(status = 'placed', tax, i)) as x,
+       list_reduce(tags, lambda a, b: a || b || id, status) as y
+from raw.orders
+
+-- case struct_concat
+-- zip <- raw.orders.ship.zip[identity]
+-- t <- raw.orders.tax[identity]
+select s.zip, s.t from (select struct_concat(ship, {'t': tax}) as s from raw.orders)
+
 -- case struct_star_and_brackets
 -- city <- raw.orders.ship.city[identity]
 -- zip <- raw.orders.ship.zip[identity]
@@ -252,15 +270,15 @@ select s.city from (
 -- case struct_field_through_an_ordered_list
 -- method <- raw.payments.method[aggregation], raw.payments.id[conditional]
 -- rows <- raw.payments.order_id[group_by]
-select (list(p order by id)[1]).method from raw.payments p group by order_id
+select (list(p order by id)[1]).method as method from raw.payments p group by order_id
 
 -- case struct_field_through_a_window
 -- city <- raw.orders.ship.city, raw.orders.id[window]
-select (lag(ship) over (order by id)).city from raw.orders
+select (lag(ship) over (order by id)).city as city from raw.orders
 
 -- case max_of_a_struct_compares_every_field
 -- b <- raw.orders.tax, raw.orders.amount
-select (max({'a': amount, 'b': tax})).b from raw.orders
+select (max({'a': amount, 'b': tax})).b as b from raw.orders
 
 -- case unnested_list_of_structs
 -- v <- raw.orders.amount, raw.orders.tax
