@@ -28,6 +28,8 @@ void expect_named(const std::optional<Diagnostic>& failure, const std::string& w
 
 /// Everything that a user would be shown of the failures of a connection with these options.
 std::string complaints_of(Rig& rig, const project::ConnectionSpec& connection) {
+  // In a database of its own, since a built-in connector leaves its credentials there.
+  duck::Connection duck{duck::Database()};
   std::string shown;
   const auto attempt = [&](const std::function<void(Connector&)>& work) {
     const auto failure = failure_of([&] { work(*open_connection(rig.project(), connection)); });
@@ -36,12 +38,12 @@ std::string complaints_of(Rig& rig, const project::ConnectionSpec& connection) {
   if (!rig.can().modes.empty()) {
     const Columns columns = rig.duck().describe(sample_rows(0, 1));
     const WriteRequest request{rig.new_sink(), columns, sample_rows(0, 1), std::nullopt, random_id(), rig.attempt()};
-    attempt([&](Connector& connector) { connector.write(rig.duck(), request); });
+    attempt([&](Connector& connector) { connector.write(duck, request); });
   }
   if (rig.can().source) {
     const Origin origin = rig.specimen();
     const Options options = resolve_options(origin.options, rig.type().info.source_options, rig.project().root);
-    attempt([&](Connector& connector) { connector.read(rig.duck(), {.options = options, .attempt = rig.attempt()}); });
+    attempt([&](Connector& connector) { connector.read(duck, {.options = options, .attempt = rig.attempt()}); });
   }
   return shown;
 }
