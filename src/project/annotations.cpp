@@ -20,6 +20,8 @@ const Code kMisplaced{"HW0022", "an annotation is misplaced",
                       "else they would have no effect. @reads is for Python models, and @severity for tests/*.sql."};
 
 constexpr std::size_t kNone = std::string_view::npos;
+/// Text pasted from a web page has it in place of a space.
+constexpr std::string_view kNoBreakSpace = "\u00A0";
 
 /// One line of a comment, without its marker and the spaces around it. `text` is a view into the file.
 struct CommentLine {
@@ -29,7 +31,9 @@ struct CommentLine {
 };
 
 std::string_view without(std::string_view text, std::string_view markers) {
-  return trim(text.substr(std::min(text.find_first_not_of(markers), text.size())));
+  text = trim(text.substr(std::min(text.find_first_not_of(markers), text.size())));
+  while (text.starts_with(kNoBreakSpace)) text = trim(text.substr(kNoBreakSpace.size()));
+  return text;
 }
 
 template <class Each>
@@ -102,7 +106,10 @@ class HeaderReader {
       const CommentLine& line = lines_[next_++];
       const auto name = annotation_name(line.text);
       if (line.leading && !line.in_block && !name.empty()) {
-        attempt(diagnostics_, [&] { read_annotation(line.text, name); });
+        if (!attempt(diagnostics_, [&] { read_annotation(line.text, name); }) &&
+            line.text.find(kNoBreakSpace) != kNone) {
+          diagnostics_.back().notes.emplace_back("the line has a no-break space, which does not separate words");
+        }
       } else if (find_kind(name) != nullptr) {
         diagnostics_.push_back(misplaced(name, line.leading));
       } else if (line.leading && !without(line.text, "-# ").starts_with('@')) {

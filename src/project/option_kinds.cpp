@@ -67,7 +67,7 @@ test::Expression read_expression(Scanner& words) {
 }
 
 decltype(TestSpec::kind) read_test_kind(const Word& kind, Scanner& words) {
-  const std::string name = kTestKinds[choice(kind, "a kind of test", kTestKinds)];
+  const std::string& name = kTestKinds[choice(kind, "a kind of test", kTestKinds)];
   if (name == "expression") return read_expression(words);
   if (name == "unique") return test::Unique{names_of(words.words("a column"))};
   if (name == "not_null") return test::NotNull{names_of(words.words("a column"))};

@@ -98,7 +98,9 @@ std::string Scanner::piece(std::string_view what, std::string_view stops) {
   const char mark = text_[at_];
   std::string value;
   for (++at_; !at_end(); ++at_) {
-    if (text_[at_] == mark && (++at_ == text_.size() || text_[at_] != mark)) {
+    const bool at_mark = text_[at_] == mark;
+    if (at_mark) ++at_;
+    if (at_mark && (at_end() || text_[at_] != mark)) {
       if (value.empty() && mark == '"') fail("a name cannot be empty", span_of(start, at_));
       return value;
     }

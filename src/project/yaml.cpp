@@ -199,8 +199,21 @@ class TreeBuilder : public YAML::EventHandler {
   std::size_t copied_ = 0;
 };
 
-std::string syntax_help(const YAML::Exception& problem, std::string_view line) {
-  if (line.substr(0, line.find_first_not_of(" \t")).find('\t') != kNone) return "indent with spaces, not tabs";
+/// YAML also ends a line at a carriage return alone, which yaml-cpp overlooks.
+std::string with_line_feeds(std::string text) {
+  for (auto at = text.find('\r'); at != kNone; at = text.find('\r', at + 1)) {
+    if (text[at + 1] != '\n') text[at] = '\n';
+  }
+  return text;
+}
+
+std::string syntax_help(const YAML::Exception& problem, const Span& span) {
+  const auto line = span.line();
+  if (line.starts_with("```")) return "remove the ``` lines around the text";
+  if (const auto at = span.file->text.rfind("\u00A0", span.offset + line.size()); at != kNone) {
+    return fmt::format("line {} has a no-break space, which YAML does not take for a space",
+                       Span{span.file, at}.position().line);
+  }
   if (problem.msg.starts_with("unknown escape") || problem.msg.starts_with("bad character found while scanning hex")) {
     return "a backslash starts an escape inside double quotes: use single quotes";
   }
@@ -212,7 +225,7 @@ std::string syntax_help(const YAML::Exception& problem, std::string_view line) {
 }  // namespace
 
 ConfigValue parse_yaml(const SourcePtr& file, Diagnostics& diagnostics) {
-  std::istringstream stream(file->text);
+  std::istringstream stream(with_line_feeds(file->text));
   TreeBuilder builder(file, diagnostics);
   try {
     YAML::Parser parser(stream);
@@ -226,7 +239,12 @@ ConfigValue parse_yaml(const SourcePtr& file, Diagnostics& diagnostics) {
                   "check the indentation, and remove any `---` in the middle of the file");
   } catch (const YAML::Exception& problem) {
     const Span span = span_at(file, problem.mark);
-    throw Failure(kBadYaml, "this is not valid YAML: " + problem.msg, span, syntax_help(problem, span.line()));
+    const auto line = span.line();
+    if (const auto tab = line.find('\t'); tab < line.find_first_not_of(" \t") && tab != kNone) {
+      const Span place{file, static_cast<std::size_t>(line.data() - file->text.data()) + tab, 1};
+      throw Failure(kBadYaml, "YAML does not allow a tab here", place, "indent with spaces, not tabs");
+    }
+    throw Failure(kBadYaml, "this is not valid YAML: " + problem.msg, span, syntax_help(problem, span));
   }
 }
 

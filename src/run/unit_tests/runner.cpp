@@ -93,6 +93,12 @@ void UnitTestRunner::set_clock(const std::optional<std::string>& now) {
 std::optional<Diagnostic> UnitTestRunner::compare(const UnitTest& test) {
   const project::Node& model = project_.nodes[test.model];
   Sql query = test.script.statements.back().sql();
+  const std::size_t most_rows = test.expected.items.size() + kMostExtraRows;
+  if (!test.columns) {
+    // A PIVOT with no IN list cannot be described without running it.
+    connection().execute(sql("CREATE TEMP TABLE _headwater_result AS FROM ({}\n) LIMIT {}", query, most_rows));
+    query = sql("FROM _headwater_result");
+  }
   Columns columns = test.columns ? *test.columns : connection().describe(query);
   if (model.write.contract) {
     query = duck::convert_query(query, to_contract(columns, model));
@@ -109,8 +115,8 @@ std::optional<Diagnostic> UnitTestRunner::compare(const UnitTest& test) {
   }
   if (!problems.empty()) return problems.front();
 
-  const Sql both = sql("({} LIMIT {}) UNION ALL ({})", as_compared(query, columns, false),
-                       test.expected.items.size() + kMostExtraRows, as_compared(expected_rows, columns, true));
+  const Sql both = sql("({} LIMIT {}) UNION ALL ({})", as_compared(query, columns, false), most_rows,
+                       as_compared(expected_rows, columns, true));
   std::vector<duck::Row> expected;
   std::vector<duck::Row> actual;
   for (auto& row : connection().query(both).rows) {

@@ -35,6 +35,7 @@ TEST(Annotations, StrategiesReadBackAsTheyAreSpelled) {
   }
   const auto strategy = [](const std::string& line) { return to_string(model(line).write.strategy.value); };
   EXPECT_EQ(strategy("--@Materialize MERGE Key = a , b"), "merge key=a,b");
+  EXPECT_EQ(strategy("--\u00A0@materialize view"), "view");
   EXPECT_EQ(strategy("-- @partitioned dynamic column=c"), "dynamic column=c");
   EXPECT_EQ(strategy("-- @partitioned daily column=c start=2026-01-31 lookback=3d"),
             "partitioned daily column=c start=2026-01-31 tz=UTC lookback=3d");

@@ -36,6 +36,8 @@ TEST(Yaml, OwnKeysBeatMergedOnesAndEarlierMergesBeatLater) {
   EXPECT_EQ(c.find("x")->text + c.find("y")->text + c.find("z")->text, "312");
 }
 
+TEST(Yaml, ACarriageReturnAloneEndsALine) { EXPECT_EQ(yaml("a: 1\rb: 2\r").find("b")->span.text(), "2"); }
+
 TEST(Yaml, NullCanBeAKey) { EXPECT_EQ(yaml("null: 1").find("null")->text, "1"); }
 
 TEST(Yaml, DocumentMarkersAroundOneDocumentAreFine) {
@@ -55,6 +57,7 @@ TEST(Yaml, MistakesHaveAPlaceAndHelp) {
   EXPECT_THAT(yaml_failure("a: &a [*a]\n"), HasSubstr("inside the value that it names"));
   EXPECT_THAT(yaml_failure("a: {<<: 1}\n"), HasSubstr("merges only maps"));
   EXPECT_THAT(yaml_failure("a: {{ x }}\n"), HasSubstr("a key must be a name"));
+  EXPECT_THAT(yaml_failure("a: 1\nb:\u00A02\nc: 3\n"), HasSubstr("line 2 has a no-break space"));
   EXPECT_THAT(yaml_failure(","), StartsWith("HW0001"));
 }
 
