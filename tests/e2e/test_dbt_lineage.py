@@ -68,7 +68,7 @@ CASES = [
     ("duckdb", "select x from (from {a} union all by name from {b})", {"x": "?"}),
     ("duckdb", "select i from {a} full join {b} using (i)", {"i": "a.i b.i"}),
     ("duckdb", "select x from {a} natural join {b}", {"x": "?"}),
-    ("duckdb", "select mine(x) as m, mine(x, y) as n from {a}", {"m": "a.x", "n": "?"}),
+    ("duckdb", "select mine(x) as m, y from {a}", {"m": "?", "y": "a.y"}),
     ("duckdb", "select j -> 'k' as v, list_filter(l, e -> e > n) as w from {a}", {"v": "a.j", "w": "a.l a.n"}),
     ("duckdb", "select array(select b.x from {b} b) as l", {"l": "b.x"}),
     ("duckdb", "select s.p as p from (select coalesce({'p': x, 'q': y}) as s from {a})", {"p": "?"}),
@@ -79,6 +79,7 @@ CASES = [
     ("redshift", "select datediff(day, x, sysdate) as d from {a}", {"d": "a.x"}),
     ("snowflake", "select dateadd(day, n, x) as d, mine(x, y) as m from {a}", {"d": "a.n a.x", "m": "a.x a.y"}),
     ("snowflake", "select v:name.first::string as n from {a}", {"n": "a.v.name.first"}),
+    ("snowflake", "select v:l::array as l, cast(x as array) as m from {a}", {"l": "a.v.l", "m": "a.x"}),
     ("snowflake", "select x // y\n as n, 'it\\'s, z' as s from {a}", {"n": "a.x", "s": ""}),
     ("snowflake", "with source as (from {a}) select source from source", {"source": "a.source"}),
     ("snowflake", "select f.value:id as i from {a} a, lateral flatten(input => a.l) f", {"i": "a.l"}),
@@ -148,6 +149,16 @@ def test_the_catalog_settles_what_the_text_leaves_open(tmp_path):
     assert lineage.coverage["open_models"] == 0
 
 
+def test_a_table_that_keeps_rows_keeps_the_columns_that_its_sql_dropped(tmp_path):
+    manifest = Manifest(tmp_path)
+    manifest.source("a")
+    for kind in ("table", "incremental"):
+        manifest.model(kind, "select x from {a}", columns={"old": "INT", "x": "INT"}, config={"materialized": kind})
+    lineage = Lineage(manifest.write())
+    assert lineage.columns("main.table") == {"x": "a.x"}
+    assert lineage.columns("main.incremental") == {"old": "?", "x": "a.x"}
+
+
 def test_a_model_that_binds_has_the_plans_lineage_and_types(tmp_path):
     manifest = Manifest(tmp_path)
     manifest.source("a", {"x1": "INTEGER", "x2": "DOUBLE", "y": "DATE"})
@@ -199,11 +210,13 @@ def test_two_nodes_with_one_name(tmp_path):
     manifest.source("two", identifier="t")
     manifest.source("far", identifier="t", database="other")
     manifest.model("both", "select x from {one}", parents=["two"])
+    manifest.model("over", "select x from {far}", database="other", schema="raw", alias="t")
     manifest.model("apart", "select p.x, q.y from {one} p, {far} q")
     lineage = Lineage(manifest.write())
     assert lineage.columns("main.both") == {"x": "?"}
     inputs = [column["inputs"][0]["relation"] for column in lineage.relations["main.apart"]["columns"]]
-    assert inputs == ["source.shop.one", "other.raw.t"]
+    assert inputs == ["source.shop.one", "source.shop.far"]
+    assert lineage.columns("model.shop.over") == {"x": "far.x"}
 
 
 def test_every_kind_of_node(tmp_path):

@@ -161,6 +161,10 @@ Edits word_edits(std::string_view text, const Warehouse& warehouse) {
     if (opens && warehouse.bare_date_parts) date_part_edit(tokens, i, warehouse, edits);
     if (opens && token.is("except") && i > 0 && tokens[i - 1].is("*")) respell("exclude");
     if (opens && token.is("safe_cast")) respell("try_cast");
+    // DuckDB's ARRAY needs the type of its elements.
+    if (token.is("array") && warehouse.adapter == "snowflake" && i > 0 &&
+        (tokens[i - 1].is(":") || tokens[i - 1].is("as")))
+      respell("arrays");
     if (!opens && !after_dot && token.is("sysdate") && warehouse.adapter == "redshift") respell("now()");
     if (!opens && !after_dot && token.is("current_datetime") && warehouse.adapter == "bigquery") respell("now()");
   }

@@ -19,6 +19,8 @@ struct NodeLineage {
   std::optional<Places> places;
   /// Stands in for the logic of whatever is opaque.
   Hash text;
+  /// Its lineage is the plan resolver's.
+  bool is_bound = false;
 
   void add_column(const std::string& name, const lineage::ColumnFacts& facts);
   /// Adds a column that is not listed yet, given that the relation has it.

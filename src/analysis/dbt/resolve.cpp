@@ -148,6 +148,7 @@ void Resolver::take_plan(std::size_t node, const Planned& planned) {
   NodeLineage& lineage = nodes[node];
   lineage::Relation& relation = lineage.relation;
   const bool is_duckdb = manifest_.warehouse.is_duckdb();
+  lineage.is_bound = true;
   if (relation.open || relation.columns.size() != planned.columns.size()) {
     relation.columns.clear();
     lineage.logic.columns.clear();

@@ -144,10 +144,15 @@ Value Walker::call(const ast::Call& call, const Scope& scope) {
   const bool multiplies = call.name != "range" && call.name != "flatten" && returns_rows(call.name) &&
                           (!is_duckdb() || call.name == "unnest" || call.name == "unlist");
   if (multiplies && scope.rows != nullptr) scope.rows->add(result, EdgeKind::Join);
-  if (call.form == Form::Function && is_duckdb() && !rules_.duckdb_functions->contains(call.name) &&
-      std::ranges::count_if(values, [](const Value& value) { return !value.inputs.empty(); }) != 1) {
-    return {.opaque = "`" + call.name + "` may be a macro, whose body is not in the manifest", .logic = result.logic};
+  if (call.form == Form::Function && is_duckdb() && !rules_.duckdb_functions->contains(call.name)) {
+    Value unknown = opaque_value("`" + call.name + "` may be a macro, whose body is not in the manifest");
+    // Its body may have a subquery.
+    if (scope.rows != nullptr) scope.rows->add(unknown, EdgeKind::Filter);
+    return unknown;
   }
+  // `s[2]` may be a field by its position.
+  if (result.holds_struct && (call.form == Form::Field || call.name.starts_with("struct_extract")))
+    return field_of(result, "");
   return result;
 }
 

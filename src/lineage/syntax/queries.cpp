@@ -101,12 +101,14 @@ void Walker::select_item(const ast::Expression& item, const Scope& scope, Shape&
     selected.append(shape);
     return;
   }
-  Value value = expression(item, scope);
   if (expands(item, is_duckdb())) {
-    selected.append(
-        Rest{.common = {.opaque = "it expands to columns that the text does not name", .logic = value.logic}});
+    const Value unknown = opaque_value("it expands to columns that the text does not name");
+    selected.append(Rest{.common = unknown});
+    // Unnesting a list adds rows, and unnesting a struct does not.
+    scope.rows->add(unknown, EdgeKind::Join);
     return;
   }
+  Value value = expression(item, scope);
   // A copy is shown where its value was computed.
   if (!value.offset || value.from_star || !std::holds_alternative<ast::ColumnRef>(item.node)) {
     any_part(item, [&](const ast::Expression& part) { return (value.offset = part.offset).has_value(); });

@@ -30,7 +30,7 @@ using TableFinder = std::function<std::variant<KnownTable, std::string>(const du
 
 /// Where warehouses read the same text differently.
 struct Rules {
-  /// DuckDB's functions. Another one may be a macro, which need not use all of its arguments.
+  /// DuckDB's functions. Another one may be a macro, which need not use its arguments and may read a table.
   /// Null for another warehouse, where every function is taken to use them all.
   const NameSet* duckdb_functions = nullptr;
   /// An expression may use an alias of its own SELECT.

@@ -131,6 +131,11 @@ void Importer::draft_query(std::size_t node) {
     else
       draft.blockers.push_back(reason + "; declare it under `sources:`");
   }
+  // One such model would fail the whole project's check. Where DuckDB has bound it, the text's doubt does not count.
+  if (!reading.resolved.missing.empty() && !resolver_.nodes[node].is_bound) {
+    draft.blockers.push_back(
+        fmt::format("it reads `{}`, which its input does not have", reading.resolved.missing.front().name));
+  }
   check_jinja(manifest_, source, draft);
 }
 
@@ -257,7 +262,7 @@ ImportedProject Importer::run() {
   for (const std::size_t node : order) {
     if (manifest_.nodes[node].kind == NodeKind::Test) draft_test(node);
   }
-  for (std::size_t node = 0; node < drafts_.size(); ++node) {
+  for (const std::size_t node : order) {
     if (manifest_.nodes[node].is_query()) write_model(node);
   }
   write_settings();

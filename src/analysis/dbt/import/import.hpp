@@ -30,7 +30,7 @@ struct ImportedProject {
   std::map<std::string, std::filesystem::path> copies;  ///< seeds, by path in the project
   std::map<std::string, std::size_t> counts;            ///< of what was converted: "model", "seed", "source", "test"
   std::vector<Remark> remarks;
-  std::vector<KeptTable> kept;
+  std::vector<KeptTable> kept;  ///< each after those that it reads
 };
 
 /// The files of a Headwater project that means what the dbt project does. Writes nothing.

@@ -83,9 +83,9 @@ void check_jinja(const Manifest& manifest, const Node& node, Draft& draft) {
     draft.blockers.emplace_back(
         "a macro that it calls asks `is_incremental()`, and the compiled SQL has only one answer");
   }
-  if (uses("var") || uses("env_var")) {
+  if (uses("var") || uses("env_var") || uses("target")) {
     draft.notes.emplace_back(
-        "its variables are fixed at the values that it was compiled with; `vars:` and `$name` bring them back");
+        "its variables and target are fixed as they were when it was compiled; `vars:` and `$name` can replace them");
   }
   if (uses("run_query") || uses("statement") || uses("get_columns_in_relation")) {
     draft.notes.emplace_back("its Jinja queries the database, and the answer is fixed as it was when it was compiled");

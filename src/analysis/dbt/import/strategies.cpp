@@ -70,6 +70,13 @@ void convert_keyed(const Node& model, const ModelSql& parsed, const std::string&
       draft.blockers.push_back(std::get<std::string>(found));
     }
   }
+  // Either may hide a branch that dbt did not take when it compiled the model.
+  if (trim(model.raw_code).empty() || model.raw_code == "--placeholder--") {
+    draft.blockers.emplace_back("the manifest lacks its template, so what it does once its table exists is unknown");
+  } else if (draft.blockers.empty() &&
+             count_in_jinja(model.raw_code, "this") > count_in_jinja(model.raw_code, "is_incremental")) {
+    draft.blockers.emplace_back("it uses `this` outside an `is_incremental()` filter");
+  }
   draft.annotations.push_back(line);
 }
 

@@ -1,0 +1,148 @@
+#include "run/adopt_dbt.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "analysis/write_check.hpp"
+#include "base/hash.hpp"
+#include "base/text.hpp"
+#include "duck/convert.hpp"
+#include "lake/bookkeeping.hpp"
+#include "lake/layout.hpp"
+#include "lake/table.hpp"
+#include "lake/windows.hpp"
+
+namespace hw::run {
+namespace {
+
+using analysis::dbt::KeptTable;
+using duck::Identifier;
+using duck::Literal;
+using duck::Sql;
+using duck::sql;
+namespace strategy = project::strategy;
+
+const Code kNotAdopted{
+    "HW0722", "dbt's rows cannot be adopted",
+    "`import dbt --data` copies snapshots and incremental tables from dbt's DuckDB file, all of them "
+    "or none. The file must not be open for writing elsewhere. The import left nothing behind."};
+
+/// A snapshot's rows with scd2's columns in place of dbt's. Times without a zone are taken as UTC, as the view
+/// that gives them back does.
+Sql as_history(const project::dbt::Node& snapshot, const Sql& table) {
+  std::vector<std::string> names;
+  for (const char* name : {"dbt_valid_from", "dbt_valid_to", "dbt_scd_id", "dbt_updated_at"}) {
+    names.push_back(snapshot_column(snapshot, name));
+  }
+  const std::string open_end = snapshot.config.text("dbt_valid_to_current");
+  const Sql end = sql("CAST(nullif({}, {}) AS TIMESTAMPTZ)", Identifier{names[1]},
+                      Sql::trusted(open_end.empty() ? "NULL" : open_end));
+  return sql(
+      "SELECT * EXCLUDE ({0}), CAST({1} AS TIMESTAMPTZ) AS valid_from, {2} AS valid_to, {2} IS NULL AS is_current FROM "
+      "{3}",
+      duck::identifiers(names), Identifier{names[0]}, end, table);
+}
+
+/// The windows up to the last that has a row count as built, since their inputs may be gone.
+std::optional<lake::Window> built_windows(lake::Lake& lake, const RelationName& name,
+                                          const strategy::Windowed& windowed) {
+  const auto windows = lake::list_windows(lake.connection(), windowed, now());
+  const auto last = lake.connection().query(
+      sql("SELECT epoch_us(CAST(max({}) AS TIMESTAMPTZ)) FROM {}", Identifier{windowed.column}, lake.table(name)));
+  std::optional<lake::Window> built;
+  for (const lake::NamedWindow& named : windows) {
+    if (last.rows.at(0).is_null(0) || named.window.start.time_since_epoch().count() > last.rows[0].integer(0)) break;
+    built = {windows.front().window.start, named.window.end};
+  }
+  return built;
+}
+
+lake::WriteRecord adopt(lake::Lake& lake, const project::Node& node, const Sql& rows) {
+  const project::Strategy& strategy = node.write.strategy.value;
+  Diagnostics refusals;
+  const Columns found = lake.connection().describe(rows);
+  const auto assignments = analysis::check_storable({node, found}, refusals);
+  if (!assignments) throw Failure(refusals.at(0));
+  lake::WriteRecord record{.name = node.name,
+                           .table_id = random_id(),
+                           .operation = "replace",
+                           .strategy = project::to_string(strategy),
+                           .layout = lake::layout_of(strategy),
+                           .commit_id = lake.commit_id(),
+                           .base_snapshot = lake.base_snapshot(),
+                           .written_at = now(),
+                           .versions = {.rows = random_id()}};
+  for (const Assignment& assignment : *assignments) {
+    record.columns.push_back(assignment.to);
+    record.versions.columns[lower(assignment.to.name)] = record.versions.rows;
+  }
+  record.founding_columns = column_names(record.columns);
+  lake::create_schema(lake, node.name.schema);
+  record.rows_written = record.rows_total =
+      lake::copy_table(lake, sql("({}\n)", duck::convert_query(rows, *assignments)), node.name, record.columns,
+                       lake::partition_keys(strategy, record.columns), nullptr);
+  if (std::holds_alternative<strategy::Scd2>(strategy)) lake::create_current_view(lake, node.name);
+  if (const auto* windowed = std::get_if<strategy::Windowed>(&strategy))
+    record.window = built_windows(lake, node.name, *windowed);
+  return record;
+}
+
+/// dbt-duckdb names a database after its file, but a file may have been renamed since.
+bool is_in_file(duck::Connection& connection, const KeptTable& table, const std::filesystem::path& database,
+                const std::vector<KeptTable>& all) {
+  const auto in_same = [&](const KeptTable& other) { return other.node->database == table.node->database; };
+  if (!iequals(table.node->database, database.stem().string()) && !std::ranges::all_of(all, in_same)) return false;
+  return connection.integer(sql("SELECT count(*) FROM duckdb_tables() WHERE database_name = '(dbt)' AND "
+                                "lower(schema_name) = lower({}) AND lower(table_name) = lower({})",
+                                Literal{table.node->schema}, Literal{table.node->identifier})) > 0;
+}
+
+}  // namespace
+
+std::vector<AdoptedTable> adopt_dbt_tables(const std::filesystem::path& root, const std::filesystem::path& database,
+                                           analysis::dbt::ImportedProject& imported) {
+  const project::Project project = project::load_project(root);
+  const auto lake = lake::Lake::open(project, {.access = lake::Access::Write});
+  std::string doing = "open " + database.string();
+  try {
+    lake->connection().execute(sql("ATTACH {} AS \"(dbt)\" (TYPE duckdb, READ_ONLY)", Literal{database.native()}));
+    std::vector<KeptTable> present;
+    for (const KeptTable& table : imported.kept) {
+      if (is_in_file(lake->connection(), table, database, imported.kept))
+        present.push_back(table);
+      else
+        imported.remarks.push_back(
+            {table.node->id, "it starts with no rows, since the `--data` file does not have it"});
+    }
+    if (present.empty()) return {};
+
+    const std::string run_id = random_id();
+    lake::Entries entries;
+    std::vector<AdoptedTable> adopted;
+    lake->begin();
+    lake::create_bookkeeping(*lake);
+    for (const KeptTable& table : present) {
+      doing = "adopt " + table.name.str();
+      const Sql stored = sql("\"(dbt)\".{}", RelationName{table.node->schema, table.node->identifier});
+      const bool is_snapshot = table.node->kind == project::dbt::NodeKind::Snapshot;
+      const project::Node& node = project.nodes.at(project.find(table.name).value());
+      entries.writes.push_back(
+          adopt(*lake, node, is_snapshot ? as_history(*table.node, stored) : sql("FROM {}", stored)));
+      entries.writes.back().sequence = static_cast<std::int64_t>(entries.writes.size());
+      entries.writes.back().run_id = run_id;
+      adopted.push_back({table.name, *entries.writes.back().rows_total});
+    }
+    lake::insert_entries(*lake, entries, run_id);
+    lake->commit(run_id, "import dbt");
+    return adopted;
+  } catch (const Failure& failure) {
+    lake->rollback();
+    throw Failure(kNotAdopted, fmt::format("cannot {}: {}", doing, failure.what()), {},
+                  "name the DuckDB file that dbt built, while dbt is not running");
+  }
+}
+
+}  // namespace hw::run
