@@ -12,7 +12,8 @@
 namespace hw::lineage {
 namespace {
 
-/// Between each pair of backticks are alternatives, with semicolons between them.
+// Between each pair of backticks are alternatives, with semicolons between them.
+// NOLINTBEGIN(bugprone-suspicious-missing-comma)
 const std::vector<std::string> kShapes = {
     "SELECT `x;y`.`a;b;s.x;s.y` `;+ 1;+ 1.0;- 1;* 0.1;* 0.10::FLOAT`, `coalesce(y.a, 7);y.k;y.one;1;x.k` "
     "FROM (SELECT *, coalesce(a, 7) k FROM t) x `;LEFT;RIGHT;FULL;ASOF LEFT` JOIN "
@@ -59,6 +60,7 @@ const std::vector<std::string> kShapes = {
 
     "SELECT `p;q`, `p;q` FROM (VALUES (`1;2`, `2;NULL`), (`1;3`, 4)`;, (1, 2)`) v(p, q)",
 };
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 class Logic : public PlanWorld {
  protected:
@@ -90,7 +92,7 @@ class Logic : public PlanWorld {
 };
 
 TEST_F(Logic, ChangesWithEveryEditThatChangesAResult) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a test must repeat
   for (const std::string& shape : kShapes) {
     const std::vector<std::string> pieces = split(shape, '`');
     for (int round = 0; round < 5; ++round) {
