@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <iostream>
 
+#include "analysis/changed.hpp"
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
 #include "report/diagnostics.hpp"
@@ -127,6 +128,9 @@ std::unique_ptr<lake::Lake> open_lake_to_write(const project::Project& project, 
 std::vector<bool> selected_nodes(const project::Project& project, const analysis::Analysis& analysis,
                                  const Invocation& invocation) {
   project::Selection selection{invocation.values("SELECTOR"), invocation.values("--exclude")};
+  selection.changed = [&](const std::string& ref) {
+    return analysis::changed_nodes(project, analysis, load_options(invocation), ref);
+  };
   std::vector<project::Selectable> nodes;
   for (project::NodeId id = 0; id < project.nodes.size(); ++id) {
     const project::Node& node = project.nodes[id];

@@ -33,7 +33,8 @@ void collect_lambda_parameters(const Json& node, std::vector<std::string>& names
 
 class Expander {
  public:
-  Expander(Connection& connection, const std::vector<Sql>& create_macros) : connection_(connection) {
+  Expander(Connection& connection, const std::vector<Sql>& create_macros, const Redirect& redirect)
+      : connection_(connection), redirect_(redirect) {
     for (const auto& statement : create_macros) {
       macros_[lower(outline_statement(statement.text()).target.back())] = macro_overloads(statement.text());
     }
@@ -156,6 +157,7 @@ class Expander {
       }
     } else if (type == "BASE_TABLE") {
       qualify(node);
+      redirect(node);
     }
     walk_children(node, depth);
   }
@@ -185,7 +187,17 @@ class Expander {
     changed_ = true;
   }
 
+  void redirect(Json& table) {
+    const auto elsewhere =
+        redirect_ ? redirect_({text_at(table, "schema_name"), text_at(table, "table_name")}) : std::nullopt;
+    if (!elsewhere) return;
+    const Json other = parse_node("FROM " + elsewhere->text())["from_table"];
+    for (const char* part : {"catalog_name", "at_clause"}) table[part] = other[part];
+    changed_ = true;
+  }
+
   Connection& connection_;
+  const Redirect& redirect_;
   std::map<std::string, std::vector<MacroOverload>> macros_;
   std::vector<std::string> ctes_;
   bool changed_ = false;
@@ -193,8 +205,9 @@ class Expander {
 
 }  // namespace
 
-Sql expand_macros(Connection& connection, const Sql& query, const std::vector<Sql>& create_macros) {
-  return Expander(connection, create_macros).expand(query);
+Sql expand_macros(Connection& connection, const Sql& query, const std::vector<Sql>& create_macros,
+                  const Redirect& redirect) {
+  return Expander(connection, create_macros, redirect).expand(query);
 }
 
 }  // namespace hw::duck

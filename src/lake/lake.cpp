@@ -25,7 +25,8 @@ const Code kNewerFormat{
     "The bookkeeping in the `_headwater` schema has a format version. A Headwater that does not know "
     "that version neither reads nor writes the lake."};
 
-Sql attach_statement(const Catalog& catalog, const std::string& alias, const std::string& data_path, Access access) {
+Sql attach_statement(const Catalog& catalog, const std::string& alias, const std::string& data_path, Access access,
+                     std::optional<SnapshotId> snapshot) {
   const auto* file = std::get_if<fs::path>(&catalog);
   const std::string source =
       file != nullptr ? "sqlite:" + file->string() : "postgres:" + std::get<PostgresCatalog>(catalog).url;
@@ -34,6 +35,7 @@ Sql attach_statement(const Catalog& catalog, const std::string& alias, const std
   std::vector<Sql> options{sql("DATA_PATH {}, OVERRIDE_DATA_PATH, DATA_INLINING_ROW_LIMIT 0, METADATA_CATALOG {}",
                                Literal{data_path}, Literal{alias + "_metadata"})};
   if (access == Access::Read) options.push_back(sql("READ_ONLY, CREATE_IF_NOT_EXISTS false"));
+  if (snapshot) options.push_back(sql("SNAPSHOT_VERSION {}", *snapshot));
   if (file != nullptr) options.push_back(sql("META_BUSY_TIMEOUT 30000"));
   // Without WAL, a reader stalls the writer.
   if (file != nullptr && access == Access::Write) options.push_back(sql("META_JOURNAL_MODE 'WAL'"));
@@ -46,6 +48,7 @@ struct Lake::Parts {
   Parts(const duck::Database& database, std::string alias) : catalog(std::move(alias)), connection(database) {}
 
   std::string catalog;
+  std::unique_ptr<TemporaryDirectory> stand_in;
   std::unique_ptr<WriterLock> lock;
   duck::Connection connection;
   std::string target;
@@ -66,13 +69,22 @@ std::unique_ptr<Lake> Lake::open(const project::Project& project, const OpenOpti
   return lake->attach(project, options) ? std::move(lake) : nullptr;
 }
 
-std::unique_ptr<Lake> Lake::attach_beside(const project::Project& other_target) const {
-  const std::string alias = "_target_" + other_target.settings.target.name;
-  std::unique_ptr<Lake> lake(new Lake(std::make_unique<Parts>(parts_->connection.database(), alias)));
-  return lake->attach(other_target, {}) ? std::move(lake) : nullptr;
+std::unique_ptr<Lake> Lake::open_or_empty(const project::Project& project) {
+  if (auto lake = open(project)) return lake;
+  auto folder = std::make_unique<TemporaryDirectory>();
+  auto lake = open({folder->path(), {.timezone = project.settings.timezone}}, {Access::Write});
+  lake->parts_->stand_in = std::move(folder);
+  return lake;
 }
 
-bool Lake::attach(const project::Project& project, const OpenOptions& options) {
+std::unique_ptr<Lake> Lake::attach_beside(const project::Project& other_target,
+                                          std::optional<SnapshotId> snapshot) const {
+  const std::string alias = "_target_" + other_target.settings.target.name;
+  std::unique_ptr<Lake> lake(new Lake(std::make_unique<Parts>(parts_->connection.database(), alias)));
+  return lake->attach(other_target, {}, snapshot) ? std::move(lake) : nullptr;
+}
+
+bool Lake::attach(const project::Project& project, const OpenOptions& options, std::optional<SnapshotId> snapshot) {
   const project::Target& target = project.settings.target;
   const Catalog location = catalog_of(project);
   const auto* file = std::get_if<fs::path>(&location);
@@ -82,7 +94,7 @@ bool Lake::attach(const project::Project& project, const OpenOptions& options) {
     connection().load_extensions({"ducklake", file != nullptr ? "sqlite_scanner" : "postgres_scanner"});
     parts_->data_path = open_data_path(connection(), project, location);
     if (options.access == Access::Write) parts_->lock = acquire_writer_lock(connection().database(), location, options);
-    connection().execute(attach_statement(location, catalog(), data_path(), options.access));
+    connection().execute(attach_statement(location, catalog(), data_path(), options.access, snapshot));
   } catch (const duck::QueryFailure& failure) {
     if (failure.error.message.starts_with("Existing DuckLake at metadata catalog")) return false;
     throw Failure(kUnreachable, fmt::format("the lake cannot be opened: {}", failure.what()),

@@ -27,8 +27,11 @@ class Lake {
  public:
   /// Null where the lake has not been created yet and `access` is Read.
   static std::unique_ptr<Lake> open(const project::Project& project, const OpenOptions& options = {});
+  /// For reading. Where the lake has not been created, an empty one in a temporary folder stands in for it.
+  static std::unique_ptr<Lake> open_or_empty(const project::Project& project);
   /// Another target's lake, read-only, in this one's DuckDB instance. Null where it has not been created yet.
-  [[nodiscard]] std::unique_ptr<Lake> attach_beside(const project::Project& other_target) const;
+  [[nodiscard]] std::unique_ptr<Lake> attach_beside(const project::Project& other_target,
+                                                    std::optional<SnapshotId> snapshot = {}) const;
   ~Lake();
 
   /// The target's name; empty for the default lake.
@@ -73,13 +76,15 @@ class Lake {
  private:
   struct Parts;
   explicit Lake(std::unique_ptr<Parts> parts);
-  bool attach(const project::Project& project, const OpenOptions& options);
+  bool attach(const project::Project& project, const OpenOptions& options, std::optional<SnapshotId> snapshot = {});
 
   std::unique_ptr<Parts> parts_;
 };
 
 /// Whether opening the target's lake needs a server.
 bool is_remote(const project::Project& project);
+
+bool is_same_lake(const project::Project& a, const project::Project& b);
 
 /// Safe beside a writer, as is everything in history.hpp.
 LakeState read_state(Lake& lake);

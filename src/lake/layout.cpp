@@ -6,12 +6,16 @@
 
 namespace hw::lake {
 
+std::string grain_name(project::strategy::Grain grain) {
+  constexpr const char* kGrains[] = {"hourly", "daily", "weekly", "monthly"};
+  return kGrains[static_cast<int>(grain)];
+}
+
 std::string layout_of(const project::Strategy& strategy) {
   if (!project::keeps_rows(strategy)) return "";
   std::string layout(project::strategy_name(strategy));
   if (const auto* windowed = std::get_if<project::strategy::Windowed>(&strategy)) {
-    constexpr const char* kGrains[] = {"hourly", "daily", "weekly", "monthly"};
-    return layout + " " + kGrains[static_cast<int>(windowed->grain)] + " column=" + lower(windowed->column) +
+    return layout + " " + grain_name(windowed->grain) + " column=" + lower(windowed->column) +
            " tz=" + windowed->timezone;
   }
   if (const auto* dynamic = std::get_if<project::strategy::Dynamic>(&strategy)) {

@@ -70,6 +70,8 @@ bool is_remote(const project::Project& project) {
          (target.data && target.data->connection);
 }
 
+bool is_same_lake(const project::Project& a, const project::Project& b) { return catalog_of(a) == catalog_of(b); }
+
 std::string open_data_path(duck::Connection& duck, const project::Project& project, const Catalog& catalog) {
   const project::Target& target = project.settings.target;
   if (!target.data) {

@@ -11,6 +11,8 @@ namespace hw::lake {
 
 struct PostgresCatalog {
   std::string url;
+
+  bool operator==(const PostgresCatalog&) const = default;
 };
 
 /// A SQLite file, or a PostgreSQL database.

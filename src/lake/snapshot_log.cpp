@@ -21,8 +21,8 @@ SnapshotLog read_snapshot_log(Lake& lake) {
   SnapshotLog log;
   const auto snapshots =
       lake.connection().query(duck::sql("SELECT snapshot_id, commit_extra_info, CASE WHEN author IS DISTINCT FROM "
-                                        "'headwater' THEN changes_made END FROM {}",
-                                        lake.metadata("ducklake_snapshot_changes")));
+                                        "'headwater' THEN changes_made END FROM {} WHERE snapshot_id <= {}",
+                                        lake.metadata("ducklake_snapshot_changes"), lake.current_snapshot()));
   for (const auto& row : snapshots.rows) {
     log.all.insert(row.integer(0));
     if (const auto id = commit_id_in(row.text(1))) {

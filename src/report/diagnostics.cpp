@@ -31,7 +31,10 @@ struct Snippet {
 /// The span's line, cut around it where it is very long. It is redacted first, so that no cut halves a secret.
 Snippet snippet_of(const Span& span) {
   const std::string line = redact(span.line());
-  const std::size_t start = character_start(line, span.offset - (span.line().data() - span.file->text.data()));
+  const std::size_t column = span.offset - (span.line().data() - span.file->text.data());
+  // What follows the span is the same in both, unless the span is in a secret or before one.
+  const std::string_view rest = span.line().substr(std::min(column, span.line().size()));
+  const std::size_t start = line.ends_with(rest) ? line.size() - rest.size() : character_start(line, column);
   const std::size_t end = character_start(line, start + std::min(span.length, kContextBytes));
   const std::size_t from = character_start(line, start - std::min(start, kContextBytes));
   const std::size_t to = character_start(line, end + kContextBytes);

@@ -40,6 +40,8 @@ void print_json(const Json& json) { write(stdout, to_text(json)); }
 
 void print_error(std::string_view text) { write(stderr, redact(text)); }
 
+void print_document(std::string_view text) { write(stdout, text); }
+
 Painter Painter::for_stdout() { return painter_for(STDOUT_FILENO); }
 
 Painter Painter::for_stderr() { return painter_for(STDERR_FILENO); }

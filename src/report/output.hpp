@@ -19,6 +19,8 @@ std::string to_text(const Json& json, bool indented = true);
 void print(std::string_view text);
 void print_json(const Json& json);
 void print_error(std::string_view text);
+/// To stdout as it is: for the text of `to_text`, which is redacted already, and for the rows of a table.
+void print_document(std::string_view text);
 
 enum class Style { Bold, Dim, Red, Green, Yellow, Blue };
 

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "cli/workspace.hpp"
 #include "report/diagnostics.hpp"
+#include "run/unit_tests.hpp"
 
 namespace hw::cli {
 namespace {
@@ -28,8 +29,12 @@ std::string check_summary(const project::Project& project, const analysis::Analy
 
 Exit check(const Invocation& invocation) {
   const project::Project project = open_project(invocation);
-  const analysis::Analysis analysis = analyse_project(project, invocation);
-  const Diagnostics& diagnostics = analysis.diagnostics;
+  analysis::Analysis analysis = analyse_project(project, invocation);
+  Diagnostics& diagnostics = analysis.diagnostics;
+  Diagnostics of_unit_tests;
+  run::load_unit_tests(project, analysis, of_unit_tests);
+  append(diagnostics, of_unit_tests);
+  sort_diagnostics(diagnostics);
   if (invocation.has("--json")) {
     auto json = report::document();
     json["analysed"] = analysis.analysed;

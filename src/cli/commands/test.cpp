@@ -1,0 +1,149 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/interrupt.hpp"
+#include "base/text_table.hpp"
+#include "cli/session.hpp"
+#include "report/diagnostics.hpp"
+#include "report/json_values.hpp"
+#include "run/data_tests.hpp"
+
+namespace hw::cli {
+namespace {
+
+const Code kNotRun{"HW0429", "data tests were not run",
+                   "A data test reads the stored tables, so it needs a lake in which they have been built. Unit tests "
+                   "need neither, and `test --unit` runs only those."};
+
+struct Entry {
+  std::string node;
+  const char* kind;
+  run::TestOutcome outcome;
+};
+
+class Tester {
+ public:
+  explicit Tester(const Invocation& invocation) : invocation_(invocation), project_(open_project(invocation)) {
+    if (!invocation.has("--unit")) open();
+    analysis_ = std::make_shared<const analysis::Analysis>(analysis::analyse(
+        project_, {.lake = state_.snapshot ? &state_ : nullptr, .outside = analysis::Outside::Offline}));
+    options_.selected = selected_nodes(project_, *analysis_, invocation);
+    std::ranges::copy_if(analysis_->diagnostics, std::back_inserter(diagnostics_),
+                         [](const Diagnostic& d) { return d.severity == Severity::Error; });
+  }
+
+  Exit run() {
+    const auto unit_tests = run::load_unit_tests(project_, *analysis_, diagnostics_);
+    if (!has_errors(diagnostics_)) {
+      run::UnitTestRunner runner(project_);
+      for (const auto& test : unit_tests) {
+        if (!options_.selected[test.model]) continue;
+        auto problem = runner.run(test);
+        add(test.model, "unit", {{test.name, problem ? "failed" : "passed", problem ? 1 : 0}, std::move(problem)});
+      }
+      if (!invocation_.has("--unit")) run_data_tests();
+    }
+    print();
+    return has_errors(diagnostics_) ? Exit::Problem : Exit::Success;
+  }
+
+ private:
+  void open() {
+    try {
+      lake_ = invocation_.has("--defer") ? lake::Lake::open_or_empty(project_) : lake::Lake::open(project_);
+    } catch (const Failure& failure) {
+      throw_if_interrupted();
+      unreachable_ = failure.diagnostic;
+      unreachable_->help = "`headwater test --unit` runs only the tests that need no lake";
+    }
+    if (!lake_) return;
+    state_ = lake::read_state(*lake_);
+    deferral_ = defer_reads(project_, *lake_, state_, invocation_);
+  }
+
+  void add(project::NodeId node, const char* kind, run::TestOutcome outcome) {
+    if (outcome.diagnostic) diagnostics_.push_back(*outcome.diagnostic);
+    entries_.push_back({project_.nodes[node].name.str(), kind, std::move(outcome)});
+  }
+
+  void run_data_tests() {
+    const run::Context context{project_, analysis_, options_, {nullptr, state_, ""}, deferral_.get()};
+    std::optional<Diagnostic> not_run;
+    for (const auto& test : analysis_->tests) {
+      if (!options_.selected[test.node]) continue;
+      if (const auto unbuilt = run::unbuilt_input(context, test)) {
+        add(test.node, "data", {{test.name, "skipped"}});
+        not_run =
+            unreachable_.value_or(warning(kNotRun,
+                                          fmt::format("some data tests were skipped, because {} has not been built",
+                                                      project_.nodes[*unbuilt].name.str()),
+                                          {}, "`headwater run` builds and tests it"));
+        continue;
+      }
+      try {
+        add(test.node, "data", run::run_data_test(*analysis_, test, lake_->connection()));
+      } catch (const Failure& failure) {
+        throw_if_interrupted();
+        add(test.node, "data", {{test.name, "failed"}, failure.diagnostic});
+      }
+    }
+    if (!not_run) return;
+    // A command that tested nothing must not pass for one that did.
+    if (count("skipped") == std::ssize(entries_)) not_run->severity = Severity::Error;
+    diagnostics_.push_back(*not_run);
+  }
+
+  [[nodiscard]] std::int64_t count(std::string_view status) const {
+    return std::ranges::count_if(entries_, [&](const Entry& entry) { return entry.outcome.result.status == status; });
+  }
+
+  void print() const {
+    if (invocation_.has("--json")) {
+      auto json = report::document();
+      json["tests"] = report::array_of(entries_, [](const Entry& entry) {
+        const lake::TestResult& result = entry.outcome.result;
+        return report::Json{{"name", result.name},
+                            {"node", entry.node},
+                            {"kind", entry.kind},
+                            {"status", result.status},
+                            {"failures", result.failures}};
+      });
+      json["diagnostics"] = report::diagnostics_json(diagnostics_);
+      return report::print_json(json);
+    }
+    report::print_diagnostics(diagnostics_);
+    std::vector<std::vector<std::string>> rows;
+    for (const auto& entry : entries_)
+      rows.push_back({entry.outcome.result.status, entry.node, entry.outcome.result.name});
+    std::string summary = fmt::format("{} passed, {} failed", count("passed"), count("failed"));
+    for (const char* status : {"warned", "skipped"}) {
+      if (count(status) > 0) summary += fmt::format(", {} {}", count(status), status);
+    }
+    report::print(entries_.empty() && has_errors(diagnostics_) ? "Nothing was tested, because the project has errors\n"
+                                                               : text_table({}, rows) + summary + "\n");
+  }
+
+  const Invocation& invocation_;
+  project::Project project_;
+  std::unique_ptr<lake::Lake> lake_;
+  std::optional<Diagnostic> unreachable_;
+  lake::LakeState state_;
+  std::unique_ptr<run::Deferral> deferral_;
+  std::shared_ptr<const analysis::Analysis> analysis_;
+  run::RunOptions options_;
+  std::vector<Entry> entries_;
+  Diagnostics diagnostics_;
+};
+
+}  // namespace
+
+Command test_command() {
+  return {"test",
+          "Run the unit tests, and the data tests on the stored tables",
+          {selector_option(), exclude_option(), flag("--unit", "Only unit tests, which need no lake and no connection"),
+           defer_option(), var_option(), json_option()},
+          [](const Invocation& invocation) { return Tester(invocation).run(); }};
+}
+
+}  // namespace hw::cli

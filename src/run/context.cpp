@@ -1,0 +1,22 @@
+#include "run/context.hpp"
+
+#include "analysis/evolution.hpp"
+#include "run/deferral.hpp"
+
+namespace hw::run {
+
+bool Context::is_deferred(NodeId id) const { return deferral != nullptr && deferral->find(node(id).name) != nullptr; }
+
+const lake::StoredTable* Context::readable(NodeId id) const {
+  return is_deferred(id) ? deferral->find(node(id).name) : journal.state().find(node(id).name);
+}
+
+const lake::StoredTable* Context::continued(NodeId id) const {
+  const lake::StoredTable* stored = analysis::stored_table(journal.state(), node(id));
+  if (stored == nullptr || !project::keeps_rows(strategy(id))) return nullptr;
+  const bool was_started =
+      stored->last && stored->last->operation != "rename" && stored->last->sequence > first_sequence;
+  return analysed(id).continues || was_started ? stored : nullptr;
+}
+
+}  // namespace hw::run

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "analysis/analysis.hpp"
+#include "lake/journal.hpp"
+#include "run/options.hpp"
+
+namespace hw::run {
+
+using project::NodeId;
+
+class Deferral;
+
+/// What planning and building both work from.
+struct Context {
+  const project::Project& project;
+  /// Replaced during a run, each time that a model's columns are discovered.
+  std::shared_ptr<const analysis::Analysis> analysis;
+  const RunOptions& options;
+  lake::Journal journal;
+  const Deferral* deferral = nullptr;
+  Instant time = now();
+  /// Writes with a higher sequence number are this run's own.
+  std::int64_t first_sequence = journal.state().last_sequence;
+  /// A view's content follows its inputs', so its versions are worked out on the way and not read from the lake.
+  std::map<NodeId, lake::Versions> view_versions;
+
+  [[nodiscard]] const project::Node& node(NodeId id) const { return project.nodes[id]; }
+  [[nodiscard]] const analysis::NodeAnalysis& analysed(NodeId id) const { return analysis->nodes[id]; }
+  [[nodiscard]] const project::Strategy& strategy(NodeId id) const { return node(id).write.strategy.value; }
+
+  template <class Strategy>
+  [[nodiscard]] const Strategy* strategy_as(NodeId id) const {
+    return std::get_if<Strategy>(&strategy(id));
+  }
+
+  /// The table that a model which reads this node gets: the deferred target's, or this lake's.
+  [[nodiscard]] const lake::StoredTable* readable(NodeId id) const;
+  [[nodiscard]] bool is_deferred(NodeId id) const;
+  /// The table that the node's next write adds to. Null where it starts from nothing.
+  [[nodiscard]] const lake::StoredTable* continued(NodeId id) const;
+};
+
+}  // namespace hw::run

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/compiler.hpp"
+#include "run/context.hpp"
+
+namespace hw::run {
+
+/// A script as it runs: statements that come first, the query, and statements that remove what the first made.
+struct RunnableSql {
+  std::vector<duck::Sql> setup;
+  duck::Sql query;
+  std::vector<duck::Sql> cleanup;
+  /// Where an error without a better place is shown.
+  Span span;
+
+  [[nodiscard]] bool mentions(std::string_view word) const;
+};
+
+RunnableSql runnable(const analysis::Script& script);
+
+/// Runs `setup`, with the extensions that the script's file readers need.
+void set_up(duck::Connection& connection, const RunnableSql& script);
+void clean_up(duck::Connection& connection, const RunnableSql& script);
+
+/// A SQL model, with the casts that its write adds.
+RunnableSql model_sql(const Context& context, NodeId id, const project::Variables& window = {});
+
+/// A view's definition, which needs no macro, variable or search path.
+duck::Sql view_sql(const Context& context, NodeId id, duck::Connection& connection);
+
+/// A manual model's statements as `setup`, each naming its table in the lake's catalog.
+RunnableSql manual_sql(const Context& context, NodeId id, const lake::Lake& lake);
+
+/// How many adjacent windows one statement can compute.
+std::size_t windows_per_statement(const Context& context, NodeId id);
+
+/// The rows of these adjacent windows, and no others, whatever the model's query returns.
+RunnableSql windowed_sql(const Context& context, NodeId id, const std::vector<lake::Window>& windows,
+                         duck::Connection& connection);
+
+/// `rows`, which has the stored types, cut to one window.
+duck::Sql within(const Context& context, NodeId id, const duck::Sql& rows, const lake::Window& window,
+                 duck::Connection& connection);
+
+}  // namespace hw::run

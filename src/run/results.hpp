@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/diagnostic.hpp"
+#include "lake/history.hpp"
+
+namespace hw::run {
+
+enum class Status { Built, Skipped, Failed, Blocked };
+
+std::string_view to_string(Status status);
+
+struct SinkResult {
+  std::string connection;
+  std::string entity;
+  std::string status;  ///< "delivered", "failed" or "withheld"
+  std::int64_t rows = 0;
+};
+
+struct NodeResult {
+  RelationName name;
+  Status status = Status::Blocked;
+  /// Why it was built or blocked.
+  std::vector<std::string> reasons;
+  /// Its table is as the run meant it to be, even if a delivery or a late test then failed.
+  bool is_written = false;
+  std::optional<std::int64_t> rows;
+  std::optional<std::int64_t> windows;  ///< of a partitioned table: how many were built
+  std::optional<lake::SnapshotId> snapshot;
+  double seconds = 0;
+  std::vector<lake::TestResult> tests;
+  std::vector<SinkResult> sinks;
+  Diagnostics diagnostics;
+
+  /// The errors' messages.
+  [[nodiscard]] std::optional<std::string> error() const;
+};
+
+struct RunReport {
+  std::string run_id;
+  Instant started_at;
+  double seconds = 0;
+  std::vector<NodeResult> nodes;  ///< the selected ones, in order of name
+
+  [[nodiscard]] std::size_t count(Status status) const;
+  [[nodiscard]] bool succeeded() const { return count(Status::Failed) + count(Status::Blocked) == 0; }
+};
+
+}  // namespace hw::run

@@ -1,0 +1,279 @@
+#include "run/staleness.hpp"
+
+#include <fmt/core.h>
+#include <glob.h>
+
+#include <algorithm>
+#include <set>
+
+#include "analysis/evolution.hpp"
+#include "analysis/logic.hpp"
+#include "base/files.hpp"
+#include "base/interrupt.hpp"
+#include "base/text.hpp"
+#include "connect/seed.hpp"
+#include "run/job.hpp"
+
+namespace hw::run {
+namespace {
+
+namespace strategy = project::strategy;
+
+constexpr const char* kOwnData = "(data)";
+constexpr const char* kFiles = "(files)";
+
+/// The versions of the tables that a query reads.
+class InputVersions {
+ public:
+  InputVersions(const Context& context, const std::vector<NodeId>& inputs) {
+    for (const NodeId id : inputs) {
+      const RelationName& name = context.node(id).name;
+      const lake::StoredTable* stored = context.readable(id);
+      Entry entry{name.str()};
+      if (const auto view = context.view_versions.find(id); view != context.view_versions.end()) {
+        entry.versions = &view->second;
+      } else if (stored != nullptr && stored->last && !(stored->is_view && context.is_deferred(id))) {
+        entry.versions = &stored->last->versions;
+        if (stored->changed_outside) entry.salt = std::to_string(*stored->changed_outside);
+      }
+      if (entry.versions == nullptr) entry.salt = random_id();
+      by_name_[entry.name] = entry;
+      if (context.strategy_as<strategy::Scd2>(id) != nullptr) by_name_[analysis::current_view_name(name).str()] = entry;
+    }
+  }
+
+  /// For each table, one version for its rows and those of its columns that are among `read`.
+  [[nodiscard]] std::map<std::string, std::string> of(const std::vector<const lineage::Input*>& read) const {
+    std::map<std::string, std::set<std::string>> columns;
+    for (const auto& [name, entry] : by_name_) columns[entry.name];
+    for (const auto* input : read) {
+      if (const auto entry = by_name_.find(input->relation); entry != by_name_.end())
+        columns[entry->second.name].insert(lower(input->column));
+    }
+    std::map<std::string, std::string> versions;
+    for (const auto& [name, names] : columns) {
+      Hasher hasher = rows_hasher(by_name_.at(name));
+      for (const auto& column : names) hasher.add(column).add(column_version(by_name_.at(name), column));
+      versions[name] = hasher.finish().hex();
+    }
+    return versions;
+  }
+
+  void add_columns(Hasher& hasher, const std::vector<lineage::Input>& inputs) const {
+    for (const auto& input : inputs) {
+      const auto entry = by_name_.find(input.relation);
+      if (entry != by_name_.end()) hasher.add(column_version(entry->second, lower(input.column)));
+    }
+  }
+
+  void add_everything(Hasher& hasher) const {
+    for (const auto& [name, entry] : by_name_) {
+      hasher.add(rows_hasher(entry).finish());
+      if (entry.versions == nullptr) continue;
+      for (const auto& [column, version] : entry.versions->columns) hasher.add(column).add(version);
+    }
+  }
+
+ private:
+  struct Entry {
+    std::string name;
+    const lake::Versions* versions = nullptr;
+    std::string salt;
+  };
+
+  static Hasher rows_hasher(const Entry& entry) {
+    return Hasher().add(entry.salt).add(entry.versions != nullptr ? entry.versions->rows : "");
+  }
+
+  /// A table whose columns change only together has no version for each.
+  static std::string_view column_version(const Entry& entry, const std::string& column) {
+    if (entry.versions == nullptr) return "";
+    const auto found = entry.versions->columns.find(column);
+    return found == entry.versions->columns.end() ? "" : std::string_view(found->second);
+  }
+
+  std::map<std::string, Entry> by_name_;
+};
+
+void point_at(const std::vector<lineage::Input>& inputs, std::vector<const lineage::Input*>& read) {
+  for (const auto& input : inputs) read.push_back(&input);
+}
+
+/// Of the files that a query reads directly. Nothing where one is remote or its path is computed.
+std::optional<Hash> files_version(const project::Project& project, const analysis::Binding& binding) {
+  Hasher hasher;
+  for (const auto& file : binding.files) {
+    if (file.paths.empty()) return std::nullopt;
+    for (const auto& path : file.paths) {
+      glob_t matches{};
+      const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&matches, globfree);
+      if (path.find("**") != std::string::npos ||
+          glob((project.root / path).c_str(), GLOB_PERIOD, nullptr, &matches) != 0)
+        return std::nullopt;
+      for (std::size_t i = 0; i < matches.gl_pathc; ++i) {
+        if (!fs::is_regular_file(matches.gl_pathv[i])) return std::nullopt;
+        hasher.add(fs::path(matches.gl_pathv[i]).lexically_relative(project.root).native())
+            .add(hash_file(matches.gl_pathv[i]));
+      }
+    }
+  }
+  return hasher.finish();
+}
+
+std::string options_of(const Context& context, NodeId id) {
+  const project::Node& node = context.node(id);
+  Hasher hasher;
+  hasher.add(project::to_string(context.strategy(id)))
+      .add(context.project.settings.timezone)
+      .add(node.engine ? node.engine->value : "");
+  for (const auto& [from, to, mode, in_place, stored] : context.analysed(id).assignments) {
+    hasher.add(to.name)
+        .add(to_string(from.type))
+        .add(to_string(to.type))
+        .add(to.nullable ? 1U : 0U)
+        .add(to_string(mode));
+  }
+  for (const auto& column : context.analysed(id).table_columns) hasher.add(column.name);
+  // A view keeps its text, parts that change no result included, and breaks if they stop binding.
+  if (context.strategy_as<strategy::View>(id) != nullptr) {
+    hasher.add(analysis::token_hash(context.analysis->compiler->compile(node.span.file)));
+    if (context.deferral != nullptr) hasher.add(random_id());
+  }
+  return hasher.finish().hex();
+}
+
+std::optional<std::string> doubt_about(const Context& context, NodeId id) {
+  const lineage::QueryFacts& facts = context.analysed(id).binding->facts;
+  if (context.strategy_as<strategy::Manual>(id) != nullptr) return "it runs statements of its own";
+  if (std::holds_alternative<project::PythonModel>(context.node(id).body)) return "it runs Python code";
+  if (!analysis::is_fully_resolved(facts)) return "its lineage is opaque";
+  if (analysis::is_volatile(facts)) return "it uses a volatile function, such as now() or random()";
+  return std::nullopt;
+}
+
+std::vector<std::string> differences(const lake::Fingerprint& before, const lake::Fingerprint& now) {
+  std::vector<std::string> reasons;
+  if (before.logic != now.logic) return {"its logic changed"};
+  for (const auto& [name, version] : now.inputs) {
+    const auto old = before.inputs.find(name);
+    if (old != before.inputs.end() && old->second == version) continue;
+    if (name == kOwnData || name == kFiles) {
+      reasons.emplace_back(name == kOwnData ? "its data changed" : "a file that it reads changed");
+    } else {
+      reasons.push_back(fmt::format("what it reads from {} changed", name));
+    }
+  }
+  if (before.options != now.options) reasons.emplace_back("its columns or options changed");
+  return reasons;
+}
+
+std::vector<std::string> reasons_for(const Context& context, NodeId id, const Assessment& assessment) {
+  const project::Node& node = context.node(id);
+  const lake::StoredTable* stored = analysis::stored_table(context.journal.state(), node);
+  if (stored == nullptr) return {"it has not been built"};
+  if (context.options.full_refresh[id]) return {"--full-refresh was given"};
+  if (!stored->last || stored->changed_outside) return {"it was changed outside Headwater"};
+  if (stored->name != node.name) return {"it was renamed from " + stored->name.str()};
+  if (project::keeps_rows(context.strategy(id)) && context.continued(id) == nullptr)
+    return {"its logic or strategy changed, so it starts again"};
+  // A view's stored text is all that a write could change.
+  if (assessment.doubt && !stored->is_view) return {*assessment.doubt};
+  auto reasons = differences(stored->last->fingerprint, assessment.fingerprint);
+  if (reasons.empty() && context.options.force) reasons.emplace_back("--force was given");
+  return reasons;
+}
+
+}  // namespace
+
+Assessment assess(const Context& context, NodeId id, const std::optional<Hash>& loaded) {
+  const analysis::NodeAnalysis& analysed = context.analysed(id);
+  const analysis::Binding& binding = *analysed.binding;
+  std::vector<const lineage::Input*> read;
+  point_at(binding.facts.influences, read);
+  for (const auto& column : binding.facts.columns) point_at(lineage::inputs_of(column.origin), read);
+
+  Assessment assessment{
+      {analysed.logic.hex(), options_of(context, id), InputVersions(context, analysed.inputs).of(read)},
+      doubt_about(context, id)};
+  if (context.node(id).kind() != "model") {
+    if (!loaded) assessment.doubt = "its source can change at any time";
+    assessment.fingerprint.inputs[kOwnData] = loaded ? loaded->hex() : random_id();
+  } else if (!binding.files.empty()) {
+    const auto files = files_version(context.project, binding);
+    if (!files) assessment.doubt = "it reads files whose changes cannot be seen";
+    assessment.fingerprint.inputs[kFiles] = files ? files->hex() : random_id();
+  }
+  assessment.reasons = reasons_for(context, id, assessment);
+  return assessment;
+}
+
+std::optional<Hash> peek_version(const Context& context, NodeId id, duck::Connection& connection) {
+  const project::Node& node = context.node(id);
+  try {
+    if (node.kind() == "seed") return connect::seed_version(context.project, node);
+    if (node.kind() == "source") return peek_source_version(connection, context.project, id, context.continued(id));
+  } catch (const Failure&) {
+    // Loading it will fail too, and say why.
+    throw_if_interrupted();
+  }
+  return std::nullopt;
+}
+
+lake::Versions versions_after(const Context& context, NodeId id, const Assessment& assessment) {
+  const analysis::NodeAnalysis& analysed = context.analysed(id);
+  const analysis::Binding& binding = *analysed.binding;
+  const lineage::QueryFacts& facts = binding.facts;
+  const bool is_view = context.strategy_as<strategy::View>(id) != nullptr;
+  if (project::keeps_rows(context.strategy(id)) || !analysis::is_fully_resolved(facts) || facts.volatile_rows ||
+      (facts.order_dependent && !is_view) || context.node(id).engine) {
+    return {random_id()};
+  }
+  const InputVersions inputs(context, analysed.inputs);
+  std::vector<const lineage::Input*> influences;
+  point_at(facts.influences, influences);
+  Hasher rows;
+  rows.add(facts.rows_logic).add(context.project.settings.timezone);
+  for (const auto& [name, version] : inputs.of(influences)) rows.add(name).add(version);
+  // Each read of such a view may pick other rows, once the files under it are no longer the same.
+  if (facts.order_dependent) inputs.add_everything(rows.add(analysed.logic));
+  for (const char* outside : {kOwnData, kFiles}) {
+    const auto& all = assessment.fingerprint.inputs;
+    if (all.contains(outside)) rows.add(analysed.logic).add(all.at(outside));
+  }
+
+  lake::Versions versions{rows.finish().hex()};
+  for (const auto& assignment : analysed.assignments) {
+    const auto& column = facts.columns[find_column(binding.columns, assignment.from.name) - binding.columns.data()];
+    Hasher hasher;
+    hasher.add(column.logic).add(to_string(assignment.to.type)).add(column.is_volatile ? random_id() : "");
+    inputs.add_columns(hasher, lineage::inputs_of(column.origin));
+    versions.columns[lower(assignment.to.name)] = hasher.finish().hex();
+  }
+  return versions;
+}
+
+void follow_view(Context& context, NodeId id) {
+  const lake::StoredTable* stored = context.readable(id);
+  if (stored == nullptr || !stored->is_view || context.is_deferred(id)) return;
+  context.view_versions[id] = {random_id()};
+  if (!context.analysed(id).binding || context.analysed(id).has_errors || !stored->last || stored->changed_outside)
+    return;
+  const Assessment assessment = assess(context, id, std::nullopt);
+  const lake::Fingerprint& before = stored->last->fingerprint;
+  if (before.logic == assessment.fingerprint.logic && before.options == assessment.fingerprint.options) {
+    context.view_versions[id] = versions_after(context, id, assessment);
+  }
+}
+
+std::optional<Hash> test_fingerprint(const Context& context, const analysis::Test& test) {
+  if (!test.binding || !test.binding->files.empty()) return std::nullopt;
+  if (!analysis::is_fully_resolved(test.binding->facts) || analysis::is_volatile(test.binding->facts))
+    return std::nullopt;
+  Hasher hasher;
+  hasher.add(analysis::token_hash(context.analysis->compiler->compile(test.script)))
+      .add(context.project.settings.timezone);
+  InputVersions(context, test.reads).add_everything(hasher);
+  return hasher.finish();
+}
+
+}  // namespace hw::run
