@@ -1,0 +1,72 @@
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <iostream>
+
+#include "base/install.hpp"
+#include "base/text.hpp"
+#include "cli/explorer_source.hpp"
+#include "cli/graph_source.hpp"
+#include "cli/workspace.hpp"
+#include "report/diagnostics.hpp"
+#include "serve/api.hpp"
+
+namespace hw::cli {
+namespace {
+
+/// Set for the child process that binds drafts.
+constexpr const char* kWorkerVariable = "HEADWATER_DRAFT_WORKER";
+constexpr Duration kDraftTime{10};
+
+std::optional<int> port_value(const Invocation& invocation) {
+  const auto text = invocation.value("--port");
+  if (!text) return std::nullopt;
+  const auto port = parse_integer(*text);
+  if (port && *port >= 0 && *port <= 65535) return static_cast<int>(*port);
+  throw UsageError(fmt::format("--port takes a number up to 65535, not `{}`", *text), "0 chooses a free port");
+}
+
+/// This command again, in the folder that the server has entered.
+ProcessSpec draft_worker(const Invocation& invocation) {
+  ProcessSpec spec{.arguments = {program_path().string(), "serve"}, .environment = {{kWorkerVariable, "1"}}};
+  for (const char* name : {"--target", "--var"}) {
+    for (const std::string& value : invocation.values(name)) spec.arguments.insert(spec.arguments.end(), {name, value});
+  }
+  return spec;
+}
+
+/// Not through `report::print`, which hides whatever looks like a token.
+void announce(const std::string& origin, const std::string& token) {
+  report::print_error("The explorer is ready. Open this address, and stop it with Ctrl-C:\n");
+  std::cout << origin << "/#token=" << token << '\n' << std::flush;
+}
+
+Exit serve_explorer(const Invocation& invocation) {
+  if (std::getenv(kWorkerVariable) != nullptr) {
+    serve::bind_drafts(open_project(invocation));
+    return Exit::Success;
+  }
+  const auto port = port_value(invocation);
+  const Duration draft_time = duration_value(invocation, "--draft-timeout").value_or(kDraftTime);
+  const auto manifest = invocation.value("--dbt");
+  serve::Services services{{manifest ? std::filesystem::absolute(*manifest) : project_root(invocation),
+                            [&] { return compile_for_explorer(invocation); }},
+                           {draft_worker(invocation), draft_time}};
+  const serve::CompiledPtr compiled = services.project.current().compiled;
+  report::print_diagnostics(compiled->diagnostics);
+  services.lake.revision(compiled);
+  serve::listen({port, announce, [&](const serve::Request& request) { return serve::answer(services, request); }});
+  return Exit::Interrupted;
+}
+
+}  // namespace
+
+Command serve_command() {
+  return {"serve",
+          "Open the explorer on this machine",
+          {option("--port", "PORT", "By default 8040, or a free one where that is taken"), dbt_option(),
+           option("--draft-timeout", "DURATION", "How long a draft may take to check; 10s by default"), var_option()},
+          serve_explorer};
+}
+
+}  // namespace hw::cli

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+
+#include "serve/compiled.hpp"
+#include "serve/drafts.hpp"
+#include "serve/http.hpp"
+#include "serve/lake_reader.hpp"
+
+namespace hw::serve {
+
+/// What the routes answer from.
+struct Services {
+  WatchedProject project;
+  DraftChecker drafts;
+  LakeReader lake;
+};
+
+/// The JSON text for a route of docs/openapi.json. Throws a Refusal where the request is at fault.
+std::string answer(Services& services, const Request& request);
+
+}  // namespace hw::serve

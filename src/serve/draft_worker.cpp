@@ -1,0 +1,179 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <fstream>
+#include <iostream>
+#include <nlohmann/json.hpp>
+#include <thread>
+#include <tuple>
+#include <utility>
+
+#include "analysis/graph.hpp"
+#include "lake/lake.hpp"
+#include "report/diagnostics.hpp"
+#include "serve/drafts.hpp"
+#include "serve/graph_documents.hpp"
+
+namespace hw::serve {
+namespace {
+
+using analysis::Analysis;
+using analysis::NodeState;
+using project::NodeId;
+using report::Json;
+
+const Code kDraftRenames{"HW0923", "a draft changes its model's name",
+                         "A draft stands in for one saved model, so its `@name` must be that model's. Save the file "
+                         "to see what a new name does."};
+
+const Code kDraftWaits{"HW0924", "a draft reads a table whose columns are not known",
+                       "A draft is bound against the columns of the saved project. A table has none while it has "
+                       "errors, or where they depend on its data."};
+
+std::size_t resident_bytes() {
+  std::size_t total = 0;
+  std::size_t resident = 0;
+  std::ifstream("/proc/self/statm") >> total >> resident;
+  return resident * static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+}
+
+/// Ends the process if it passes `limit` while this lives. An address-space limit would not do, since allocators
+/// reserve far more than they use.
+class MemoryWatch {
+ public:
+  explicit MemoryWatch(std::size_t limit)
+      : thread_([limit](const std::stop_token& stop) {
+          for (; !stop.stop_requested(); std::this_thread::sleep_for(std::chrono::milliseconds(2))) {
+            if (resident_bytes() > limit) _exit(kOutOfMemoryStatus);
+          }
+        }) {}
+
+ private:
+  std::jthread thread_;
+};
+
+/// So that a draft is held against the stored tables downstream, as `check` would hold it.
+std::optional<lake::LakeState> stored_tables(const project::Project& project) {
+  const auto keeps_rows = [](const project::Node& node) { return project::keeps_rows(node.write.strategy.value); };
+  if (std::ranges::none_of(project.nodes, keeps_rows)) return std::nullopt;
+  try {
+    const auto lake = lake::Lake::open(project);
+    return lake ? std::optional(lake::read_state(*lake)) : std::nullopt;
+  } catch (const Failure&) {
+    return std::nullopt;  // the saved project's diagnostics say why
+  }
+}
+
+Diagnostics new_errors(const Diagnostics& before, Diagnostics after) {
+  std::erase_if(after, [&](const Diagnostic& found) {
+    const auto same = [&](const Diagnostic& old) { return old.code == found.code && old.message == found.message; };
+    return found.severity != Severity::Error || std::ranges::any_of(before, same);
+  });
+  return after;
+}
+
+class Drafts {
+ public:
+  explicit Drafts(project::Project project) : project_(std::move(project)), stored_(stored_tables(project_)) {
+    const Analysis with_access = analysis::analyse(project_, {.lake = stored_ ? &*stored_ : nullptr});
+    // Under the same rules as a draft, so that only the draft makes a difference.
+    saved_ = analyse_sandboxed(with_access);
+  }
+
+  Json answer(const std::string& model, std::string sql) {
+    const NodeId id = project_.find(parse_relation_name(model).value()).value();
+    project::Node& node = project_.nodes[id];
+    Diagnostics diagnostics;
+    project::Node draft =
+        project::parse_model(project_, make_source(node.span.file->path, std::move(sql)), diagnostics);
+    if (draft.name != node.name) {
+      diagnostics.push_back(error(kDraftRenames, "a draft cannot rename its model", draft.span, "keep the saved name"));
+    }
+    draft.name = node.name;
+    std::swap(node, draft);
+    Json json = describe(id, analyse_sandboxed(saved_), std::move(diagnostics));
+    std::swap(node, draft);
+    return json;
+  }
+
+ private:
+  [[nodiscard]] Analysis analyse_sandboxed(const Analysis& previous) const {
+    return analysis::analyse(
+        project_,
+        {.lake = stored_ ? &*stored_ : nullptr, .disk_cache = false, .previous = &previous, .sandboxed = true});
+  }
+
+  [[nodiscard]] Json breaks(NodeId drafted, const Analysis& analysis) const {
+    Json broken = Json::array();
+    Json blocked = Json::array();
+    for (const NodeId id : analysis.order) {
+      if (id == drafted) continue;
+      const auto& [before, after] = std::tie(saved_.nodes[id], analysis.nodes[id]);
+      const Diagnostics errors = new_errors(before.diagnostics, after.diagnostics);
+      if (errors.empty() && (after.state != NodeState::Blocked || before.state == NodeState::Blocked)) continue;
+      (errors.empty() ? blocked : broken)
+          .push_back({{"name", project_.nodes[id].name.str()}, {"diagnostics", report::diagnostics_json(errors)}});
+    }
+    broken.insert(broken.end(), blocked.begin(), blocked.end());
+    return broken;
+  }
+
+  /// A binding that is reused is the same object.
+  [[nodiscard]] bool differs(const lineage::Relation& relation, const Analysis& analysis) const {
+    const auto name = parse_relation_name(relation.name);
+    const auto id = name ? analysis::find_builder(project_, *name) : std::nullopt;
+    if (!id) return false;
+    const auto& [before, after] = std::tie(saved_.nodes[*id], analysis.nodes[*id]);
+    return before.binding != after.binding || before.state != after.state || !same_shape(before.columns, after.columns);
+  }
+
+  [[nodiscard]] Json describe(NodeId id, const Analysis& analysis, Diagnostics diagnostics) const {
+    const analysis::NodeAnalysis& analysed = analysis.nodes[id];
+    append(diagnostics, analysed.diagnostics);
+    const bool bound = analysed.binding != nullptr || (analysed.state == NodeState::Bound && !analysed.has_errors);
+    // A cycle is reported once, on any one of its models.
+    if (!bound && diagnostics.empty()) diagnostics = new_errors(saved_.diagnostics, analysis.diagnostics);
+    if (!bound && diagnostics.empty()) diagnostics.push_back(unchecked(id));
+    sort_diagnostics(diagnostics);
+    Json json = report::document();
+    json["bound"] = bound;
+    json["diagnostics"] = report::diagnostics_json(diagnostics);
+    json["breaks"] = bound ? breaks(id, analysis) : Json::array();
+    json["nodes"] = json["relations"] = Json::array();
+    if (!bound) return json;
+    const auto graph = analysis::build_graph_from(project_, analysis, id, analysis::Direction::Downstream);
+    const lineage::GraphIndex index(graph);
+    for (const lineage::Relation& relation : graph.relations) {
+      if (relation.name != project_.nodes[id].name.str() && !differs(relation, analysis)) continue;
+      json["nodes"].push_back(node_json(relation));
+      json["relations"].push_back(detail_json(index, relation));
+    }
+    return json;
+  }
+
+  [[nodiscard]] Diagnostic unchecked(NodeId id) const {
+    return note(kDraftWaits, "the draft cannot be checked, because the columns of a table that it reads are not known",
+                project_.nodes[id].span, "mend that table's errors, or give it an `@schema`");
+  }
+
+  project::Project project_;
+  std::optional<lake::LakeState> stored_;
+  Analysis saved_;
+};
+
+}  // namespace
+
+void bind_drafts(project::Project project) {
+  Drafts drafts(std::move(project));
+  const std::size_t memory_limit = resident_bytes() + (kDraftMegabytes << 20U);
+  report::print("ready\n");
+  for (std::string line; std::getline(std::cin, line);) {
+    const MemoryWatch watch(memory_limit);
+    const Json request = Json::parse(line);
+    std::cout << report::to_text(drafts.answer(request.at("model"), request.at("sql")), false) << std::flush;
+  }
+}
+
+}  // namespace hw::serve

@@ -1,0 +1,18 @@
+import type { Backend } from "./backend";
+import type { Relation } from "./documents";
+
+export type Relations = ReadonlyMap<string, Relation>;
+
+/** Fetches the details of relations as they are needed, for one revision of the project. */
+export class RelationStore {
+  private readonly known = new Map<string, Relation>();
+
+  constructor(private readonly backend: Backend) {}
+
+  /** Everything known so far, which then includes `names`. */
+  async load(names: string[]): Promise<Relations> {
+    const missing = names.filter((name) => !this.known.has(name));
+    for (const relation of await this.backend.relations(missing)) this.known.set(relation.name, relation);
+    return new Map(this.known);
+  }
+}
