@@ -8,7 +8,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-import sqlglot
 from dbt_manifest import Manifest
 from generate_project import REFERENCE, SOURCE_COLUMNS, SOURCE_KEYS, SQL_TYPES, Generator
 from measure import PROGRAM, Sample, report, side_by_side, timed
@@ -35,7 +34,7 @@ def sqlglot_lineage(path: Path) -> None:
     for key, source in manifest["sources"].items():
         schema.add_table(source["relation_name"], dict.fromkeys(catalog["sources"][key]["columns"], "unknown"))
     for node in manifest["nodes"].values():
-        columns = lineage(None, node["compiled_code"], schema=schema, dialect="duckdb")
+        columns = lineage(None, node["compiled_code"], schema=schema, dialect="duckdb", trim_selects=False, copy=False)
         schema.add_table(node["relation_name"], dict.fromkeys(columns, "unknown"))
 
 
@@ -67,7 +66,7 @@ def main() -> None:
     for label, sample in zip(("with a catalog", "without a catalog"), ours, strict=True):
         what = f"`lineage --dbt`, {arguments.models:,} models, {label}"
         ratio = peer.seconds / sample.seconds
-        measured = f"{ratio:.1f}× sqlglot {sqlglot.__version__} ({sample.seconds:.2f} s against {peer.seconds:.2f} s)"
+        measured = f"{ratio:.1f}× sqlglot ({sample.seconds:.2f} s against {peer.seconds:.2f} s)"
         report(what, measured, "at least 3×", ratio >= 3)
         report(f"{what}: memory", f"{sample.megabytes:.0f} MB", "under 500 MB", sample.megabytes < 500)
 

@@ -35,7 +35,7 @@ class Manifest:
         identifier = node.setdefault("identifier" if kind == "source" else "alias", node["name"])
         quote = QUOTES.get(self.adapter, '"')
         parts = (node["database"], node["schema"], identifier)
-        quoted = ".".join(quote + part.replace('"', '""') + quote for part in parts)
+        quoted = ".".join(quote + str(part).replace('"', '""') + quote for part in parts)
         node.setdefault("relation_name", None if node["config"].get("materialized") == "ephemeral" else quoted)
         self.nodes[name] = node
         if columns:

@@ -10,7 +10,7 @@
 #include "base/hash.hpp"
 #include "base/text.hpp"
 #include "duck/convert.hpp"
-#include "lake/bookkeeping.hpp"
+#include "lake/journal.hpp"
 #include "lake/layout.hpp"
 #include "lake/table.hpp"
 #include "lake/windows.hpp"
@@ -60,34 +60,28 @@ std::optional<lake::Window> built_windows(lake::Lake& lake, const RelationName& 
   return built;
 }
 
-lake::WriteRecord adopt(lake::Lake& lake, const project::Node& node, const Sql& rows) {
+/// Returns the number of rows.
+std::int64_t adopt(lake::Lake& lake, lake::Journal& journal, const project::Node& node, const Sql& rows) {
   const project::Strategy& strategy = node.write.strategy.value;
   Diagnostics refusals;
   const Columns found = lake.connection().describe(rows);
   const auto assignments = analysis::check_storable({node, found}, refusals);
   if (!assignments) throw Failure(refusals.at(0));
-  lake::WriteRecord record{.name = node.name,
-                           .table_id = random_id(),
-                           .operation = "replace",
-                           .strategy = project::to_string(strategy),
-                           .layout = lake::layout_of(strategy),
-                           .commit_id = lake.commit_id(),
-                           .base_snapshot = lake.base_snapshot(),
-                           .written_at = now(),
-                           .versions = {.rows = random_id()}};
-  for (const Assignment& assignment : *assignments) {
-    record.columns.push_back(assignment.to);
-    record.versions.columns[lower(assignment.to.name)] = record.versions.rows;
-  }
+  lake::WriteRecord record = journal.draft(node.name, "replace", now());
+  record.strategy = project::to_string(strategy);
+  record.layout = lake::layout_of(strategy);
+  record.versions = {random_id()};
+  for (const Assignment& assignment : *assignments) record.columns.push_back(assignment.to);
   record.founding_columns = column_names(record.columns);
-  lake::create_schema(lake, node.name.schema);
+  journal.need_schema(node.name.schema);
   record.rows_written = record.rows_total =
       lake::copy_table(lake, sql("({}\n)", duck::convert_query(rows, *assignments)), node.name, record.columns,
                        lake::partition_keys(strategy, record.columns), nullptr);
   if (std::holds_alternative<strategy::Scd2>(strategy)) lake::create_current_view(lake, node.name);
   if (const auto* windowed = std::get_if<strategy::Windowed>(&strategy))
     record.window = built_windows(lake, node.name, *windowed);
-  return record;
+  journal.add(record);
+  return *record.rows_total;
 }
 
 /// dbt-duckdb names a database after its file, but a file may have been renamed since.
@@ -119,24 +113,18 @@ std::vector<AdoptedTable> adopt_dbt_tables(const std::filesystem::path& root, co
     }
     if (present.empty()) return {};
 
-    const std::string run_id = random_id();
-    lake::Entries entries;
+    lake::Journal journal(lake.get(), lake::read_state(*lake), lake::new_run_id());
     std::vector<AdoptedTable> adopted;
-    lake->begin();
-    lake::create_bookkeeping(*lake);
+    journal.begin();
     for (const KeptTable& table : present) {
       doing = "adopt " + table.name.str();
       const Sql stored = sql("\"(dbt)\".{}", RelationName{table.node->schema, table.node->identifier});
       const bool is_snapshot = table.node->kind == project::dbt::NodeKind::Snapshot;
       const project::Node& node = project.nodes.at(project.find(table.name).value());
-      entries.writes.push_back(
-          adopt(*lake, node, is_snapshot ? as_history(*table.node, stored) : sql("FROM {}", stored)));
-      entries.writes.back().sequence = static_cast<std::int64_t>(entries.writes.size());
-      entries.writes.back().run_id = run_id;
-      adopted.push_back({table.name, *entries.writes.back().rows_total});
+      const Sql rows = is_snapshot ? as_history(*table.node, stored) : sql("FROM {}", stored);
+      adopted.push_back({table.name, adopt(*lake, journal, node, rows)});
     }
-    lake::insert_entries(*lake, entries, run_id);
-    lake->commit(run_id, "import dbt");
+    journal.commit("import dbt");
     return adopted;
   } catch (const Failure& failure) {
     lake->rollback();

@@ -111,7 +111,8 @@ def test_names_descriptions_and_tests_survive(manifest):
     manifest.add("seed", "codes", config={"delimiter": ";", "column_types": {"code": "text"}}, description="#1: x")
     manifest.source("also_codes", identifier="codes", schema="main")
     manifest.model("inline", "select * from {also_codes}", config={"materialized": "ephemeral"})
-    sql = 'with __dbt__cte__inline as (from db.main.codes)\n-- @tag no\nselect {inline}.code as "a b", label from {inline}'
+    sql = "with __dbt__cte__inline as (from db.main.codes)\n-- @tag no\n"
+    sql += 'select {inline}.code as "a b", label from {inline}'
     described = {"description": "First.\n@second \\", "tags": ["on hold"], "documented": ["a b", "gone"]}
     manifest.model("odd", sql, alias='../é "x".y', schema="order", **described)
     manifest.model("later", "select * from {odd}, {events}")

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "duck/bind.hpp"
 #include "lineage/plan_resolver.hpp"
@@ -55,6 +56,8 @@ void Planner::declare(std::size_t node, std::string relation, Columns columns) {
   // A query may qualify a column by its table's own name, so only the schema tells two tables apart.
   RelationName stand_in{"dbt_0", manifest_.nodes[node].identifier};
   for (int n = 1; !nodes_.emplace(stand_in.key(), node).second; ++n) stand_in.schema = "dbt_" + std::to_string(n);
+  if (schemas_.insert(stand_in.schema).second)
+    connection_.execute(sql("CREATE SCHEMA {}", duck::Identifier{stand_in.schema}));
   for (Column& column : columns) column.nullable = true;
   tables_[node] = {std::move(relation), std::move(columns), std::move(stand_in)};
 }
@@ -66,9 +69,7 @@ duck::Sql Planner::bindable(const Request& request) {
     edits.push_back({reference.offset, reference.length, duck::to_sql(table.stand_in).text()});
     if (std::exchange(table.created, true)) continue;
     try {
-      connection_.execute(sql("CREATE SCHEMA IF NOT EXISTS {}; CREATE TABLE {} ({})",
-                              duck::Identifier{table.stand_in.schema}, table.stand_in,
-                              duck::column_definitions(table.columns)));
+      connection_.execute(sql("CREATE TABLE {} ({})", table.stand_in, duck::column_definitions(table.columns)));
     } catch (const duck::QueryFailure&) {  // NOLINT(bugprone-empty-catch): those who read it then do not bind
     }
   }
@@ -86,18 +87,21 @@ std::vector<std::optional<Planned>> Planner::plan(const std::vector<Request>& re
     const Table& table = tables_.at(found->second);
     return lineage::ScannedTable{table.relation, &table.columns};
   };
-  constexpr std::size_t kBatch = 64;
-  std::vector<std::optional<Planned>> planned;
-  for (std::size_t begin = 0; begin < requests.size(); begin += kBatch) {
-    std::vector<duck::Sql> queries;
-    for (std::size_t i = begin; i < std::min(requests.size(), begin + kBatch); ++i)
-      queries.push_back(bindable(requests[i]));
-    for (const duck::BindResult& result : duck::bind_queries(connection_, queries)) {
-      const auto* bound = std::get_if<duck::Bound>(&result);
-      planned.emplace_back();
-      if (bound != nullptr) planned.back() = Planned{bound->columns, lineage::resolve_query(*bound, lookup)};
+  std::vector<duck::Sql> queries;
+  for (const Request& request : requests) queries.push_back(bindable(request));
+  constexpr std::size_t kBatch = 32;
+  std::vector<std::optional<Planned>> planned(requests.size());
+  parallel_for((queries.size() + kBatch - 1) / kBatch, [&](std::size_t batch, std::size_t /*worker*/) {
+    const auto first = queries.begin() + static_cast<std::ptrdiff_t>(batch * kBatch);
+    duck::Connection connection(connection_.database());
+    std::size_t next = batch * kBatch;
+    for (const auto& result :
+         duck::bind_queries(connection, {first, first + std::min<std::ptrdiff_t>(kBatch, queries.end() - first)})) {
+      if (const auto* bound = std::get_if<duck::Bound>(&result))
+        planned[next] = {bound->columns, lineage::resolve_query(*bound, lookup)};
+      ++next;
     }
-  }
+  });
   return planned;
 }
 

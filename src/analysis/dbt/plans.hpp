@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -47,6 +48,7 @@ class Planner {
 
   duck::Connection& connection_;
   const Manifest& manifest_;
+  std::set<std::string> schemas_;
   std::map<std::size_t, Table> tables_;
   std::map<std::string, std::size_t> nodes_;  ///< by the key of the table that stands in for it
 };
