@@ -119,6 +119,11 @@ struct Explain {
   Diagnostic operator()(const misfit::Refused& misfit) const {
     const auto& [from, to, weakest] = misfit;
     auto message = fmt::format("`{}` is {}", from.name, to_string(from.type));
+    if (from.type.id == TypeId::Integer &&
+        iequals(column_span(written.node, written.binding, from.name).text(), "null")) {
+      return mismatch(weakest ? kNeedsMode : kNoCast, from, to, message,
+                      fmt::format("a bare NULL is an INTEGER: write `NULL::{}`", to_string(to.type)));
+    }
     if (!weakest && !is_nested(from.type.id) && !is_nested(to.type.id)) {
       return mismatch(kNoCast, from, to, message,
                       "no mode converts between these types: change the value or its destination");

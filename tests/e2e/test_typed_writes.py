@@ -206,3 +206,8 @@ def test_a_sum_of_integers_fits_a_decimal(shop):
     model(shop, "-- @schema total DECIMAL(18,0)\n" + query).run()
     [error] = model(shop, "-- @schema total BIGINT\n" + query).errors()
     assert "cast it to BIGINT" in error["help"] and "DECIMAL" in error["notes"][-1]
+
+
+def test_a_bare_null_is_told_its_type(shop):
+    [error] = model(shop, "-- @schema day DATE\nselect null as day").errors()
+    assert error["help"].endswith("write `NULL::DATE`")
