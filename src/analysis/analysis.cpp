@@ -32,6 +32,11 @@ const Code kDeferred{"HW0121", "a model's columns depend on its data",
                      "A PIVOT with no IN list makes a column for each value that it finds. The model, and those that "
                      "read it, are checked when they run. An IN list or an `@schema` lets `check` see them."};
 
+const Code kEngine{
+    "HW0800", "only DuckDB can run a model",
+    "`@engine` and `engine:` are read and checked, but this version runs every model on DuckDB. It refuses "
+    "a model that asks for another engine, where running it here could exhaust the machine."};
+
 template <class Body>
 bool is(const Node& node) {
   return std::holds_alternative<Body>(node.body);
@@ -341,6 +346,11 @@ class Analyser {
   void check_extras(NodeId id) {
     const Node& node = project_.nodes[id];
     NodeAnalysis& analysed = result_.nodes[id];
+    if (node.engine) {
+      analysed.diagnostics.push_back(error(kEngine,
+                                           fmt::format("this version cannot run models on `{}`", node.engine->value),
+                                           node.engine->span, "remove the engine, or write `-- @engine duckdb`"));
+    }
     if (!node.declared_lineage.empty() || !node.docs.empty()) {
       check_declared_lineage(project_, result_, id, analysed.diagnostics);
     }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
@@ -75,6 +76,7 @@ SourcePtr read_source(const fs::path& root, const fs::path& relative) {
   if (!problem && size > kLargestSource) throw refuse("is larger than 64 MB", "keep data in a seed or a source");
   std::string text = decode_text(read_file(root / relative));
   if (text.find('\0') != std::string::npos) throw refuse("is not a text file", "save it as UTF-8");
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   return make_source(relative.generic_string(), std::move(text));
 }
 

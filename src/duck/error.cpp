@@ -16,6 +16,9 @@ const Code kQueryFailed{"HW0400", "a statement failed",
 
 SqlError parse_error(std::string_view text) {
   SqlError error{.message = std::string(text)};
+  // A statement that is prepared has "Parser Error: " before the JSON.
+  if (const auto json = text.find(": {\"exception_type\""); json != std::string_view::npos && !text.starts_with('{'))
+    text.remove_prefix(json + 2);
   simdjson::dom::parser parser;
   simdjson::dom::object fields;
   if (parser.parse(simdjson::padded_string(text)).get(fields) != simdjson::SUCCESS) return error;
