@@ -86,16 +86,20 @@ void read_columns(Lake& lake, LakeState& state) {
   }
 }
 
-/// When the rows that `write` put in its window were last brought back by a rollback that had others to undo.
-std::int64_t last_change(const WriteRecord& write, const std::vector<WriteRecord>& all) {
-  std::int64_t changed = write.sequence;
-  bool was_overwritten = false;
-  for (auto later = std::ranges::upper_bound(all, write.sequence, {}, &WriteRecord::sequence); later != all.end();
-       ++later) {
-    if (later->restored_sequence && was_overwritten) changed = later->sequence;
-    was_overwritten |= later->operation == "replace" || (later->window && overlap(*later->window, *write.window));
+/// Adds the parts of `built`'s span that were written over, and then brought back by a rollback.
+void add_restored(const WindowRecord& built, const std::vector<WriteRecord>& all, std::vector<WindowRecord>& windows) {
+  std::vector<Window> overwritten;
+  for (const auto& later : all) {
+    if (later.sequence <= built.sequence) continue;
+    if (later.operation == "replace") overwritten.push_back(built.window);
+    if (later.window && overlap(*later.window, built.window)) overwritten.push_back(*later.window);
+    if (!later.restored_sequence) continue;
+    for (const auto& window : overwritten) {
+      WindowRecord& part = windows.emplace_back(built);
+      part.window = {std::max(window.start, built.window.start), std::min(window.end, built.window.end)};
+      part.changed = later.sequence;
+    }
   }
-  return changed;
 }
 
 void read_windows(Lake& lake, LakeState& state) {
@@ -115,8 +119,9 @@ void read_windows(Lake& lake, LakeState& state) {
         std::ranges::any_of(writes, [](const WriteRecord& w) { return w.restored_sequence.has_value(); });
     for (const auto& write : writes_in_effect(writes)) {
       if (!write.window) continue;
-      const std::int64_t changed = has_rollback ? last_change(write, writes) : write.sequence;
-      windows.push_back({*write.window, write.sequence, changed, write.written_at, std::nullopt, write.fingerprint});
+      const WindowRecord built{*write.window, write.sequence, write.sequence, write.written_at, std::nullopt, write.fingerprint};
+      windows.push_back(built);
+      if (has_rollback) add_restored(built, writes, windows);
     }
   }
   for (const auto& failed : select_failed_windows(lake)) {

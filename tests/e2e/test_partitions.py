@@ -1,0 +1,96 @@
+from stock_reader import read, set_clock
+
+DAILY = "-- @partitioned daily column=day start=2026-01-0{} {}\n"
+
+
+def states(project, table):
+    return "".join(p["status"][0] for p in project.json("partitions", table)["partitions"])
+
+
+def source(project, version):
+    return project.write(
+        {"models/src.sql": f"select date '2025-12-30' + i::int as day, {version} as v from range(20) r(i)"}
+    )
+
+
+def test_daylight_saving_days_and_a_query_that_ignores_its_window(project):
+    set_clock(project, "2026-03-09T20:00")
+    header = "-- @partitioned {} column={} start=2026-03-07 tz=America/New_York\n"
+    project.write(
+        {
+            "models/ticks.sql": "select t from range(timestamptz '2026-03-01', timestamptz '2026-03-20', interval 1 hour) r(t)",
+            "models/daily.sql": header.format("daily", "t") + "from ticks",
+            "models/hourly.sql": header.format("hourly", "t") + "from ticks",
+            "models/counts.sql": header.format("daily", "day")
+            + "select $partition_start::date as day, count(*) as n from ticks where t >= $partition_start and t < $partition_end",
+        }
+    ).run()
+    project.run("--from", "2026-03-08", "--to", "2026-03-08")
+    assert read(project, "select n from counts order by day") == [(24,), (23,), (24,)]
+    assert read(project, "select count(*), count(distinct t) from daily") == [(71, 71)]
+    assert read(project, "select count(*), count(distinct t) from hourly") == [(64, 64)]
+    assert read(project, "select column_name from (describe daily)") == [("t",)]
+    assert list((project.root / "lake/data/main/daily").glob("year=2026/month=3/day=8/*.parquet"))
+
+
+def test_a_plain_run_a_backfill_and_an_earlier_start(project):
+    set_clock(project, "2026-01-08T12:00")
+    source(project, 1).write(
+        {
+            "models/up.sql": DAILY.format(3, "lookback=1d") + "from src",
+            "models/down.sql": DAILY.format(1, "") + "from up",
+        }
+    ).run()
+
+    def versions():
+        return "".join(str(v) for (v,) in read(project, "select v from down order by day"))
+
+    assert source(project, 2).run()["main.up"]["windows"] == 2
+    assert versions() == "111122"
+    assert "main.src changed after 4 older windows of main.up" in project.cli("status").stderr
+    project.run("up", "--from", "2026-01-04", "--to", "2026-01-05")
+    assert states(project, "down") == "bbbssbbb"
+    project.write({"models/up.sql": DAILY.format(1, "lookback=1d") + "from src"}).run()
+    assert versions() == "22122122"
+    assert {node["status"] for node in project.run().values()} == {"skipped"}
+
+
+def test_a_backfill_goes_on_past_a_failed_window(project):
+    set_clock(project, "2026-01-12T12:00")
+    source(project, 1).write(
+        {"models/t.sql": DAILY.format(1, "") + "-- @test expression day(day) <> 4 or v > 1\nfrom src"}
+    )
+    assert "in window 2026-01-04" in project.run(status=1)["main.t"]["error"]
+    assert states(project, "t") == "bbbfbbbbbbbb"
+    set_clock(project, "2026-01-14T12:00")
+    assert states(project, "t") == "bbbfbbbbbbbbmm"
+    assert source(project, 2).run()["main.t"]["windows"] == 4
+    assert read(project, "select list(day(day) order by day) filter (v = 2), count(*) from t") == [
+        ([4, 12, 13, 14], 14)
+    ]
+
+
+def test_rolling_back_restores_windows_and_marks_what_read_them(project):
+    set_clock(project, "2026-01-03T12:00")
+    source(project, 1).write(
+        {"models/up.sql": DAILY.format(1, "") + "from src", "models/down.sql": DAILY.format(1, "") + "from up"}
+    ).run()
+    set_clock(project, "2026-01-04T12:00")
+    source(project, 2).run()
+    project.cli("rollback", "up", "--to", 1)
+    assert (states(project, "up"), states(project, "down")) == ("bbbm", "bbsb")
+    assert read(project, "select sum(v) from up") == [(3,)]
+
+
+def test_weeks_months_and_bad_ranges(project):
+    set_clock(project, "2026-01-13T12:00")
+    source(project, 1).write(
+        {f"models/{g}.sql": f"-- @partitioned {g} column=day start=2026-01-01\nfrom src" for g in ("weekly", "monthly")}
+    )
+    nodes = project.run()
+    assert [(nodes[f"main.{g}"]["windows"], nodes[f"main.{g}"]["rows"]) for g in ("weekly", "monthly")] == [
+        (3, 20),
+        (1, 18),
+    ]
+    project.cli("run", "--from", "01/02/2026", status=2)
+    project.cli("run", "--from", "2026-01-02", "--to", "2026-01-01", status=2)

@@ -1,0 +1,131 @@
+"""A PostgreSQL catalog with data on S3, and development beside it."""
+
+import contextlib
+import subprocess
+
+import pytest
+
+import servers
+from stock_reader import built, read, set_clock, statuses
+
+
+def test_two_runs_at_once_double_nothing(project, postgres, s3):
+    project.env |= {"HEADWATER_TARGET": "prod", "CATALOG": postgres.url}
+    project.write(
+        {
+            "headwater.yml": f"""
+                name: t
+                connections:
+                  store: {s3.yaml()}
+                targets:
+                  prod: {{catalog: "${{CATALOG}}", data: {{connection: store, path: lake}}, protected: true}}
+            """,
+            "models/log.sql": "-- @materialize append cursor=i\n-- @on_schema_change add\nfrom src",
+        }
+    )
+    for columns in ("i from range(500) r(i)", "i, 1 as j from range(900) r(i)"):
+        project.write({"models/src.sql": f"select {columns}"})
+        processes = [project.start("run", "--force") for _ in range(2)]
+        for process in processes:
+            output = "".join(process.communicate())
+            assert process.returncode == 0 and postgres.password not in output, output
+    assert project.rows("select count(*), count(distinct i) from log") == [(900, 900)]
+    assert project.rows("select count(*) = count(distinct sequence) from _headwater.writes") == [(True,)]
+    assert [v["version"] for v in project.json("schema", "log")["versions"]] == [2, 1]
+    for destructive in (["vacuum"], ["rollback", "log", "--to", 1], ["run", "--full-refresh"]):
+        assert "protected target" in project.cli(*destructive, status=1).stderr
+    assert project.json("vacuum", "--older-than", "0s", "--yes")["deleted_files"] > 0
+    assert project.rows("select count(*) from log") == [(900,)]
+    assert not (project.root / "lake").exists()
+
+
+def git(project, *arguments):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+    subprocess.run(["git", *identity, *arguments], cwd=project.root, check=True, capture_output=True)
+
+
+UNIT_TEST = """
+    nothing_totals_nothing:
+      model: marts.totals
+      given:
+        marts.base: [{id: 1, amount: 0}]
+      expect: [{id: 1, total: 0}]
+"""
+
+
+@pytest.fixture
+def running():
+    """Servers that a test can stop before it ends."""
+    with contextlib.ExitStack() as stack:
+        yield stack
+
+
+def test_a_change_is_tried_beside_production_and_checked_without_it(project, running):
+    postgres = running.enter_context(servers.postgres_server())
+    sink = postgres.new_database()
+    prod = f'{{catalog: "{postgres.url}", data: prod_data, sinks: true}}'
+
+    totals = (
+        "-- @test unique id\n-- @sink crm public.totals mode=replace\nselect id, amount * {} as total from marts.base"
+    )
+    project.write(
+        {
+            ".gitignore": "lake\nprod_data\n.headwater\n",
+            "headwater.yml": f"name: t\nconnections:\n  crm: {sink.yaml()}\ntargets:\n  prod: {prod}\n",
+            "seeds/raw/orders.csv": "id,amount\n1,0\n2,20\n",
+            "models/marts/base.sql": "from raw.orders",
+            "models/marts/totals.sql": totals.format(1),
+            "models/marts/seen.sql": "-- @materialize view\nselect t.* from marts.totals t join marts.base using (id)",
+            "models/marts/history.sql": "-- @materialize scd2 key=id\nfrom marts.totals",
+            "tests/totals.yml": UNIT_TEST,
+        }
+    ).run("--target", "prod")
+    project.cli("pull", "--target", "prod")
+    for command in (["init", "-b", "main"], ["add", "."], ["commit", "-m", "first"]):
+        git(project, *command)
+    production = lambda: (
+        postgres.rows("select * from ducklake_snapshot order by 1"),
+        sink.rows("select * from totals order by 1"),
+        set((project.root / "prod_data").rglob("*")),
+    )  # noqa: E731
+    before = production()
+
+    nodes = project.write({"models/marts/totals.sql": totals.format(2)}).run("changed:main+", "--defer", "prod")
+    assert statuses(nodes) == dict.fromkeys(["marts.totals", "marts.seen", "marts.history"], "built")
+    assert [s["status"] for s in nodes["marts.totals"]["sinks"]] == ["withheld"]
+    assert read(project, "select total from marts.history where id = 2 order by valid_from") == [(20,), (40,)]
+    assert project.rows(
+        "select sum(total), sum(amount) from marts.seen join raw.orders using (id)", "--defer", "prod"
+    ) == [(40, 20)]
+    assert "--defer" in project.cli("query", "from marts.seen", status=1).stderr
+    project.cli("test", "--defer", "prod")
+    assert "total" in project.cli("diff", "--data", "prod").stdout
+    project.cli("vacuum", "--older-than", "0s")
+    assert production() == before
+
+    project.run("--target", "prod")
+    project.cli("vacuum", "--older-than", "0s", "--target", "prod")
+    assert "has expired" in project.cli("query", "from raw.orders", "--defer", "prod", status=1).stderr
+
+    running.close()
+    for command in (["check"], ["test", "--unit"], ["diff", "main", "--fail-on", "breaking"]):
+        assert "HW0" not in project.cli(*command, "--target", "prod").stderr
+
+
+def test_a_deferred_run_reads_production_even_where_a_local_table_is_older(project):
+    set_clock(project, "2026-01-03T12:00")
+    project.write(
+        {
+            "headwater.yml": "name: t\nvars: {v: 1}\ntargets:\n  prod: {vars: {v: 2}}",
+            "models/s/a.sql": "select date '2026-01-01' + i::int as day, $v as v from range(3) r(i)",
+            "models/s/b.sql": "from s.a",
+            "models/s/p.sql": "-- @partitioned daily column=day start=2026-01-01\nfrom s.a",
+        }
+    ).run()
+    project.run("--target", "prod")
+    assert "s.b" in project.cli("run", "b", "--defer", "prod", "--dry-run").stdout
+    assert "s.b" in built(project.run("b", "p", "--defer", "prod"))
+    assert read(project, "select (select sum(v) from s.a), (select sum(v) from s.b), (select sum(v) from s.p)") == [
+        (3, 6, 6)
+    ]
+    assert built(project.run("b")) == {"s.b"}
