@@ -16,7 +16,9 @@ MODELS = {
     "models/src.sql": f"select i as id, $round as round from range({ROWS}) r(i)",
     "models/log.sql": "-- @materialize append cursor=round\nfrom src",
     "models/merged.sql": "-- @materialize merge key=id\n-- @test unique id\nfrom src",
-    "models/own.sql": "-- @materialize manual\n-- @schema id BIGINT, round INTEGER\ndelete from own; insert into own from merged",
+    "models/own.sql": (
+        "-- @materialize manual\n-- @schema id BIGINT, round INTEGER\ndelete from own; insert into own from merged"
+    ),
     "models/history.sql": "-- @materialize scd2 key=id\nfrom own",
 }
 
@@ -72,7 +74,9 @@ def test_during_a_run_query_works_a_second_run_is_told_and_ctrl_c_stops_it(proje
     assert read(project, "from slow") == [(2,)]
 
 
-@pytest.mark.parametrize(("rows", "tables", "code"), [(100_000, 0, "HW0400"), (30, 40, "HW0423")], ids=["data", "catalog"])
+@pytest.mark.parametrize(
+    ("rows", "tables", "code"), [(100_000, 0, "HW0400"), (30, 40, "HW0423")], ids=["data", "catalog"]
+)
 def test_a_disk_that_takes_no_more_gives_an_error_and_loses_nothing(project, rows, tables, code):
     """A limit on file size fails writes as a full disk does, and needs no privileges."""
     model = "-- @materialize append\nselect md5(i::text) as h from range({}) r(i)"

@@ -18,11 +18,16 @@ def test_daylight_saving_days_and_a_query_that_ignores_its_window(project):
     header = "-- @partitioned {} column={} start=2026-03-07 tz=America/New_York\n"
     project.write(
         {
-            "models/ticks.sql": "select t from range(timestamptz '2026-03-01', timestamptz '2026-03-20', interval 1 hour) r(t)",
+            "models/ticks.sql": (
+                "select t from range(timestamptz '2026-03-01', timestamptz '2026-03-20', interval 1 hour) r(t)"
+            ),
             "models/daily.sql": header.format("daily", "t") + "from ticks",
             "models/hourly.sql": header.format("hourly", "t") + "from ticks",
             "models/counts.sql": header.format("daily", "day")
-            + "select $partition_start::date as day, count(*) as n from ticks where t >= $partition_start and t < $partition_end",
+            + (
+                "select $partition_start::date as day, count(*) as n from "
+                "ticks where t >= $partition_start and t < $partition_end"
+            ),
         }
     ).run()
     project.run("--from", "2026-03-08", "--to", "2026-03-08")

@@ -81,7 +81,10 @@ def test_strategies_apply(shop):
 
 
 def test_a_partitioned_model_is_given_its_window(shop):
-    body = "return pa.table({'day': [inputs.partition_start], 'hours': [str(inputs.partition_end - inputs.partition_start)]})"
+    body = (
+        "return "
+        "pa.table({'day': [inputs.partition_start], 'hours': [str(inputs.partition_end - inputs.partition_start)]})"
+    )
     shop.write(model(body, "day DATE, hours VARCHAR", "# @partitioned daily column=day start=2026-01-01"))
     shop.run("--from", "2026-01-01", "--to", "2026-01-03")
     assert shop.rows("from out order by day")[:2] == [

@@ -116,7 +116,8 @@ def test_skipping_gives_the_same_lake_as_forcing(tmp_path, seed, steps):
         for i, m in enumerate(models):
             test = f"-- @test expression id {'<' if i == failing else '>='} 0\n"
             files[f"models/m{i}.sql"] = (
-                f"-- @materialize {m['kind']}\n{test}select id, {m['a']} as a, {m['b']} as b from {m['from']} where {m['where']}"
+                f"-- @materialize {m['kind']}\n{test}select id, {m['a']} "
+                f"as a, {m['b']} as b from {m['from']} where {m['where']}"
             )
         status = 0 if is_final else None
         skipped += sum(

@@ -78,7 +78,10 @@ def test_atomic_publishes_everything_in_one_snapshot_or_nothing(project):
 
 
 def test_a_failed_test_keeps_the_old_table_and_records_no_schema(project):
-    model = "-- @test unique id\n-- @test severity=warn not_null note\nselect {} as id, null::text as note{} from range(12) r(i)"
+    model = (
+        "-- @test unique id\n-- @test severity=warn not_null "
+        "note\nselect {} as id, null::text as note{} from range(12) r(i)"
+    )
     project.write({"models/a.sql": model.format("i", "")})
     assert [t["status"] for t in project.run()["main.a"]["tests"]] == ["passed", "warned"]
     project.write({"models/a.sql": model.format("i % 2 + 700", ", 1 as extra")})
@@ -142,7 +145,9 @@ def test_stock_duckdb_reads_views_with_the_documented_snippet(project, monkeypat
             """,
             "models/amounts.sql": "select unnest([5, 20]) as amount",
             "models/marts/amounts.sql": "select 999 as amount",
-            "models/marts/orders.sql": "-- @materialize view\nselect net(amount, tax := 2), $label as label from above($floor)",
+            "models/marts/orders.sql": (
+                "-- @materialize view\nselect net(amount, tax := 2), $label as label from above($floor)"
+            ),
         }
     ).run()
     snippet = re.search(r"```python\n(.*?)```", (ROOT / "docs/lake.md").read_text(), re.S)[1]
@@ -170,7 +175,9 @@ def test_awkward_names_and_values_stay_text(project):
     project.write(
         {
             "headwater.yml": "name: t\nvars: {v: x}",
-            "models/se lect/é'.x.sql": '-- @materialize merge key="a ""b"\n-- @test unique "a ""b"\nselect $v as "a ""b", 1 as "from" -- end',
+            "models/se lect/é'.x.sql": (
+                '-- @materialize merge key="a ""b"\n-- @test unique "a ""b"\nselect $v as "a ""b", 1 as "from" -- end'
+            ),
             "models/v.sql": '-- @materialize view\nfrom "se lect"."é\'.x";',
         }
     )
@@ -184,7 +191,9 @@ def test_temporary_objects_last_for_one_model(project):
     project.write(
         {
             "models/t.sql": "select 1 as x",
-            "models/u.sql": "create temp table t as select 2 as x; create temp macro abs(x) as 0; select x + abs(-5) as x from t",
+            "models/u.sql": (
+                "create temp table t as select 2 as x; create temp macro abs(x) as 0; select x + abs(-5) as x from t"
+            ),
             "models/v.sql": "select t.x + u.x + abs(-10) as x from t, u",
             "models/w.sql": "select 'a' collate nocase as x",
         }

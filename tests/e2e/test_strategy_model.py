@@ -56,7 +56,10 @@ def daily(stored, batch, now):
 def as_sql(batch, is_wide):
     rows = [(r["id"], r["seen"].isoformat(), r["v"], r["w"]) for r in batch]
     values = ", ".join(repr(row).replace("None", "null") for row in rows)
-    return f"select id::int as id, seen::timestamptz as seen, v::text as v{', w::int as w' * is_wide} from (values {values}) t(id, seen, v, w)"
+    return (
+        f"select id::int as id, seen::timestamptz as seen, v::text as "
+        f"v{', w::int as w' * is_wide} from (values {values}) t(id, seen, v, w)"
+    )
 
 
 @pytest.mark.parametrize(
@@ -76,7 +79,9 @@ def test_each_strategy_matches_its_reference(project, seed, steps):
         for name, options in STRATEGIES.items():
             project.write(
                 {
-                    f"models/{name}.sql": f"-- {options}\n-- @on_schema_change add\n-- @test expression v <> 'bad'\nfrom src"
+                    f"models/{name}.sql": (
+                        f"-- {options}\n-- @on_schema_change add\n-- @test expression v <> 'bad'\nfrom src"
+                    )
                 }
             )
         if step > 0 and rng.random() < 0.3:

@@ -4,7 +4,6 @@ import contextlib
 import subprocess
 
 import pytest
-
 import servers
 from stock_reader import built, read, set_clock, statuses
 
@@ -87,7 +86,7 @@ def test_a_change_is_tried_beside_production_and_checked_without_it(project, run
         postgres.rows("select * from ducklake_snapshot order by 1"),
         sink.rows("select * from totals order by 1"),
         set((project.root / "prod_data").rglob("*")),
-    )  # noqa: E731
+    )
     before = production()
 
     nodes = project.write({"models/marts/totals.sql": totals.format(2)}).run("changed:main+", "--defer", "prod")
