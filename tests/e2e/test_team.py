@@ -82,11 +82,14 @@ def test_a_change_is_tried_beside_production_and_checked_without_it(project, run
     project.cli("pull", "--target", "prod")
     for command in (["init", "-b", "main"], ["add", "."], ["commit", "-m", "first"]):
         git(project, *command)
-    production = lambda: (
-        postgres.rows("select * from ducklake_snapshot order by 1"),
-        sink.rows("select * from totals order by 1"),
-        set((project.root / "prod_data").rglob("*")),
-    )
+
+    def production():
+        return (
+            postgres.rows("select * from ducklake_snapshot order by 1"),
+            sink.rows("select * from totals order by 1"),
+            set((project.root / "prod_data").rglob("*")),
+        )
+
     before = production()
 
     nodes = project.write({"models/marts/totals.sql": totals.format(2)}).run("changed:main+", "--defer", "prod")
