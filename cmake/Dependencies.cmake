@@ -1,4 +1,4 @@
-# DuckDB, as pins.json names it, and the C++ libraries: the system's first, a pinned source otherwise.
+# DuckDB, as pins.json names it, and the C++ libraries: the system's, else Debian's unpacked here, else a pinned source.
 
 include(FetchContent)
 find_package(Threads REQUIRED)
@@ -17,6 +17,13 @@ add_library(dep::duckdb SHARED IMPORTED)
 set_target_properties(dep::duckdb PROPERTIES
   IMPORTED_LOCATION "${HEADWATER_ENGINE}/libduckdb.so" IMPORTED_SONAME libduckdb.so
   INTERFACE_INCLUDE_DIRECTORIES "${HEADWATER_ENGINE}/include")
+
+execute_process(COMMAND "${CMAKE_SOURCE_DIR}/scripts/unpack_libraries.sh" "${CMAKE_BINARY_DIR}/debian")
+if(EXISTS "${CMAKE_BINARY_DIR}/debian/usr")
+  list(APPEND CMAKE_PREFIX_PATH "${CMAKE_BINARY_DIR}/debian/usr")
+  set(HEADWATER_UNPACKED "${CMAKE_BINARY_DIR}/debian/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}")
+  add_link_options("LINKER:-rpath-link,${HEADWATER_UNPACKED}")
+endif()
 
 # Defines dep::NAME. HEADER finds the system's copy, and LIBRARY its compiled part, static where there is one.
 # Without them the source at GIT and TAG is used: its folder INCLUDE, and the files SOURCES.

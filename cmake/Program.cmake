@@ -33,7 +33,7 @@ install(DIRECTORY python/headwater DESTINATION "${lib}/python" PATTERN __pycache
 # Bundle every shared library but the C and C++ runtimes, each as one real file under the name that is asked for.
 install(CODE "
   file(GET_RUNTIME_DEPENDENCIES EXECUTABLES \"$<TARGET_FILE:headwater>\" RESOLVED_DEPENDENCIES_VAR needed
-       PRE_EXCLUDE_REGEXES \"^(ld-linux|lib(c|m|dl|rt|pthread|gcc_s|stdc..)[.]so)\")
+       DIRECTORIES ${HEADWATER_UNPACKED} PRE_EXCLUDE_REGEXES \"^(ld-linux|lib(c|m|dl|rt|pthread|gcc_s|stdc..)[.]so)\")
   cmake_path(APPEND CMAKE_INSTALL_PREFIX \"${lib}\" OUTPUT_VARIABLE folder)
   foreach(library IN LISTS needed)
     cmake_path(GET library FILENAME name)

@@ -6,9 +6,8 @@ set -euo pipefail
 case "${1:-build}" in
 build)
   commands=(g++:g++ cmake:cmake ninja:ninja-build ccache:ccache mold:mold npm:npm git:git python3:python3)
-  packages=(python3-venv python3-pip libcli11-dev libyaml-cpp-dev libfmt-dev libsimdjson-dev nlohmann-json3-dev
-    libcpp-httplib-dev libxxhash-dev libcereal-dev libmimalloc-dev libgtest-dev libgmock-dev librapidcheck-dev
-    zlib1g-dev libminizip-dev libexpat1-dev)
+  mapfile -t packages <"$(dirname "$0")/libraries.txt"
+  packages+=(python3-venv python3-pip libgtest-dev libgmock-dev librapidcheck-dev)
   ;;
 test)
   commands=(chromium:chromium java:default-jre-headless mvn:maven)
