@@ -9,9 +9,8 @@
 namespace hw::analysis {
 namespace {
 
-const Code kNoSource{"HW0531", "a connector cannot be read as a source asks",
-                     "Some connectors are only sinks. `load: new_files` adds each file's rows to those that are "
-                     "stored, so it needs a strategy that keeps rows: append, which is its default, merge or scd2."};
+const Code kNoSource{"HW0531", "a connector cannot be a source",
+                     "Some connectors are only sinks. `headwater connector ls` shows what each can do."};
 
 const project::Source& body_of(const project::Node& source) { return std::get<project::Source>(source.body); }
 
@@ -30,11 +29,6 @@ connect::ConnectorType source_connector(const project::Project& project, const p
                   "name a connection that can be read");
   }
   connect::check_option_names(body.options, type.info.source_options, source.span, project::node_option_keys());
-  const auto* load = body.options.find("load");
-  if (load != nullptr && load->text == "new_files" && !project::keeps_rows(source.write.strategy.value)) {
-    throw Failure(kNoSource, "`load: new_files` needs a table that keeps its rows", load->span,
-                  "remove `materialize:`, or use append or merge");
-  }
   return type;
 }
 

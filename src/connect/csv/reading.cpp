@@ -53,6 +53,13 @@ bool is_all_numbers(const ColumnProfile& column, std::size_t mark) {
   return tally.count > 0 && tally.count + column.non_finite == column.values && !tally.has_code;
 }
 
+/// $12.50, 12,50 € or 12%.
+bool is_number_with_unit(std::string value) {
+  for (const char* unit : {"$", "€", "£", "¥", "%", "\u00A0"}) value = replace_all(value, unit, "");
+  return std::ranges::any_of(kDecimalMarks,
+                             [&](char mark) { return parse_number(trim(value), mark, std::nullopt).has_value(); });
+}
+
 Type number_type(const NumberTally& tally, bool has_non_finite) {
   const int digits = tally.whole_digits + tally.scale;
   const bool floats = tally.has_rounded || tally.needed_scale > kMostUsualPlaces || digits > kWidestDecimal;
@@ -215,6 +222,11 @@ class Chooser {
           column.word->place.span(),
           fmt::format("correct it, add `null_values: [\"{}\"]` if it means NULL, or declare the column as VARCHAR",
                       column.word->value)));
+    } else if (column.word && is_number_with_unit(column.word->value)) {
+      warnings_.push_back(
+          warning(kText, fmt::format("`{}` is VARCHAR, because `{}` has a unit", column.name, column.word->value),
+                  column.word->place.span(),
+                  "save the numbers without it, or declare the column as VARCHAR and convert it in a model"));
     } else if (column.dates == column.values) {
       warnings_.push_back(warning(
           kText, fmt::format("`{}` is VARCHAR, because no one format and type holds all its dates", column.name), {},

@@ -40,7 +40,8 @@ Sql excel_value(const Column& column) {
                   column, "keeps the years 1900 to 9999, to the millisecond; cast it to VARCHAR", value);
   }
   const Sql text = sql("CAST({} AS VARCHAR)", value);
-  return unless(sql(R"(length({0}) > 32767 OR regexp_matches({0}, '[\x00-\x08\x0B-\x1F]|_x[[:xdigit:]]{4}_'))", text),
+  return unless(sql("length({0}) > 32767 OR regexp_matches({0}, {1})", text,
+                    Literal{R"([\x00-\x08\x0B-\x1F]|_x[[:xdigit:]]{4}_)"}),
                 column, "keeps 32,767 characters and no control characters", text);
 }
 
