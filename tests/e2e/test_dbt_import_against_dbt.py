@@ -1,5 +1,6 @@
 """dbt-duckdb builds a project, Headwater imports it, and the two go on side by side as the sources change."""
 
+import datetime
 import json
 import os
 import subprocess
@@ -28,7 +29,7 @@ MODELS = {
     "replaced": ("materialized='incremental', unique_key=['id', 'status']", f"select id, status, amount from {ORDERS}"),
     "batched": (
         "materialized='incremental', incremental_strategy='microbatch', event_time='placed', batch_size='day', "
-        "begin=(modules.datetime.date.today() - modules.datetime.timedelta(4)).isoformat()",
+        f"begin='{datetime.date.today() - datetime.timedelta(5)}'",
         f"select placed, sum(amount) over ()::int as that_day from {ORDERS}",
     ),
     "ended": (
@@ -99,6 +100,8 @@ def test_the_imported_project_keeps_step_with_dbt(tmp_path):
         from range(1, 4) t(i)""")
     change(CHANGES[0])
     dbt("docs", "generate")
+    lineage = json.loads(headwater("lineage", "--json", "--dbt", root).stdout)
+    assert lineage["coverage"]["resolved"] == lineage["coverage"]["columns"]
     answer = json.loads(headwater("import", "dbt", root, tmp_path / "new", "--data", database, "--json").stdout)
     assert [remark for remark in answer["remarks"] if not remark["converted"]] == []
     assert len(answer["adopted"]) == 6
@@ -111,6 +114,3 @@ def test_the_imported_project_keeps_step_with_dbt(tmp_path):
             for query in QUERIES:
                 as_text = f"select columns(*)::varchar from ({query}) order by all"
                 assert project.rows(as_text) == duck.execute(as_text).fetchall(), query
-
-    lineage = json.loads(headwater("lineage", "--json", "--dbt", root).stdout)
-    assert lineage["coverage"]["resolved"] == lineage["coverage"]["columns"]

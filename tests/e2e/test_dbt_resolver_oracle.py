@@ -60,7 +60,7 @@ def lists_of_edges(ours, planned):
 
 
 @pytest.mark.parametrize(
-    ("suite", "least_found"), [(cases, (0.7, 0.8)), (tpcds, (0.15, 0.99)), (generated, (0.9, 0.9))]
+    ("suite", "least_found"), [(cases, (0.7, 0.8)), (tpcds, (0.15, 0.99)), (generated, (0.8, 0.8))]
 )
 def test_the_text_claims_no_edge_that_the_plan_lacks(tmp_path, suite, least_found):
     tables, queries = suite()

@@ -150,9 +150,10 @@ Value Walker::call(const ast::Call& call, const Scope& scope) {
     if (scope.rows != nullptr) scope.rows->add(unknown, EdgeKind::Filter);
     return unknown;
   }
-  // `s[2]` may be a field by its position.
-  if (result.holds_struct && (call.form == Form::Field || call.name.starts_with("struct_extract")))
-    return field_of(result, "");
+  // `s[2]` may be a field by its position, and a lambda may keep only some fields.
+  const bool picks_part =
+      call.form == Form::Field || call.name.starts_with("struct_extract") || takes_lambda(call.name);
+  if (picks_part && !values.empty() && values.front().holds_struct) return field_of(result, "");
   return result;
 }
 
