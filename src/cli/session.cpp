@@ -46,6 +46,12 @@ bool looks_outside(const project::Project& project, const analysis::Analysis& an
          });
 }
 
+analysis::Edges input_edges(const analysis::Analysis& analysis) {
+  analysis::Edges inputs;
+  for (const auto& node : analysis.nodes) inputs.push_back(node.inputs);
+  return inputs;
+}
+
 void add_schema(std::vector<std::string>& schemas, const std::string& schema) {
   if (!contains_name(schemas, schema)) schemas.push_back(schema);
 }
@@ -152,7 +158,8 @@ void Session::choose_deferred(lake::Journal& journal) {
     if (options.selected[test.node]) need(test.reads);
   }
   starting_rows_.clear();
-  for (NodeId id = 0; id < project.nodes.size(); ++id) {
+  // Inputs come first, or their copied windows would look newer than those that were built from them.
+  for (const NodeId id : analysis_->order) {
     if (!options.selected[id]) continue;
     const project::Node& node = project.nodes[id];
     need(analysis_->nodes[id].inputs);
@@ -213,8 +220,7 @@ void Session::check_against_lake(lake::Access access) {
 }
 
 std::vector<bool> Session::concerned() const {
-  analysis::Edges inputs;
-  for (const auto& node : analysis_->nodes) inputs.push_back(node.inputs);
+  const analysis::Edges inputs = input_edges(*analysis_);
   std::vector<bool> nodes = analysis::reachable(inputs, options.selected);
   const std::vector<bool> downstream = analysis::reachable(analysis::reversed(inputs), options.selected);
   for (NodeId id = 0; id < nodes.size(); ++id) nodes[id] = nodes[id] || downstream[id];
@@ -248,11 +254,13 @@ Diagnostics Session::diagnostics() const {
 }
 
 void Session::refuse_what_atomic_cannot_do() const {
+  const analysis::Edges inputs = input_edges(*analysis_);
+  const auto changing = analysis::reachable(analysis::reversed(inputs), options.selected);
   for (NodeId id = 0; id < project.nodes.size(); ++id) {
     const project::Node& node = project.nodes[id];
-    const auto& inputs = analysis_->nodes[id].inputs;
+
     if (!options.selected[id] || !run::needs_job(node)) continue;
-    if (!node.engine && std::ranges::none_of(inputs, [&](NodeId input) { return options.selected[input]; })) continue;
+    if (!node.engine && std::ranges::none_of(inputs[id], [&](NodeId input) { return changing[input]; })) continue;
     throw Failure(kNotAtomic,
                   fmt::format("{} runs in another process, which cannot see uncommitted rows", node.name.str()),
                   node.span, "run without --atomic, or leave it out with --exclude");

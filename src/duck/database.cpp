@@ -43,6 +43,27 @@ void run(duckdb_connection connection, const Sql& statements, Result& result) {
   }
 }
 
+/// DuckDB makes several statements of one that holds a PIVOT with no IN list, and `duckdb_query` would answer with
+/// the result of one that it added. This gives the result of the statement as it was written.
+void run_for_result(duckdb_connection connection, const Sql& statement, Result& result) {
+  if (lower(statement.text()).find("pivot") == std::string::npos) return run(connection, statement, result);
+  throw_if_interrupted();
+  Owned<duckdb_extracted_statements, duckdb_destroy_extracted> parts;
+  const idx_t count = duckdb_extract_statements(connection, statement.text().c_str(), &parts.value);
+  if (count <= 1) return run(connection, statement, result);
+  for (idx_t i = 0; i < count; ++i) {
+    Prepared prepared;
+    if (duckdb_prepare_extracted_statement(connection, parts.value, i, &prepared.value) == DuckDBError) {
+      fail(duckdb_prepare_error(prepared.value));
+    }
+    const auto type = duckdb_prepared_statement_type(prepared.value);
+    // Without the transaction that it may add, a failure leaves none open.
+    if (type == DUCKDB_STATEMENT_TYPE_TRANSACTION || type == DUCKDB_STATEMENT_TYPE_SET) continue;
+    duckdb_destroy_result(&result.value);
+    if (duckdb_execute_prepared(prepared.value, &result.value) == DuckDBError) fail(duckdb_result_error(&result.value));
+  }
+}
+
 void prepare(duckdb_connection connection, const Sql& statement, Prepared& prepared) {
   throw_if_interrupted();
   if (duckdb_prepare(connection, statement.text().c_str(), &prepared.value) == DuckDBError) {
@@ -152,7 +173,7 @@ void Connection::execute(const Sql& statements) {
 
 Table Connection::query(const Sql& query) {
   Result result;
-  run(handle_->connection.value, query, result);
+  run_for_result(handle_->connection.value, query, result);
   Table table;
   for (idx_t i = 0; i < duckdb_column_count(&result.value); ++i) {
     table.names.emplace_back(duckdb_column_name(&result.value, i));

@@ -44,7 +44,8 @@ void create_schema(Lake& lake, const std::string& schema) {
 void drop_table(Lake& lake, const StoredTable& table) {
   if (is_scd2(table))
     lake.connection().execute(sql("DROP VIEW IF EXISTS {}", lake.table(current_view_name(table.name))));
-  lake.connection().execute(sql("DROP {} {}", table.is_view ? sql("VIEW") : sql("TABLE"), lake.table(table.name)));
+  lake.connection().execute(
+      sql("DROP {} {}", table.is_view ? sql("VIEW IF EXISTS") : sql("TABLE"), lake.table(table.name)));
 }
 
 Sql partition_keys(const project::Strategy& strategy, const Columns& columns) {

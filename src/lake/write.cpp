@@ -51,7 +51,18 @@ Change replace_partitions(Lake& lake, const WriteRequest& request, const strateg
   return change;
 }
 
-Change apply_strategy(Lake& lake, const WriteRequest& request) {
+/// The table has no collation, so new rows must not be compared with its rows under one.
+Sql without_collations(const WriteRequest& request) {
+  std::vector<Sql> texts;
+  for (const auto& name : request.provided) {
+    if (find_column(request.columns, name)->type.id == TypeId::Varchar)
+      texts.push_back(sql("{0} COLLATE \"binary\" AS {0}", Identifier{name}));
+  }
+  return texts.empty() ? request.rows : sql("SELECT * REPLACE ({}) FROM ({}\n)", duck::join(texts), request.rows);
+}
+
+Change apply_strategy(Lake& lake, WriteRequest request) {
+  if (!request.is_uncollated && project::keeps_rows(request.strategy)) request.rows = without_collations(request);
   return std::visit(
       Overloaded{[&](const strategy::Append& append) { return Change{append_rows(lake, request, append)}; },
                  [&](const strategy::Merge& merge) { return Change{merge_rows(lake, request, merge), 0, true}; },

@@ -13,6 +13,11 @@ const Code kNotCommitted{"HW0423", "a commit failed",
                          "The lake refused the commit, most often for a full disk or a lost connection. None of the "
                          "tables in it changed, and the next run builds them."};
 
+/// A view whose write was rolled back is not what its new version stands for.
+void forget_view_version(Context& context, NodeId id) {
+  if (context.view_versions.contains(id)) context.view_versions[id] = {random_id()};
+}
+
 }  // namespace
 
 GroupWriter::GroupWriter(Context& context, NodeWriter& writer, Scoreboard& board, Courier& courier,
@@ -65,6 +70,7 @@ void GroupWriter::fail(const Step& step, StepResult result) {
   }
   board_.add(step, result);
   board_.fail(step.node, result.diagnostics);
+  forget_view_version(context_, step.node);
 }
 
 void GroupWriter::recover() {
@@ -83,6 +89,7 @@ std::optional<std::size_t> GroupWriter::replay(const std::vector<Pending>& steps
   for (std::size_t i = 0; i < steps.size(); ++i) {
     const Step& step = steps[i].step;
     if (const auto by = board_.blocker(step.node)) {
+      forget_view_version(context_, step.node);
       board_.block(step.node, *by);
       continue;
     }

@@ -37,6 +37,24 @@ WindowUse window_use(const Context& context, NodeId id) {
   return one.statements.size() == 1 ? WindowUse::InQuery : WindowUse::InSetup;
 }
 
+/// When the clocks go back, a TIMESTAMP cannot tell the two hours apart. The first window then holds no wall time, and
+/// the second holds both, so its query must read both.
+lake::Window as_the_query_sees(const Context& context, NodeId id, lake::Window window, duck::Connection& connection) {
+  const auto& options = *context.strategy_as<project::strategy::Windowed>(id);
+  if (options.grain != project::strategy::Grain::Hourly ||
+      find_column(context.analysed(id).table_columns, options.column)->type.id == TypeId::TimestampTz) {
+    return window;
+  }
+  const Instant before = window.start - std::chrono::hours(1);
+  const auto wall = [&](Instant time) {
+    return sql("timezone({}, CAST({} AS TIMESTAMPTZ))", duck::Literal{options.timezone},
+               duck::Literal{format_instant(time)});
+  };
+  if (connection.query(sql("SELECT {} = {}", wall(before), wall(window.start))).rows[0].boolean(0))
+    window.start = before;
+  return window;
+}
+
 }  // namespace
 
 bool RunnableSql::mentions(std::string_view word) const {
@@ -126,7 +144,7 @@ RunnableSql windowed_sql(const Context& context, NodeId id, const std::vector<la
   RunnableSql result;
   std::vector<Sql> branches;
   for (const auto& window : is_one_query ? std::vector{whole} : windows) {
-    result = model_sql(context, id, analysis::window_variables(window));
+    result = model_sql(context, id, analysis::window_variables(as_the_query_sees(context, id, window, connection)));
     branches.push_back(within(context, id, result.query, window, connection));
   }
   result.query = duck::join(branches, "\nUNION ALL ");

@@ -260,8 +260,11 @@ void NodeWriter::write(const Step& step, StepResult& result) {
   context_.journal.need_schema(node.name.schema);
   use_timezone(context_.project.settings.timezone);
   check_inputs(id);
+  const bool has_own_name = context_.journal.state().find(node.name) != nullptr;
   rename(id);
   const Assessment assessment = assess(context_, id, step.loaded);
+  // A new name is no reason to append the same rows again.
+  if (!has_own_name && assessment.reasons.empty() && step.windows.empty()) return;
   if (context_.strategy_as<strategy::Windowed>(id) != nullptr && node.kind() != "seed")
     return write_windows(step, assessment, result);
 

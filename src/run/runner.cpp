@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <deque>
 #include <mutex>
+#include <utility>
 
 #include "base/interrupt.hpp"
 #include "run/courier.hpp"
@@ -117,6 +118,12 @@ class Runner {
   /// Finishes the checks that had to wait for data.
   bool is_checked(NodeId id) {
     if (context_.analysed(id).depends_on_data) {
+      // The new analysis takes the lake as it is, so nothing in it may be rolled back and written again.
+      group_.commit();
+      if (const auto by = board_.blocker(id)) {
+        board_.block(id, *by);
+        return false;
+      }
       analysis_options_.discovered[id] = writer_.discover_columns(id);
       analysis_options_.lake = &context_.journal.state();
       analysis_options_.previous = context_.analysis.get();
@@ -190,10 +197,7 @@ class Runner {
   /// Runs the node's job, once for each of the step's windows if it is a model.
   void extract(Step step) {
     const NodeId id = step.node;
-    const auto& inputs = context_.analysed(id).inputs;
-    if (std::ranges::any_of(inputs,
-                            [&](NodeId input) { return context_.journal.is_pending(context_.node(input).name); }))
-      group_.commit();
+    if (!context_.analysed(id).inputs.empty()) group_.commit();
     Step rest = step;
     const std::size_t taken =
         context_.node(id).kind() == "source" ? step.windows.size() : std::min<std::size_t>(step.windows.size(), 1);
@@ -229,13 +233,16 @@ class Runner {
       return;
     }
     std::deque<lake::NamedWindow> left(whole.windows.begin(), whole.windows.end());
+    bool tried_together = false;
     for (std::size_t size = kFirstBatchOfWindows; !left.empty() && !group_.is_abandoned();) {
       Step step = whole;
       step.windows.assign(left.begin(), left.begin() + static_cast<std::ptrdiff_t>(std::min(size, left.size())));
       const Stopwatch clock;
       const bool succeeded = group_.apply(step, step.windows.size() > 1);
       if (!succeeded && step.windows.size() > 1) {
-        size = step.windows.size() / 2;
+        // A test of completeness passes only once every window is there.
+        const bool tries_all = !std::exchange(tried_together, true) && step.windows.size() < left.size();
+        size = tries_all ? left.size() : step.windows.size() / 2;
         continue;
       }
       left.erase(left.begin(), left.begin() + std::ssize(step.windows));

@@ -12,6 +12,7 @@
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
 #include "connect/seed.hpp"
+#include "run/deferral.hpp"
 #include "run/job.hpp"
 
 namespace hw::run {
@@ -21,6 +22,31 @@ namespace strategy = project::strategy;
 
 constexpr const char* kOwnData = "(data)";
 constexpr const char* kFiles = "(files)";
+constexpr const char* kUnsure = "(unsure)";
+
+/// The versions of a view as it is stored, where the project's SQL cannot speak for it: those of its last write, unless
+/// a table under it has been written since.
+lake::Versions stored_view_versions(const lake::LakeState& state, const lake::StoredTable& view) {
+  std::map<std::string, std::int64_t> written_since;
+  std::set<const lake::StoredTable*> seen;
+  for (std::vector<const lake::StoredTable*> pending{&view}; !pending.empty();) {
+    const lake::StoredTable* table = pending.back();
+    pending.pop_back();
+    if (table == nullptr || !table->last || table->changed_outside) return {random_id()};
+    if (!seen.insert(table).second) continue;
+    if (table->last->sequence > view.last->sequence) written_since[table->name.key()] = table->last->sequence;
+    if (!table->is_view) continue;
+    const auto& inputs = table->last->fingerprint.inputs;
+    if (inputs.contains(kUnsure) || inputs.contains(kFiles)) return {random_id()};
+    for (const auto& input : table->last->inputs)
+      pending.push_back(state.find(parse_relation_name(input.table).value()));
+  }
+  if (written_since.empty()) return view.last->versions;
+  Hasher hasher;
+  hasher.add(view.last->commit_id);
+  for (const auto& [name, sequence] : written_since) hasher.add(name).add(sequence);
+  return {hasher.finish().hex()};
+}
 
 /// The versions of the tables that a query reads.
 class InputVersions {
@@ -32,7 +58,7 @@ class InputVersions {
       Entry entry{name.str()};
       if (const auto view = context.view_versions.find(id); view != context.view_versions.end()) {
         entry.versions = &view->second;
-      } else if (stored != nullptr && stored->last && !(stored->is_view && context.is_deferred(id))) {
+      } else if (stored != nullptr && stored->last) {
         entry.versions = &stored->last->versions;
         if (stored->changed_outside) entry.salt = std::to_string(*stored->changed_outside);
       }
@@ -203,6 +229,8 @@ Assessment assess(const Context& context, NodeId id, const std::optional<Hash>& 
     if (!files) assessment.doubt = "it reads files whose changes cannot be seen";
     assessment.fingerprint.inputs[kFiles] = files ? files->hex() : random_id();
   }
+  if (assessment.doubt && context.strategy_as<strategy::View>(id) != nullptr)
+    assessment.fingerprint.inputs[kUnsure] = "";
   assessment.reasons = reasons_for(context, id, assessment);
   return assessment;
 }
@@ -254,15 +282,19 @@ lake::Versions versions_after(const Context& context, NodeId id, const Assessmen
 
 void follow_view(Context& context, NodeId id) {
   const lake::StoredTable* stored = context.readable(id);
-  if (stored == nullptr || !stored->is_view || context.is_deferred(id)) return;
-  context.view_versions[id] = {random_id()};
-  if (!context.analysed(id).binding || context.analysed(id).has_errors || !stored->last || stored->changed_outside)
-    return;
+  if (stored == nullptr || !stored->is_view) return;
+  const auto as_stored = [&] {
+    context.view_versions[id] =
+        stored_view_versions(context.is_deferred(id) ? context.deferral->state() : context.journal.state(), *stored);
+  };
+  if (context.is_deferred(id) || !context.analysed(id).binding || context.analysed(id).has_errors || !stored->last ||
+      stored->changed_outside)
+    return as_stored();
   const Assessment assessment = assess(context, id, std::nullopt);
   const lake::Fingerprint& before = stored->last->fingerprint;
-  if (before.logic == assessment.fingerprint.logic && before.options == assessment.fingerprint.options) {
-    context.view_versions[id] = versions_after(context, id, assessment);
-  }
+  if (before.logic != assessment.fingerprint.logic || before.options != assessment.fingerprint.options)
+    return as_stored();
+  context.view_versions[id] = versions_after(context, id, assessment);
 }
 
 std::optional<Hash> test_fingerprint(const Context& context, const analysis::Test& test) {

@@ -99,3 +99,26 @@ def test_weeks_months_and_bad_ranges(project):
     ]
     project.cli("run", "--from", "01/02/2026", status=2)
     project.cli("run", "--from", "2026-01-02", "--to", "2026-01-01", status=2)
+
+
+def test_a_wall_time_column_keeps_both_of_the_repeated_hours(project):
+    set_clock(project, "2025-10-26T06:00")
+    model = """
+        -- @partitioned hourly column=h start=2025-10-26 tz=Europe/Oslo
+        select t::timestamp as h
+        from range(timestamptz '2025-10-25 23:30:00Z', timestamptz '2025-10-26 02:00:00Z', interval 1 hour) r(t)
+        where t >= $partition_start and t < $partition_end
+    """
+    project.write({"models/t.sql": model}).run()
+    assert read(project, "select hour(h) from t order by 1") == [(1,), (2,), (2,)]
+
+
+def test_a_test_of_completeness_lets_a_long_first_build_through(project):
+    set_clock(project, "2026-01-12T12:00")
+    complete = "select day from src where day between '2026-01-01' and '2026-01-12' except select day from t"
+    nodes = (
+        source(project, 1)
+        .write({"models/t.sql": DAILY.format(1, "") + "from src", "tests/complete.sql": complete})
+        .run()
+    )
+    assert nodes["main.t"]["windows"] == 12

@@ -127,3 +127,12 @@ def test_skipping_gives_the_same_lake_as_forcing(tmp_path, seed, steps):
         if is_final:
             assert contents(lazy) == contents(forced), step
     assert skipped > 0
+
+
+def test_a_pass_against_a_view_that_was_rolled_back_is_not_remembered(project):
+    view = "-- @materialize view\n{}select i as id from range({}) r(i)"
+    project.write(
+        {"models/v.sql": view.format("", 2), "models/x.sql": "-- @test relationships id -> main.v.id\nselect 1 as id"}
+    ).run()
+    project.write({"models/v.sql": view.format("-- @test expression false\n", 1)}).run(status=1)
+    assert project.write({"models/v.sql": view.format("", 1)}).run(status=1)["main.x"]["status"] == "failed"

@@ -140,3 +140,46 @@ def test_manual_statements_run_together_or_not_at_all(project):
     assert read(project, "from marts.t order by n") == [(1,), (2,)]
     project.write({"models/marts/t.sql": script.format("create or replace table marts.t (n bigint);", "")})
     assert [e["code"] for e in project.errors()] == ["HW0114"]
+
+
+def test_a_pivot_with_no_list_is_merged_and_counted(project):
+    model = "-- @materialize merge key=id\npivot src on v using sum(at_)::int group by id"
+    for rows in ("(1, 1, 'a')", "(1, 5, 'a'), (2, 6, 'a')"):
+        nodes = load(project, "", rows).write({"models/t.sql": model}).run()
+    assert nodes["main.t"]["rows"] == 2
+    assert read(project, "from t order by id") == [(1, 5), (2, 6)]
+
+
+def test_a_rebuild_stays_one_when_a_later_failure_replays_it(project):
+    model = "-- @materialize append\n-- @on_logic_change rebuild\nselect {} as x, 'k' as k"
+    project.write({"models/a.sql": model.format(1), "models/p.sql": "pivot a on k using sum(x)"}).run()
+    project.write({"models/a.sql": model.format(2), "models/z.sql": "-- @test expression false\nfrom p"}).run(status=1)
+    assert read(project, "select x from a") == [(2,)]
+
+
+def test_a_plain_append_adds_nothing_for_a_rename_or_an_unbuilt_edit_of_its_view(project):
+    view, log = "-- @materialize view\n{}select x + {} as x from src", "-- @materialize append\n{}from {}"
+    project.write(
+        {"models/src.sql": "select 1 as x", "models/v.sql": view.format("", 0), "models/a.sql": log.format("", "v")}
+    ).run()
+    project.write({"models/v.sql": view.format("", 5)}).run("a")
+    project.write(
+        {
+            "models/a.sql": None,
+            "models/b.sql": log.format("-- @renamed_from main.a\n", "v"),
+            "models/v.sql": view.format("", 0),
+        }
+    ).run()
+    assert read(project, "from b") == [(1,)]
+    project.write(
+        {"models/b.sql": None, "models/v.sql": None, "models/w.sql": view.format("-- @renamed_from main.v\n", 0)}
+    ).run()
+    assert tables(project) == {"main.src", "main.b", "main.w"}
+
+
+def test_a_collation_hides_no_change(project):
+    for name in ("bob", "BOB"):
+        project.write(
+            {"models/t.sql": f"-- @materialize merge key=id\nselect 1 as id, '{name}' collate nocase as n"}
+        ).run()
+    assert read(project, "select n from t") == [("BOB",)]

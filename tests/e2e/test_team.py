@@ -131,3 +131,21 @@ def test_a_deferred_run_reads_production_even_where_a_local_table_is_older(proje
         (3, 6, 6)
     ]
     assert built(project.run("b")) == {"s.b"}
+
+
+def test_a_deferred_run_adds_nothing_to_what_is_up_to_date_in_production(project):
+    set_clock(project, "2026-01-03T12:00")
+    daily = "-- @partitioned daily column=day start=2026-01-01\n"
+    project.write(
+        {
+            "headwater.yml": "name: t\ntargets:\n  prod: {}",
+            "models/src.sql": "select date '2026-01-01' as day",
+            "models/v.sql": "-- @materialize view\nfrom src",
+            "models/log.sql": "-- @materialize append\nfrom v",
+            "models/up.sql": daily + "from src",
+            "models/down.sql": daily + "from up",
+        }
+    ).run("--target", "prod")
+    nodes = project.run("log", "up", "down", "--defer", "prod")
+    assert "main.log" not in built(nodes) and (nodes["main.down"]["windows"] or 0) <= 1
+    assert read(project, "select count(*) from log") == [(1,)]
