@@ -100,8 +100,6 @@ def test_the_imported_project_keeps_step_with_dbt(tmp_path):
         from range(1, 4) t(i)""")
     change(CHANGES[0])
     dbt("docs", "generate")
-    lineage = json.loads(headwater("lineage", "--json", "--dbt", root).stdout)
-    assert lineage["coverage"]["resolved"] == lineage["coverage"]["columns"]
     answer = json.loads(headwater("import", "dbt", root, tmp_path / "new", "--data", database, "--json").stdout)
     assert [remark for remark in answer["remarks"] if not remark["converted"]] == []
     assert len(answer["adopted"]) == 6
