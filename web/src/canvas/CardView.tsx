@@ -28,7 +28,7 @@ function RowView({ row, relation }: { row: Row; relation: string }) {
     return (
       <div className="row rows" style={style} data-affected={row.affected}>
         <Icon name="rows" />
-        {row.affected ? "rows, so every column" : "which rows"}
+        {row.affected ? "rows, so every column" : "its rows"}
       </div>
     );
   }

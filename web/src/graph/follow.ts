@@ -110,9 +110,11 @@ function markOpaque(flow: Flow, from: End, reader: Relation): void {
     flow.hops.push({ from, to: { relation: reader.name, column }, style: "opaque", kind, side: "downstream" });
   };
   for (const { name, origin, reason } of reader.columns) {
-    if (origin !== "opaque" || reason === reader.opaque_rows) continue;
+    if (origin !== "opaque") continue;
     flow.complete = false;
-    if (mark(flow, { relation: reader.name, column: name }, "unknown")) add(name, reason);
+    const isNew = mark(flow, { relation: reader.name, column: name }, "unknown");
+    // Where the whole relation is opaque, one line says so.
+    if (isNew && reason !== reader.opaque_rows) add(name, reason);
   }
   if (!reader.opaque_rows) return;
   flow.complete = false;

@@ -30,9 +30,14 @@ function dedented(sql: string): string {
 }
 
 function EndLink({ end }: { end: End }) {
+  const { schema, table } = splitName(end.relation);
   return (
     <NameLink {...end}>
-      <span title={end.relation}>{[splitName(end.relation).table, end.column].filter(Boolean).join(".")}</span>
+      {schema && <span className="muted">{schema}.</span>}
+      <wbr />
+      {table}
+      <wbr />
+      {end.column !== undefined && `.${end.column}`}
     </NameLink>
   );
 }

@@ -128,7 +128,7 @@ export function Panel({ node, selection, route, drafts }: Props) {
         <div key={name + tab} className="tab" role="tabpanel" aria-label={tab}>
           {tabs.get(tab) ?? <Empty>Loading…</Empty>}
         </div>
-        {selection.flow && (
+        {selection.flow && (tab === "Columns" || tab === "SQL") && (
           <Hops key={name + selection.flow.start.column} flow={selection.flow} find={selection.find} />
         )}
       </div>
