@@ -1,5 +1,6 @@
 import pytest
 import servers
+from databases import DatabaseFile
 from harness import Project
 
 
@@ -43,3 +44,21 @@ def mysql(mysql_server):
 def s3(s3_server):
     """An empty bucket."""
     return s3_server.new_bucket()
+
+
+@pytest.fixture
+def sqlite_file(tmp_path):
+    """A SQLite file that does not exist yet."""
+    return DatabaseFile("sqlite", tmp_path / "it's a.sqlite")
+
+
+@pytest.fixture
+def duckdb_file(tmp_path):
+    """A DuckDB file that does not exist yet."""
+    return DatabaseFile("duckdb", tmp_path / "it's a.duckdb")
+
+
+@pytest.fixture(params=["postgres", "mysql", "sqlite_file", "duckdb_file"])
+def database(request):
+    """Each kind of database in turn."""
+    return request.getfixturevalue(request.param)

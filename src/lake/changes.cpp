@@ -128,8 +128,9 @@ std::optional<Sql> Changes::removed_keys(const std::vector<TableVersion>& bases,
   if (const auto& feed = feed_since(bases)) {
     if (!feed->deleted) return std::nullopt;
     const Sql names = duck::identifiers(column_names(key));
-    earlier.push_back(
-        keep(sql("SELECT {0} FROM ({1}) EXCEPT SELECT {0} FROM ({2})", names, *feed->deleted, feed->inserted)));
+    // A row that came and went is on both sides of the feed, so its key counts only once the rows have cancelled out.
+    earlier.push_back(keep(sql("SELECT {0} FROM ({1} EXCEPT ALL {2}) EXCEPT SELECT {0} FROM ({2} EXCEPT ALL {1})",
+                               names, *feed->deleted, feed->inserted)));
     if (count(earlier.front()) == 0) return std::nullopt;
   } else {
     for (const auto& base : bases) {

@@ -151,10 +151,6 @@ std::optional<Delivery> latest_delivery(Lake& lake, const std::string& sink) {
   return found.front();
 }
 
-SnapshotId newest_snapshot(Lake& lake) {
-  return lake.connection().integer(sql("SELECT max(snapshot_id) FROM {}", lake.metadata("ducklake_snapshot")));
-}
-
 void record_owed(Lake& lake, const Delivery& delivery) {
   auto bases = nlohmann::json::array();
   for (const auto& [table, snapshot] : delivery.bases) {

@@ -62,9 +62,6 @@ Deliveries read_deliveries(Lake& lake);
 /// The newest delivery of one sink, counting those of the open transaction.
 std::optional<Delivery> latest_delivery(Lake& lake, const std::string& sink);
 
-/// The snapshot on which the open transaction builds.
-SnapshotId newest_snapshot(Lake& lake);
-
 /// Records, in the open transaction, that `delivery` is owed as of its commit. Of several with one key, the last
 /// counts.
 void record_owed(Lake& lake, const Delivery& delivery);

@@ -27,7 +27,7 @@ void follow(lake::Lake& lake, const lake::Delivery& latest, const lake::WriteRec
   if (!expired) next.bases.push_back({latest.table, latest.snapshot});
   const bool restored = before != nullptr && next.mode == SinkMode::Append && before->operation == "rollback" &&
                         before->restored_sequence <= latest.write_sequence;
-  if (before != nullptr && (expired || restored)) next.bases.push_back({before->name, lake::newest_snapshot(lake)});
+  if (before != nullptr && (expired || restored)) next.bases.push_back({before->name, lake.base_snapshot()});
   next.has_gap = expired && !restored && (before == nullptr || before->sequence != latest.write_sequence);
   next.whole = next.whole || next.has_gap;
 }

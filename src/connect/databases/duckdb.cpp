@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "connect/databases/values.hpp"
 
 namespace hw::connect::databases {
@@ -80,6 +82,15 @@ class DuckDb final : public Session {
     execute(sql("CREATE TEMP TABLE {} ({})", Identifier{name}, duck::column_definitions(staged)));
     const Sql stage = sql("temp.main.{}", Identifier{name});
     return {stage, stage, true};
+  }
+
+  /// DuckDB loads a table's indexes at the first INSERT. Keys that were deleted before that would still count as taken.
+  void begin_write(const RelationName& name, project::SinkMode /*mode*/) override {
+    const auto table = find_table(name);
+    if (!table) return;
+    // A generated column shows as one with a default.
+    const auto column = std::ranges::min_element(table->columns, {}, &RemoteColumn::has_default);
+    execute(sql("INSERT INTO {} ({}) SELECT NULL WHERE false", place(name).local, Identifier{column->column.name}));
   }
 
   [[nodiscard]] Sql same_key(const Sql& stored, const Sql& staged, const RemoteColumn& /*column*/,

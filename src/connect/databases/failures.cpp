@@ -48,7 +48,7 @@ constexpr std::string_view kTransientPhrases[] = {
 }  // namespace
 
 std::string without_statement(std::string_view message) {
-  for (const std::string_view start : {"ERROR:  ", "connection to server "}) {
+  for (const std::string_view start : {"ERROR:  ", "connection to server at ", "connection to server on "}) {
     if (const auto at = message.find(start); at != std::string_view::npos) {
       message.remove_prefix(at + (start.starts_with("ERROR") ? start.size() : 0));
       // A LINE shows the statement that Headwater wrote around the user's.

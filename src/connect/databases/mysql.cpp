@@ -300,7 +300,7 @@ class MySql final : public Session {
 
   [[nodiscard]] Sql same_key(const Sql& stored, const Sql& staged, const RemoteColumn& column,
                              bool /*nulls*/) const override {
-    const Sql same = sql("{} <=> {}", stored, staged);
+    Sql same = sql("{} <=> {}", stored, staged);
     if (column.wire.id != TypeId::Varchar || !column.plain) return same;
     // Most collations take 'a' for 'A' and for 'a '.
     return sql("{} AND CAST({} AS BINARY) <=> CAST({} AS BINARY)", same, stored, staged);

@@ -123,8 +123,9 @@ class Postgres final : public Session {
         CASE WHEN d.typtype = 'd' THEN d.typtypmod ELSE a.atttypmod END AS modifier,
         format_type(t.oid, -1) AS native, a.attnotnull OR d.typnotnull AS required,
         a.atthasdef OR a.attidentity <> '' OR d.typdefault IS NOT NULL AS has_default,
-        a.attgenerated <> '' AS generated, d.typtype = 'd' AS is_domain, a.attndims > 1 AS is_matrix
-      FROM (SELECT c.oid, n.nspname, c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+        a.attgenerated <> '' AS generated, d.typtype = 'd' OR r.refuses_copy AS is_special, a.attndims > 1 AS is_matrix
+      FROM (SELECT c.oid, n.nspname, c.relname, c.relkind = 'v' OR c.relrowsecurity AS refuses_copy
+            FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
             WHERE lower(n.nspname) = lower({0}::name) AND lower(c.relname) = lower({1}::name)
               AND c.relkind IN ('r', 'p', 'v', 'm', 'f')
             ORDER BY n.nspname = {0} DESC, c.relname = {1} DESC, c.oid LIMIT 1) r

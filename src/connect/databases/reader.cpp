@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "connect/databases/values.hpp"
 #include "duck/convert.hpp"
+#include "types/fit.hpp"
 #include "types/storage.hpp"
 
 namespace hw::connect::databases {
@@ -79,10 +80,8 @@ Assignment to_stored(const Column& column, const Columns& contract) {
   }
   Column to{column.name, std::get<Type>(stored), column.nullable};
   const Column* declared = hw::find_column(contract, column.name);
-  if (declared != nullptr && types_match(column.type, declared->type)) {
-    to = *declared;
-  } else if (declared != nullptr && weakest_mode(column.type, declared->type) == CastMode::Strict &&
-             (declared->nullable || !column.nullable)) {
+  if (declared != nullptr &&
+      std::holds_alternative<Assignments>(fit_columns({column}, {*declared}, CastMode::Strict))) {
     to = *declared;
   }
   to.nullable = to.nullable && column.nullable;

@@ -120,16 +120,16 @@ Sql to_wire(const Session& session, const Column& from, const RemoteColumn& to, 
 }
 
 Sql from_wire(const Column& from, const Type& to) {
-  const Sql value = to_sql(Identifier{from.name});
+  Sql value = to_sql(Identifier{from.name});
   if (from.type == to) return value;
   if (!is_nested(to.id) && holds_every_value(from.type, to)) return sql("CAST({} AS {})", value, to);
   // Text is the one form in which a cast can be checked. Whoever declares a DOUBLE asks for the nearest one.
   const Type text = with_text_leaves(to, [](const Type&) { return true; });
   const Sql printed = is_nested(to.id) ? sql("CAST({} AS JSON)", value) : value;
-  const Sql parsed = duck::convert({.from = {from.name, text},
-                                    .to = {from.name, to},
-                                    .mode = is_float(to.id) ? CastMode::Explicit : CastMode::Assign,
-                                    .stored = false});
+  Sql parsed = duck::convert({.from = {from.name, text},
+                              .to = {from.name, to},
+                              .mode = is_float(to.id) ? CastMode::Explicit : CastMode::Assign,
+                              .stored = false});
   if (from.type == text) return parsed;
   return sql("list_transform([CAST({} AS {})], lambda {}: {})[1]", printed, text, Identifier{from.name}, parsed);
 }

@@ -12,7 +12,6 @@
 namespace hw::connect::databases {
 namespace {
 
-using duck::Identifier;
 using duck::sql;
 using project::SinkMode;
 
