@@ -19,15 +19,21 @@ def _batches(staged: Json) -> pa.RecordBatchReader:
     return read_staged(staged, lambda: None)
 
 
+def _bounds(window: Json, timezone: str) -> dict[str, Any]:
+    """In the window's own time zone, so that `.date()` is the window's day."""
+    table = _batches(window).read_all()
+    return {name: table[name].cast(pa.timestamp("us", timezone))[0].as_py() for name in table.column_names}
+
+
 class Inputs(Mapping[str, pa.Table]):
     """The tables of `@reads`, by name in any case. Each is loaded when it is first used."""
 
-    def __init__(self, staged: Mapping[str, Json], window: Json | None) -> None:
+    def __init__(self, staged: Mapping[str, Json], window: Json | None, timezone: str) -> None:
         self._staged = staged
         self._tables: dict[str, pa.Table] = {}
-        bounds = _batches(window).read_all().to_pylist()[0] if window else {}
-        self.partition_start: datetime.date | None = bounds.get("partition_start")
-        self.partition_end: datetime.date | None = bounds.get("partition_end")
+        bounds = _bounds(window, timezone) if window else {}
+        self.partition_start: datetime.datetime | None = bounds.get("partition_start")
+        self.partition_end: datetime.datetime | None = bounds.get("partition_end")
 
     def batches(self, name: str) -> pa.RecordBatchReader:
         """A table a batch at a time, for one that does not fit in memory."""

@@ -71,6 +71,7 @@ Message model_request(const JobContext& context, const project::Node& node) {
     Message staged = stage(sql("FROM {}", input.value), fmt::format("input-{}", inputs.size()));
     inputs[input.value.str()] = std::move(staged);
   }
+  const auto* windowed = std::get_if<project::strategy::Windowed>(&node.write.strategy.value);
   const auto bound = [](const auto& named) { return sql("{} AS {}", named.second, Identifier{named.first}); };
   return {
       {"path", (context.project.root / node.span.file->path).string()},
@@ -78,6 +79,7 @@ Message model_request(const JobContext& context, const project::Node& node) {
       {"inputs", inputs},
       {"window",
        context.window.empty() ? Message() : stage(sql("SELECT {}", duck::join_each(context.window, bound)), "window")},
+      {"timezone", windowed != nullptr ? windowed->timezone : "UTC"},
       {"staging", folder.string()}};
 }
 

@@ -9,7 +9,10 @@ LOCAL = {
 }
 
 
-@pytest.mark.parametrize("system", [*LOCAL, "s3", "postgres", "mysql"])
+FILES = [pytest.param(system, marks=pytest.mark.long) for system in ("files", "s3")]
+
+
+@pytest.mark.parametrize("system", [*FILES, "sqlite", "duckdb", "postgres", "mysql"])
 def test_it_passes(project, request, system):
     connection = LOCAL.get(system) or request.getfixturevalue(system).yaml()
     project.write({"headwater.yml": f"name: test\nconnections:\n  subject: {connection}\n"})

@@ -98,8 +98,8 @@ def test_messages_deleted_before_they_were_read_are_reported(topic):
     for deletion in topic.admin.delete_records([TopicPartition(topic.name, 0, 3)]).values():
         deletion.result()
     assert "were deleted before they were read" in project.cli("run", status=1).stderr
-    project.run("--full-refresh")
-    assert project.rows("select key, value from raw.events") == [("c", "3")]
+    topic.source("materialize: append, skip_lost: true").run()
+    assert project.rows("select key, value from raw.events order by key") == [("a", "1"), ("c", "3")]
 
 
 def test_a_text_key_becomes_a_bigint_only_under_assign(topic):

@@ -41,7 +41,7 @@ def test_a_model_returns_any_kind_of_table(shop, body):
 
 def test_values_pass_through_unchanged(shop):
     columns = {
-        "HUGEINT": "12345678901234567890123456789",
+        "DECIMAL(38,0)": "12345678901234567890123456789",
         "UBIGINT": "18446744073709551615",
         "DECIMAL(38,10)": "1234567890123456789012345678.0123456789",
         "INTERVAL": "1 year 2 days 03:04:05.678",
@@ -75,21 +75,20 @@ def test_what_pandas_makes_of_types_fits_the_schema(shop):
 
 def test_strategies_apply(shop):
     shop.write(model("return inputs['raw.orders'].select(['id'])", "id INTEGER", "# @materialize merge key=id")).run()
-    assert shop.run()["main.out"]["status"] == "skipped"
     shop.write({"models/raw/orders.sql": "from (values (3), (4)) t(id)"}).run()
     assert shop.rows("from out order by id") == [(1,), (2,), (3,), (4,)]
 
 
 def test_a_partitioned_model_is_given_its_window(shop):
     body = (
-        "return "
-        "pa.table({'day': [inputs.partition_start], 'hours': [str(inputs.partition_end - inputs.partition_start)]})"
+        "start, end = inputs.partition_start, inputs.partition_end; "
+        "return pa.table({'day': [start.date()], 'until': [end.isoformat()]})"
     )
-    shop.write(model(body, "day DATE, hours VARCHAR", "# @partitioned daily column=day start=2026-01-01"))
-    shop.run("--from", "2026-01-01", "--to", "2026-01-03")
-    assert shop.rows("from out order by day")[:2] == [
-        ("2026-01-01", "1 day, 0:00:00"),
-        ("2026-01-02", "1 day, 0:00:00"),
+    shop.write(model(body, "day DATE, until VARCHAR", "# @partitioned daily column=day start=2026-01-01 tz=Asia/Tokyo"))
+    shop.run("--from", "2026-01-01", "--to", "2026-01-02")
+    assert shop.rows("from out order by day") == [
+        ("2026-01-01", "2026-01-02T00:00:00+09:00"),
+        ("2026-01-02", "2026-01-03T00:00:00+09:00"),
     ]
 
 

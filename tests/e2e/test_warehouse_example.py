@@ -20,5 +20,10 @@ def test_it_goes_from_postgres_and_csv_to_postgres_and_delta(tmp_path, postgres)
 
     totals = postgres.rows("select * from customer_totals order by 1")
     assert totals == [(1, 2, Decimal("134.25")), (2, 2, Decimal("40.00"))]
-    orders = pa.table(DeltaTable(project.root / "delta/orders").scan(["order_id", "region"])).sort_by("order_id")
-    assert orders.to_pydict() == {"order_id": [1, 2, 3, 4], "region": ["north", "south", "north", "south"]}
+    orders = pa.table(DeltaTable(project.root / "delta/orders").scan(["order_id", "region"]))
+    assert sorted(zip(*orders.to_pydict().values(), strict=True)) == [
+        (1, "north"),
+        (2, "south"),
+        (3, "north"),
+        (4, "south"),
+    ]

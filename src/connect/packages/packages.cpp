@@ -72,8 +72,8 @@ std::optional<Message> current_receipt(const project::Project& project) {
   const auto folder = environment_path(project);
   const auto& packages = project.settings.packages;
   const auto refuse = [&](const char* message, const char* help) {
-    if (!packages.empty()) throw Failure(kNotInstalled, message, packages.front().span, help);
-    return std::nullopt;
+    if (packages.empty() && !fs::exists(lock_path(project))) return std::nullopt;
+    throw Failure(kNotInstalled, message, packages.empty() ? Span{} : packages.front().span, help);
   };
   if (!fs::exists(folder / kReceipt) || !fs::exists(folder / "bin/python")) {
     return refuse("the project's packages are not installed", "run `headwater install`");

@@ -29,7 +29,8 @@ struct Installation {
 /// Builds the project's environment. Where it throws, the old environment and the lock are as they were.
 Installation install_packages(const project::Project& project, Locking locking);
 
-/// The Python that runs the project's models: its environment's, or Headwater's own where it has no packages.
+/// The Python that runs the project's models: its environment's, or Headwater's own where it has neither packages
+/// nor a lock.
 /// Throws a Failure where the environment is absent or out of date.
 std::filesystem::path model_interpreter(const project::Project& project);
 

@@ -1,6 +1,7 @@
 """One delivery as one Delta commit."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import pyarrow as pa
 from deltalake import CommitProperties, DeltaTable, Transaction, write_deltalake
@@ -29,10 +30,12 @@ class Delivery:
     def __init__(self, request: WriteRequest, table: DeltaTable | None) -> None:
         self._request = request
         self._table = table
-        self._schema = delta_schema(request.columns)
+        # That today's query gives no NULL is no reason to forbid one for ever.
+        columns = request.columns if table is not None else [replace(c, nullable=True) for c in request.columns]
+        self._schema = delta_schema(columns)
         self._partition_by = self._partition_columns()
         self._failure: BaseException | None = None
-        # The transaction's id commits with the rows, and Delta refuses a concurrent commit that has the same one.
+        # The transaction's id commits with the rows, so the table itself knows what was delivered.
         self._id = f"headwater-{request.delivery_key}"
         attempt = request.attempt
         self._commit = CommitProperties(

@@ -47,6 +47,7 @@ class Kafka(Connector):
     )
     source_options = (
         Option("topic", "The topic to read.", required=True),
+        Option("skip_lost", "Where the stored offset is gone, go on from the oldest message.", kind="boolean"),
         Option("latest", "Read the whole topic, and keep the last message of each key.", kind="boolean"),
     )
     entity_option = "topic"

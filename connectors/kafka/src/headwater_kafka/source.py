@@ -10,7 +10,6 @@ from headwater.sdk import Column, Error, ReadRequest, arrow_schema
 
 from headwater_kafka.values import field_of, from_json, parse_json
 
-START_OVER = "rebuild the table with `headwater run --full-refresh`"
 _BATCH = 10_000
 
 
@@ -103,10 +102,15 @@ class BoundedRead:
         for partition in partitions:
             low, high = consumer.get_watermark_offsets(TopicPartition(self._topic, partition), timeout)
             start = offsets.get(str(partition), low)
+            if not low <= start <= high and request.options.get("skip_lost"):
+                start = low
             if not low <= start <= high:
                 cause = "were deleted before they were read" if start < low else "were read from an earlier topic"
                 problem = f"messages of partition {partition} of `{self._topic}` {cause}"
-                raise Error(f"{problem}: the next offset is {start}, and it holds {low} to {high}", help=START_OVER)
+                raise Error(
+                    f"{problem}: the next offset is {start}, and it holds {low} to {high}",
+                    help="to keep the table and go on from the oldest message there is, set `skip_lost: true`",
+                )
             self._ranges[partition] = range(start, high)
 
     def state(self) -> str | None:
