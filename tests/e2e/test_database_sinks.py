@@ -166,7 +166,8 @@ def test_postgres_keeps_grants_and_takes_its_own_types(project, postgres):
 def test_mysql_refuses_what_it_would_change(project, mysql):
     mysql.execute("""
         create table seconds (v datetime); create table numbers (v double); create table tiny (v tinytext);
-        create table fixed (v binary(4)); create table old (v int) engine = MyISAM; create table wide (v decimal(65, 30))""")
+        create table fixed (v binary(4)); create table old (v int) engine = MyISAM;
+        create table wide (v decimal(65, 30))""")
     rows = {
         "seconds": "timestamp '2026-01-01 00:00:00.5'",
         "numbers": "'nan'::double",

@@ -1,4 +1,4 @@
-"""What `check` says of sinks, and what each is owed. The destination is a SQLite file wherever the kind is no matter."""
+"""What `check` says of sinks, and what each is owed, with a SQLite file as the destination."""
 
 import random
 

@@ -47,7 +47,7 @@ TEST(DatabaseUrl, IsRefusedWithoutBeingQuoted) {
 }
 
 TEST(DatabaseFailure, KeepsTheDiagnosisAndDropsTheRows) {
-  EXPECT_EQ(without_statement(R"(Failed to run query "INSERT INTO t VALUES ('deadlock found')": Data too long)"),
+  EXPECT_EQ(without_statement(R"(Failed to run query "INSERT INTO t SELECT 'deadlock found'": Data too long)"),
             "Data too long");
   EXPECT_EQ(without_statement("Failed to execute query \"SELECT x\": ERROR:  no column x\nLINE 1: SELECT x"),
             "no column x");
