@@ -56,11 +56,10 @@ test-long: build venv $(TEST_NEEDS)
 
 lint: $(LINTS)
 
-lint-cpp: build-tests
+lint-cpp: configure
 	@scripts/setup.sh lint
 	@clang-format-22 --dry-run --Werror $(CXX_FILES)
-	@printf '%s\n' $(filter %.cpp,$(CXX_FILES)) | xargs -P $(JOBS) -n 4 clang-tidy-22 -p build --quiet
-	@echo "clang-format and clang-tidy passed"
+	@python3 scripts/tidy.py build $(CACHE) $(JOBS) $(filter %.cpp,$(CXX_FILES))
 
 lint-python: venv
 	$(VENV)/bin/ruff format --check .

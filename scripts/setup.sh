@@ -15,7 +15,7 @@ test)
   ;;
 lint)
   commands=()
-  packages=(clang-format-22 clang-tidy-22)
+  packages=(clang-format-22 clang-tidy-22 clang-tools-22)
   ;;
 bench)
   commands=()

@@ -37,8 +37,9 @@ std::size_t quoted_end(std::string_view text, std::size_t open, bool backslashes
   for (std::size_t i = open + 1; i < text.size(); ++i) {
     if (backslashes && text[i] == '\\') {
       ++i;
-    } else if (text[i] == text[open] && (++i == text.size() || text[i] != text[open])) {
-      return i;
+    } else if (text[i] == text[open]) {
+      ++i;
+      if (i == text.size() || text[i] != text[open]) return i;
     }
   }
   return text.size();

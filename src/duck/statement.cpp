@@ -17,7 +17,11 @@ class Reader {
   [[nodiscard]] bool sees(Words words) const {
     return !done() && std::ranges::any_of(words, [&](std::string_view word) { return tokens[at].is(word); });
   }
-  bool take(Words words) { return sees(words) && ++at > 0; }
+  bool take(Words words) {
+    if (!sees(words)) return false;
+    ++at;
+    return true;
+  }
 
   /// Moves to the next of `words` that is outside brackets, or to the end.
   void skip_to(Words words) {

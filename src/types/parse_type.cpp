@@ -45,9 +45,12 @@ class TypeParser {
     if (!rest_.starts_with(mark)) fail(fmt::format("`{}` is missing", mark));
     std::string text;
     for (std::size_t i = 1; i < rest_.size(); ++i) {
-      if (rest_[i] == mark && (++i == rest_.size() || rest_[i] != mark)) {
-        rest_ = trim(rest_.substr(i));
-        return text;
+      if (rest_[i] == mark) {
+        ++i;
+        if (i == rest_.size() || rest_[i] != mark) {
+          rest_ = trim(rest_.substr(i));
+          return text;
+        }
       }
       text += rest_[i];
     }

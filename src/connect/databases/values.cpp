@@ -115,7 +115,7 @@ Sql to_wire(const Session& session, const Column& from, const RemoteColumn& to, 
       refuse(sql("TRY_CAST(CAST(CAST({0} AS DOUBLE) AS VARCHAR) AS {1}) IS DISTINCT FROM {0}", value, type), changed);
     }
   }
-  const Sql result = encoded(value, type, to.wire);
+  Sql result = encoded(value, type, to.wire);
   return branches.empty() ? result : sql("CASE {} ELSE {} END", duck::join(branches, " "), result);
 }
 

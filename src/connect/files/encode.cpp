@@ -25,7 +25,7 @@ Sql unless(const Sql& unfit, const Column& column, std::string_view limit, const
 
 /// A cell is a DOUBLE, a boolean or a short text, and a date is a DOUBLE that counts days.
 Sql excel_value(const Column& column) {
-  const Sql value = to_sql(Identifier{column.name});
+  Sql value = to_sql(Identifier{column.name});
   const TypeId id = column.type.id;
   if (id == TypeId::Boolean) return value;
   if (id == TypeId::Double || id == TypeId::Float) {

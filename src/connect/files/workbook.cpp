@@ -242,7 +242,8 @@ class SheetWriter {
   }
 
   void write(std::string_view text) {
-    if ((size_ += text.size()) > kMostBytes * 4) archive_.refuse("unpacks to more than 4 GB");
+    size_ += text.size();
+    if (size_ > kMostBytes * 4) archive_.refuse("unpacks to more than 4 GB");
     writer_.write(text);
   }
 

@@ -35,9 +35,9 @@ const NamedValue* find_alias(const Scope& scope, std::string_view name) {
 }
 
 /// Where one of the candidates is itself unknown, its reason says more.
-Value ambiguous(const std::vector<const Rest*>& rests, std::string reason, const std::string& name) {
+Value ambiguous(const std::vector<const Rest*>& rests, const std::string& reason, const std::string& name) {
   const auto unknown = std::ranges::find_if(rests, [](const Rest* rest) { return rest->common.opaque.has_value(); });
-  Value value = opaque_value(unknown == rests.end() ? std::move(reason) : *(*unknown)->common.opaque);
+  Value value = opaque_value(unknown == rests.end() ? reason : *(*unknown)->common.opaque);
   value.mark(lower(name));
   return value;
 }

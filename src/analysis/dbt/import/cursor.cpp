@@ -67,7 +67,11 @@ class FilterReader {
   std::string overlap;
 
  private:
-  bool take(std::string_view word) { return at_ < tokens_.size() && tokens_[at_].is(word) && (++at_, true); }
+  bool take(std::string_view word) {
+    if (at_ == tokens_.size() || !tokens_[at_].is(word)) return false;
+    ++at_;
+    return true;
+  }
 
   bool name(std::string& into) {
     if (at_ == tokens_.size() || !tokens_[at_].is_name()) return false;

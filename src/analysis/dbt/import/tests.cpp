@@ -38,7 +38,7 @@ std::optional<std::string> Importer::test_annotation(const Node& test) const {
       std::ranges::any_of(test.macros, [&](const std::string& id) { return manifest_.macros.contains(id); });
   if (!column || !tested_node(test) || overridden || !counts_rows(test) || !test.config.text("where").empty())
     return std::nullopt;
-  const std::string start =
+  std::string start =
       fmt::format("{}{} {}", only_warns(test) ? "severity=warn " : "", test.test, annotation_name(*column));
   if (test.test == "unique" || test.test == "not_null") return start;
   if (test.test == "accepted_values" && arguments.text("quote") != "false") {
