@@ -58,7 +58,8 @@ Jobs::Jobs(const Context& context, const lake::Lake& lake, const Observer& obser
 
 template <class T>
 void Jobs::start(NodeId id, const std::optional<lake::Window>& window,
-                 std::function<T(JobContext&, std::shared_ptr<void>)> work, std::function<void(JobResult<T>)> done) {
+                 const std::function<T(JobContext&, std::shared_ptr<void>)>& work,
+                 const std::function<void(JobResult<T>)>& done) {
   if (!staging_) staging_.emplace(cleared_staging_folder(context_.project));
   const lake::StoredTable* continued = context_.continued(id);
   // Copies, because the writer goes on changing the originals.
@@ -106,19 +107,20 @@ void Jobs::start(NodeId id, const std::optional<lake::Window>& window,
 }
 
 void Jobs::extract(NodeId id, const std::optional<lake::Window>& window,
-                   std::function<void(JobResult<std::shared_ptr<const Extracted>>)> done) {
+                   const std::function<void(JobResult<std::shared_ptr<const Extracted>>)>& done) {
   const auto work = [](JobContext& job, std::shared_ptr<void> folder) {
     const auto both = std::make_shared<std::pair<std::shared_ptr<void>, Extracted>>(std::move(folder), produce(job));
     return std::shared_ptr<const Extracted>(both, &both->second);
   };
-  start<std::shared_ptr<const Extracted>>(id, window, work, std::move(done));
+  start<std::shared_ptr<const Extracted>>(id, window, work, done);
 }
 
-void Jobs::deliver(NodeId id, const lake::Delivery& delivery, std::function<void(JobResult<std::int64_t>)> done) {
+void Jobs::deliver(NodeId id, const lake::Delivery& delivery,
+                   const std::function<void(JobResult<std::int64_t>)>& done) {
   const auto work = [delivery](JobContext& job, const std::shared_ptr<void>& /*folder*/) {
     return run::deliver(job, delivery);
   };
-  start<std::int64_t>(id, std::nullopt, work, std::move(done));
+  start<std::int64_t>(id, std::nullopt, work, done);
 }
 
 }  // namespace hw::run

@@ -29,15 +29,16 @@ class Jobs {
   Jobs(const Context& context, const lake::Lake& lake, const Observer& observer);
 
   void extract(NodeId id, const std::optional<lake::Window>& window,
-               std::function<void(JobResult<std::shared_ptr<const Extracted>>)> done);
-  void deliver(NodeId id, const lake::Delivery& delivery, std::function<void(JobResult<std::int64_t>)> done);
+               const std::function<void(JobResult<std::shared_ptr<const Extracted>>)>& done);
+  void deliver(NodeId id, const lake::Delivery& delivery, const std::function<void(JobResult<std::int64_t>)>& done);
 
   JobPool& pool() { return pool_; }
 
  private:
   template <class T>
   void start(NodeId id, const std::optional<lake::Window>& window,
-             std::function<T(JobContext&, std::shared_ptr<void>)> work, std::function<void(JobResult<T>)> done);
+             const std::function<T(JobContext&, std::shared_ptr<void>)>& work,
+             const std::function<void(JobResult<T>)>& done);
 
   const Context& context_;
   const lake::Lake& lake_;
