@@ -280,4 +280,6 @@ class Scanner {
 
 std::vector<TextRange> find_credentials(std::string_view text) { return Scanner(text).scan(); }
 
+bool names_credential(std::string_view key) { return classify(key) != Key::Ordinary; }
+
 }  // namespace hw

@@ -18,4 +18,7 @@ struct TextRange {
 /// S3 or Azure error. Takes linear time.
 std::vector<TextRange> find_credentials(std::string_view text);
 
+/// Whether a setting of this name, such as `password` or `api_token`, holds a credential.
+bool names_credential(std::string_view key);
+
 }  // namespace hw

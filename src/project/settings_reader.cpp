@@ -9,6 +9,7 @@
 #include "project/calendar.hpp"
 #include "project/config_reader.hpp"
 #include "project/node_options.hpp"
+#include "project/secrets.hpp"
 #include "project/variables.hpp"
 
 namespace hw::project {
@@ -231,6 +232,7 @@ class SettingsReader {
 }  // namespace
 
 Settings read_settings(const ConfigValue& file, const LoadOptions& options, Diagnostics& diagnostics) {
+  register_environment_secrets(file);
   Settings settings = SettingsReader(file, diagnostics).read(options);
   if (const auto engine = std::exchange(settings.target.engine, std::nullopt)) {
     attempt(diagnostics, [&] { settings.target.engine = find_engine(settings, *engine); });

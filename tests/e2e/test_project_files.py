@@ -78,6 +78,27 @@ def test_variables_are_values_and_keep_their_type(project):
     assert "HEADWATER_TEST_UNSET is not set" in project.errors()[0]["message"]
 
 
+def test_credentials_are_hidden_though_nothing_uses_their_connection(project):
+    project.env = {"PW": "Tr0ub4dor", "URL": "mysql://etl:In-a-url-7@db/x", "LAKE": "Of-prod-9", "WHO": "Quillfeather"}
+    project.write(
+        {
+            "headwater.yml": """
+                name: x
+                connections:
+                  crm: {connector: postgres, user: "${WHO}", password: "${PW}"}
+                  shop: {connector: mysql, url: "${URL}"}
+                  unset: {connector: postgres, password: "${HEADWATER_TEST_UNSET}"}
+                targets:
+                  prod: {catalog: "postgres://etl:${LAKE}@db/lake"}
+            """,
+            "seeds/said.csv": "words\nQuillfeather Tr0ub4dor In-a-url-7 Of-prod-9\n",
+            "models/m.sql": "select error(words) as x from said",
+        }
+    )
+    assert "Quillfeather *** *** ***" in project.cli("run", status=1).stderr
+    assert "Quillfeather *** *** ***" in (project.root / ".headwater/run_results.json").read_text()
+
+
 def test_a_target_overrides_variables(project):
     project.write(
         {
