@@ -134,6 +134,16 @@ def test_a_later_model_reads_through_stars(tmp_path):
     assert lineage.coverage["open_models"] == 2
 
 
+def test_docs_ends_with_the_coverage(tmp_path):
+    manifest = Manifest(tmp_path)
+    manifest.source("orders")
+    manifest.model("one", "select id, amount from {orders}")
+    path = manifest.write()
+    coverage = headwater("lineage", "--dbt", path).stdout.splitlines()[-1]
+    assert coverage.startswith("Resolved 2 of 2 columns")
+    assert headwater("docs", "--dbt", path, "--out", tmp_path / "site.html").stdout.splitlines()[-1] == coverage
+
+
 def test_the_catalog_settles_what_the_text_leaves_open(tmp_path):
     manifest = Manifest(tmp_path, "bigquery")
     manifest.source("a", {"i": "INT64", "x": "STRUCT<p INT64>", "x.p": "INT64"})

@@ -19,6 +19,7 @@ Exit write_docs(const Invocation& invocation) {
   write_file(out, serve::offline_page(*compiled, !invocation.has("--offline"), diagnostics));
   report::print_diagnostics(diagnostics);
   report::print(fmt::format("Wrote {}, with {}\n", given, count_of(std::ssize(compiled->graph.relations), "table")));
+  if (compiled->coverage) report::print(describe(*compiled->coverage));
   return Exit::Success;
 }
 
