@@ -47,7 +47,8 @@ void LakeReader::refresh(const CompiledPtr& compiled) {
     if (same_project && is_current(*compiled->project)) return;
     lake_.reset();
     lake_ = lake::Lake::open(*compiled->project);
-    revision_ = lake_ ? mark_of(*lake_) : "";
+    // The first commit may land between the opening and the mark, which would then vouch for a lake seen as empty.
+    revision_ = lake_ && lake_->has_bookkeeping() ? mark_of(*lake_) : "";
   } catch (const Failure& failure) {
     lake_.reset();
     revision_ = "unreadable";
