@@ -4,7 +4,8 @@ file(STRINGS pyproject.toml version REGEX "^version = ")
 string(REGEX MATCH "[0-9.]+" version "${version}")
 project(headwater VERSION ${version} LANGUAGES C CXX)
 
-option(HEADWATER_DEVELOP "Build the tests, and treat warnings as errors" OFF)
+option(HEADWATER_DEVELOP "Build the tests" OFF)
+option(HEADWATER_WERROR "Treat warnings as errors" ${HEADWATER_DEVELOP})
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

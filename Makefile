@@ -9,10 +9,10 @@ PYTHON := $(VENV)/bin/python
 REQUIREMENTS := $(wildcard requirements/*.txt)
 CXX_FILES = $(shell find src tests -name '*.cpp' -o -name '*.hpp')
 
-# Lets checkouts in different folders share compiled objects.
-export CCACHE_BASEDIR := $(CURDIR)
-export CCACHE_NOHASHDIR := 1
 export HEADWATER_CACHE := $(CACHE)
+# pip then compiles exactly as `make build` does, and finds every object in ccache.
+wheel test-long: export CXX := $(or $(shell printenv CXX),c++)
+wheel test-long: export CMAKE_ARGS := -DHEADWATER_WERROR=ON
 
 LINTS := lint-cpp lint-python
 TEST_NEEDS :=
@@ -75,4 +75,4 @@ wheel: venv
 	$(PYTHON) -m pip wheel --no-deps --wheel-dir dist .
 
 clean:
-	rm -rf build dist
+	rm -rf build build-wheel dist
