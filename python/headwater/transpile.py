@@ -27,6 +27,8 @@ def simplify(node: exp.Expr) -> exp.Expr:
     if isinstance(node, exp.Limit) and node.this:  # inside an aggregate
         inner: exp.Expr = node.this
         return inner
+    if isinstance(node, exp.Identifier) and "-" in node.name:  # BigQuery needs no quotes for my-project.sales.orders
+        node.set("quoted", True)
     # Snowflake's FLATTEN has columns of its own, which sqlglot's UNNEST does not.
     if (
         isinstance(node, exp.TableFromRows | exp.Lateral)

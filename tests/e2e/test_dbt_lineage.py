@@ -117,6 +117,13 @@ def test_only_what_the_text_proves_is_claimed(tmp_path, adapter):
     assert {sql: lineage.columns(f"main.{name}") for name, (sql, _) in cases.items()} == dict(cases.values())
 
 
+def test_a_bigquery_project_may_have_hyphens_and_no_quotes(tmp_path):
+    manifest = Manifest(tmp_path, "bigquery")
+    manifest.source("orders", database="my-shop-42")
+    manifest.model("one", "select x as y from my-shop-42.raw.orders", ["orders"])
+    assert Lineage(manifest.write()).columns("main.one") == {"y": "orders.x"}
+
+
 def test_a_later_model_reads_through_stars(tmp_path):
     manifest = Manifest(tmp_path)
     manifest.source("orders", documented=["Id"])
