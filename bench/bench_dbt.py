@@ -1,6 +1,5 @@
 """Column lineage of a dbt manifest, against sqlglot's over the same models."""
 
-import argparse
 import json
 import re
 import subprocess
@@ -10,7 +9,7 @@ from pathlib import Path
 
 from dbt_manifest import Manifest
 from generate_project import REFERENCE, SOURCE_COLUMNS, SOURCE_KEYS, SQL_TYPES, Generator
-from measure import PROGRAM, Sample, report, side_by_side, timed
+from measure import PROGRAM, Sample, options, report_memory, report_speedup, side_by_side, timed
 from sqlglot.lineage import lineage
 from sqlglot.schema import MappingSchema
 
@@ -43,8 +42,7 @@ def our_lineage(path: Path) -> Sample:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--models", type=int, default=1000)
+    parser = options(__doc__, models=1000)
     parser.add_argument("--sqlglot", type=Path, help="only run sqlglot, on this manifest")
     arguments = parser.parse_args()
     if arguments.sqlglot:
@@ -62,13 +60,12 @@ def main() -> None:
             lambda: timed([sys.executable, __file__, "--sqlglot", known]),
             lambda: our_lineage(known),
             lambda: our_lineage(unknown),
+            repeats=arguments.repeats,
         )
     for label, sample in zip(("with a catalog", "without a catalog"), ours, strict=True):
         what = f"`lineage --dbt`, {arguments.models:,} models, {label}"
-        ratio = peer.seconds / sample.seconds
-        measured = f"{ratio:.1f}× sqlglot ({sample.seconds:.2f} s against {peer.seconds:.2f} s)"
-        report(what, measured, "at least 3×", ratio >= 3)
-        report(f"{what}: memory", f"{sample.megabytes:.0f} MB", "under 500 MB", sample.megabytes < 500)
+        report_speedup(f"{what}, against sqlglot", sample, peer, 3)
+        report_memory("Its memory", sample, 500)
 
 
 if __name__ == "__main__":

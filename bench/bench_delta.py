@@ -1,12 +1,10 @@
 """Rows to and from Delta Lake, against the deltalake library moving the same rows from and to Parquet."""
 
-import argparse
 import shutil
-import sys
 import tempfile
 from pathlib import Path
 
-from measure import PROGRAM, ROOT, Sample, report, report_ratio, side_by_side, timed
+from measure import PROGRAM, ROOT, Sample, options, report_growth, report_ratio, side_by_side, timed
 
 ROWS = """
 select range as id, (hash(range) % 100000)::bigint as customer, 'name ' || hash(range) % 1000000 as name,
@@ -46,7 +44,7 @@ class Bench:
         self.headwater("install")
 
     def headwater(self, *arguments: str) -> Sample:
-        return timed([PROGRAM, *arguments, "--project", self.root], env={"HEADWATER_PYTHON": sys.executable})
+        return timed([PROGRAM, *arguments, "--project", self.root])
 
     def prepare(self, rows: int) -> None:
         shutil.rmtree(self.root / "lake", ignore_errors=True)
@@ -85,19 +83,16 @@ class Bench:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=10_000_000)
-    rows = parser.parse_args().rows
+    arguments = options(__doc__, rows=10_000_000).parse_args()
+    rows = arguments.rows
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(Path(folder))
         small_write, _, small_read, _ = bench.measure(rows // 4, repeats=1)
-        write, library_write, read, library_read = bench.measure(rows, repeats=3)
+        write, library_write, read, library_read = bench.measure(rows, arguments.repeats)
     report_ratio(f"{rows:,} rows to Delta, against the library", write, library_write, 1.5)
     report_ratio(f"{rows:,} rows from Delta, against the library", read, library_read, 1.5)
-    for what, small, large in (("to", small_write, write), ("from", small_read, read)):
-        measured = f"{large.megabytes:.0f} MB against {small.megabytes:.0f} MB"
-        met = large.megabytes <= 1.5 * small.megabytes
-        report(f"Memory {what} Delta, against a quarter of the rows", measured, "at most 1.5×", met)
+    report_growth("To Delta", write, small_write)
+    report_growth("From Delta", read, small_read)
 
 
 if __name__ == "__main__":

@@ -1,13 +1,25 @@
 """Files into the lake and out of it, against DuckDB doing the same with no checks."""
 
-import argparse
-import shutil
-import sys
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
-import duckdb
-from measure import EXTENSIONS, PROGRAM, Sample, report, report_ratio, side_by_side, timed
+import servers
+from measure import (
+    PROGRAM,
+    Sample,
+    attach_lake,
+    first_run,
+    literal,
+    load,
+    options,
+    plain_duckdb,
+    remove,
+    report_growth,
+    report_ratio,
+    side_by_side,
+    timed,
+)
 
 COLUMNS = {
     "id": "BIGINT",
@@ -22,78 +34,99 @@ ROWS = """
         timestamp '2026-01-01' + to_seconds(i) as ordered_at, i % 3 = 0 as paid, md5(i::varchar)[:12] as note
     from range({}) r(i)
 """
-READERS = {
-    "csv": f"read_csv('data/t.csv', header = true, auto_detect = false, columns = {COLUMNS})",
-    "jsonl": f"read_json('data/t.jsonl', columns = {COLUMNS})",
-    "parquet": "read_parquet('data/t.parquet')",
+# An Excel sheet holds about a million rows.
+SHARE_FOR_EXCEL = 10
+
+
+@dataclass(frozen=True)
+class Kind:
+    title: str
+    file: str
+    reader: str
+    writer: str = ""
+    extension: str = ""
+
+
+KINDS = {
+    "parquet": Kind("Parquet", "t.parquet", "from read_parquet({file})"),
+    "csv": Kind("CSV", "t.csv", "from read_csv({file}, header = true, auto_detect = false, columns = {columns})"),
+    "json": Kind("JSON Lines", "t.jsonl", "from read_json({file}, columns = {columns})"),
+    "excel": Kind("Excel", "t.xlsx", "select {casts} from read_xlsx({file})", "(format xlsx, header true)", "excel"),
+    "s3": Kind("Parquet on S3", "t.parquet", "from read_parquet({file})", extension="httpfs"),
 }
-# It stops its own clock, so that starting Python does not count for DuckDB's time.
-BASELINE = """
-import duckdb, pathlib, sys, time
-start = time.perf_counter()
-connection = duckdb.connect()
-connection.execute(sys.argv[1])
-connection.close()
-pathlib.Path("seconds").write_text(str(time.perf_counter() - start))
-"""
 
 
-def prepare(folder: Path, extension: str, rows: int, sink: bool) -> Path:
-    (folder / "data").mkdir(parents=True)
-    duckdb.execute(f"copy ({ROWS.format(rows)}) to '{folder}/data/t.{extension}'")
-    sinks = ", sinks: [{connection: here, entity: out/t.parquet, mode: replace}]" if sink else ""
-    (folder / "headwater.yml").write_text(
-        "name: bench\nconnections: {here: {connector: files, root: data}}\n"
-        f"sources: {{raw.t: {{connection: here, path: t.{extension}, columns: {COLUMNS}{sinks}}}}}\n"
-    )
-    return folder
+class Bench:
+    """One kind of file, written by each side and then read back. Both sides read the same file."""
+
+    def __init__(self, kind: Kind, folder: Path, bucket: servers.Bucket | None) -> None:
+        self.kind, self.ours, self.theirs = kind, folder / "ours", folder / "theirs"
+        self.root = bucket.url if bucket else str(folder)
+        connection = bucket.yaml() if bucket else f"{{connector: files, root: {folder}}}"
+        self.settings = f"name: bench\nconnections:\n  files: {connection}\n"
+        self.setup = (load(kind.extension) if kind.extension else "") + (bucket.duckdb_secret() if bucket else "")
+        self.deliveries = 0
+        (self.ours / "models").mkdir(parents=True)
+
+    def duckdb(self, statement: str) -> Sample:
+        return plain_duckdb(f"{attach_lake(self.theirs)}; {self.setup}", statement)
+
+    def write(self, rows: int, repeats: int) -> list[Sample]:
+        """The table is built beforehand on both sides, so only its delivery is timed."""
+        model, query = self.ours / "models/m.sql", ROWS.format(rows)
+        (self.ours / "headwater.yml").write_text(self.settings)
+        model.write_text(query)
+        first_run(self.ours)
+        remove(self.theirs)
+        self.duckdb(f"create table m as {query}")
+
+        def deliver() -> Sample:
+            remove(self.ours.with_name("sent"))
+            self.deliveries += 1
+            model.write_text(f"-- @sink files sent/{self.deliveries}/{self.kind.file} mode=replace{query}")
+            return timed([PROGRAM, "run"], cwd=self.ours)
+
+        def copy() -> Sample:
+            self.ours.with_name(self.kind.file).unlink(missing_ok=True)
+            return self.duckdb(f"copy m to {literal(f'{self.root}/{self.kind.file}')} {self.kind.writer}")
+
+        return side_by_side(deliver, copy, repeats=repeats)
+
+    def read(self, repeats: int) -> list[Sample]:
+        (self.ours / "models/m.sql").unlink()
+        source = f"sources:\n  raw.t: {{connection: files, path: {self.kind.file}, columns: {COLUMNS}}}\n"
+        (self.ours / "headwater.yml").write_text(self.settings + source)
+        casts = ", ".join(f"{name}::{sql_type} as {name}" for name, sql_type in COLUMNS.items())
+        query = self.kind.reader.format(file=literal(f"{self.root}/{self.kind.file}"), columns=COLUMNS, casts=casts)
+
+        def create() -> Sample:
+            remove(self.theirs)
+            return self.duckdb(f"create table t as {query}")
+
+        return side_by_side(lambda: first_run(self.ours), create, repeats=repeats)
 
 
-def clear(folder: Path) -> None:
-    for name in ("lake", ".headwater", "data/out"):
-        shutil.rmtree(folder / name, ignore_errors=True)
-
-
-def with_headwater(folder: Path) -> Sample:
-    clear(folder)
-    return timed([PROGRAM, "run"], cwd=folder)
-
-
-def with_duckdb(folder: Path, extension: str, sink: bool) -> Sample:
-    clear(folder)
-    (folder / "lake").mkdir()
-    script = "".join(f"load '{EXTENSIONS / name}.duckdb_extension';" for name in ("sqlite_scanner", "ducklake"))
-    script += "attach 'ducklake:sqlite:lake/catalog.db' as lake (data_path 'lake/data');"
-    script += f"create table lake.t as from {READERS[extension]};"
-    script += "copy lake.t to 'lake/out.parquet';" if sink else ""
-    memory = timed([sys.executable, "-c", BASELINE, script], cwd=folder).megabytes
-    return Sample(float((folder / "seconds").read_text()), memory)
-
-
-def compare(what: str, extension: str, rows: int, repeats: int, sink: bool = False) -> Sample:
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = prepare(Path(scratch), extension, rows, sink)
-        ours, theirs = side_by_side(
-            lambda: with_headwater(folder), lambda: with_duckdb(folder, extension, sink), repeats=repeats
-        )
-    report_ratio(f"{what}, {rows:,} rows, against DuckDB", ours, theirs, at_most=1.2)
-    return ours
+def measure(kind: Kind, rows: int, repeats: int, bucket: servers.Bucket | None = None) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(kind, Path(folder), bucket)
+        smaller = bench.write(rows // 4, 1)[0], bench.read(1)[0]
+        results = bench.write(rows, repeats), bench.read(repeats)
+    for direction, small, (ours, raw) in zip(("to", "from"), smaller, results, strict=True):
+        report_ratio(f"{rows:,} rows {direction} {kind.title}, against DuckDB", ours, raw, 1.2)
+        report_growth(f"{direction.title()} {kind.title}", ours, small)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=10_000_000)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser = options(__doc__, rows=10_000_000)
+    parser.add_argument("--only", choices=KINDS, action="append")
     arguments = parser.parse_args()
-    rows, repeats = arguments.rows, arguments.repeats
-
-    whole = compare("CSV into the lake", "csv", rows, repeats)
-    with tempfile.TemporaryDirectory() as scratch:
-        part = with_headwater(prepare(Path(scratch), "csv", rows // 4, sink=False))
-    measured = f"{whole.megabytes:.0f} MB, against {part.megabytes:.0f} MB for a quarter of the rows"
-    report("Memory for that CSV", measured, "at most 1.5×", whole.megabytes <= 1.5 * part.megabytes)
-    compare("Parquet into the lake and out to Parquet", "parquet", rows, repeats, sink=True)
-    compare("JSON Lines into the lake", "jsonl", rows, 1)
+    for name in arguments.only or KINDS:
+        rows = arguments.rows // (SHARE_FOR_EXCEL if name == "excel" else 1)
+        if name != "s3":
+            measure(KINDS[name], rows, arguments.repeats)
+            continue
+        with servers.s3_server() as server:
+            measure(KINDS[name], rows, arguments.repeats, server.new_bucket())
 
 
 if __name__ == "__main__":

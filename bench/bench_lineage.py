@@ -1,13 +1,12 @@
 """What the column graph costs beyond the analysis, and that deep or tangled graphs stay printable."""
 
-import argparse
 import json
 import subprocess
 import tempfile
 from functools import partial
 from pathlib import Path
 
-from measure import PROGRAM, generate, report, side_by_side, timed
+from measure import PROGRAM, generate, options, report, report_memory, side_by_side, timed
 
 
 def output(project: Path, *arguments: str) -> str:
@@ -15,7 +14,7 @@ def output(project: Path, *arguments: str) -> str:
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
-def large_project(folder: Path, models: int) -> None:
+def large_project(folder: Path, models: int, repeats: int) -> None:
     project = generate(folder, models)
     nodes = json.loads(output(project, "ls", "--json"))["nodes"]
     seed = next(node["name"] for node in nodes if node["kind"] == "seed")
@@ -23,11 +22,13 @@ def large_project(folder: Path, models: int) -> None:
     column = json.loads(output(project, "lineage", mart, "--json"))["relations"][0]["columns"][-1]["name"]
 
     whole = timed([PROGRAM, "lineage", "--json", "--project", project])
-    report(f"`lineage --json`, {models:,} models", f"{whole.megabytes:.0f} MB", "under 1 GB", whole.megabytes < 1024)
+    report_memory(f"`lineage --json`, {models:,} models: memory", whole, 1000)
 
     # Every join is on this key, so no column reaches further.
     commands = [["check"], ["trace", f"{mart}.{column}"], ["impact", f"{seed}.record_id"]]
-    check, *others = side_by_side(*(partial(timed, [PROGRAM, *c, "--project", project]) for c in commands), repeats=7)
+    check, *others = side_by_side(
+        *(partial(timed, [PROGRAM, *c, "--project", project]) for c in commands), repeats=repeats
+    )
     for command, sample in zip(commands[1:], others, strict=True):
         added = (sample.seconds - check.seconds) * 1000
         measured = f"{added:+.0f} ms on {check.seconds:.2f} s"
@@ -46,9 +47,8 @@ def tangled_project(folder: Path, title: str, models: dict[str, str]) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--models", type=int, default=10_000)
-    models = parser.parse_args().models
+    arguments = options(__doc__, models=10_000, repeats=7).parse_args()
+    models = arguments.models
     depth = models // 5
     chain = {"m0": "select 1 as x"} | {f"m{i}": f"select x from m{i - 1} where x > 0" for i in range(1, depth)}
     ladder = {"j0": "select 1 as x"}
@@ -56,7 +56,7 @@ def main() -> None:
         ladder |= {f"{side}{i}": f"select x from j{i - 1}" for side in "lr"}
         ladder[f"j{i}"] = f"select l.x + r.x as x from l{i} l join r{i} r using (x)"
     with tempfile.TemporaryDirectory() as scratch:
-        large_project(Path(scratch, "large"), models)
+        large_project(Path(scratch, "large"), models, arguments.repeats)
         tangled_project(Path(scratch, "chain"), f"a chain {depth:,} deep", chain)
         tangled_project(Path(scratch, "ladder"), "a ladder of 50 diamonds", ladder)
 

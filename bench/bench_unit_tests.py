@@ -1,6 +1,5 @@
 """A unit test for each model of a generated project, against a cold check of those models."""
 
-import argparse
 import csv
 import json
 import re
@@ -10,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 import duckdb
-from measure import PROGRAM, Sample, generate, report_ratio, side_by_side, timed
+from measure import PROGRAM, cold_check, generate, options, report_ratio, side_by_side, timed
 
 ROWS = 3
 Rows = list[dict[str, str | None]]
@@ -40,15 +39,9 @@ def unit_tests(project: Path) -> str:
     return text
 
 
-def cold_check(project: Path) -> Sample:
-    shutil.rmtree(project / ".headwater", ignore_errors=True)
-    return timed([PROGRAM, "check"], cwd=project)
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--models", type=int, default=100)
-    models = parser.parse_args().models
+    arguments = options(__doc__, models=100, repeats=5).parse_args()
+    models = arguments.models
     with tempfile.TemporaryDirectory() as folder:
         plain = generate(Path(folder, "plain"), models)
         text = unit_tests(plain)
@@ -56,7 +49,9 @@ def main() -> None:
         (tested / "tests").mkdir()
         (tested / "tests/unit.yml").write_text(text)
         timed([PROGRAM, "check"], cwd=tested)
-        ours, baseline = side_by_side(lambda: timed([PROGRAM, "test", "--unit"], cwd=tested), lambda: cold_check(plain))
+        ours, baseline = side_by_side(
+            lambda: timed([PROGRAM, "test", "--unit"], cwd=tested), lambda: cold_check(plain), repeats=arguments.repeats
+        )
         report_ratio(f"{models} unit tests, against a cold check of their models", ours, baseline, at_most=3)
 
 

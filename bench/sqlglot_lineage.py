@@ -17,7 +17,7 @@ def main() -> None:
             schema.add_table(f"raw.{seed.stem}", dict.fromkeys(next(csv.reader(file)), "text"))
     for model in sorted(project.glob("models/*/*.sql"), key=lambda path: int(path.stem.split("_")[1])):
         query = sqlglot.parse_one(model.read_text(), dialect="duckdb")
-        columns = lineage(None, query, schema=schema, dialect="duckdb")
+        columns = lineage(None, query, schema=schema, dialect="duckdb", trim_selects=False, copy=False)
         schema.add_table(f"{model.parent.name}.{model.stem}", dict.fromkeys(columns, "text"))
 
 
