@@ -267,6 +267,32 @@ def test_declared_json_keeps_every_digit_or_fails(project):
     assert "`tags`" in failure(project.write({"data/t.jsonl": text.replace("[1]", "[1.5]")}))
 
 
+def test_plain_json_lines_are_read_exactly(project):
+    columns = "id: BIGINT, price: 'DECIMAL(18,2)', wide: 'DECIMAL(38,20)', x: DOUBLE, at: TIMESTAMPTZ, ok: BOOLEAN"
+    row = '{"id": %s, "price": %s, "wide": %s, "x": %s, "at": "%s", "ok": true}\r\n'
+    text = row % (-(2**63), "9999999999999.99", "12345.67", "0.30000000000000004", "2026-01-31T08:00:00.25+02:00")
+    text += row % (2**63 - 1, "-0.07", "null", "1e-7", "2026-02-01")
+    source(project, f"path: t.jsonl, columns: {{{columns}}}").write({"data/t.jsonl": text}).run()
+    assert table(project) == [
+        (str(-(2**63)), "9999999999999.99", "12345.67" + "0" * 18, "0.30000000000000004", "2026-01-31 06:00:00.25+00", "true"),
+        (str(2**63 - 1), "-0.07", None, "1e-07", "2026-02-01 00:00:00+00", "true"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("before", "odd"),
+    [
+        (2**16 - 1, '{"id": 1.5, "other": 0}'),  # across the end of the first megabyte
+        (2**16, '{"id": 1.5}'),  # just after it
+        (0, '{"other":\n0, "id": 1.5}'),
+        (0, '{"\\u0069d": "1.5"}'),
+    ],
+)
+def test_one_inexact_json_value_is_found_wherever_it_is(project, before, odd):
+    source(project, "path: t.jsonl, columns: {id: BIGINT}")
+    assert "'1.5'" in failure(project.write({"data/t.jsonl": '{"id": 1234567}\n' * before + odd}))
+
+
 @pytest.mark.parametrize("epoch", [None, MAC_EPOCH])
 def test_a_workbook_is_read_by_all_its_cells(project, epoch):
     rows = [

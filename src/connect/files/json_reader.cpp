@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "connect/csv/load.hpp"
 #include "connect/files/cache.hpp"
+#include "connect/files/json_lines.hpp"
 #include "connect/files/json_text.hpp"
 #include "connect/files/reader.hpp"
 #include "duck/convert.hpp"
@@ -95,8 +96,10 @@ class JsonReader {
       if (failure.error.type == "io" || failure.error.type == "http") throw;
       explain(failure);
     }
-    for (std::size_t i = 0; need == Need::Rows && i < paths_.size(); ++i) {
-      if (!contents.names[i].empty()) contents.add(part_for(contents.names[i], contents.columns), i, path(i));
+    for (std::size_t i = 0; i < paths_.size(); ++i) {
+      if (need == Need::Rows && !contents.names[i].empty()) add_part(i, contents);
+      // So that `check` refuses what cannot be read exactly.
+      if (need == Need::Columns && declares_json()) keep_digits(i);
     }
     input_.report(notes_);
     return contents;
@@ -107,25 +110,34 @@ class JsonReader {
     return std::ranges::any_of(declared_, [&](const Column& column) { return holds(column.type, test); });
   }
 
+  [[nodiscard]] bool declares_json() const {
+    return declares([](const Type& type) { return type.id == TypeId::Json; });
+  }
+
   /// A plain UTF-8 file on this machine.
   const std::string& path(std::size_t index) {
     if (!paths_[index].empty()) return paths_[index];
     csv::Scratch& scratch = *input_.scratch;
     const auto& options = input_.request.options;
     const auto encoding = options.contains("encoding") ? options.at("encoding").get<std::string>() : "utf-8";
-    const auto text = readable_json(
-        csv::as_utf8(csv::unpacked(input_.local(input_.files[index]), scratch), encoding, scratch, notes_), false,
-        scratch);
-    const bool keep_digits =
-        declares([](const Type& t) { return t.id == TypeId::Decimal && t.width > kDigitsOfDouble; });
-    const auto file = readable_json(text, keep_digits, scratch);
-    if (file.path != text.path && declares([](const Type& type) { return type.id == TypeId::Json; })) {
+    const auto text =
+        csv::as_utf8(csv::unpacked(input_.local(input_.files[index]), scratch), encoding, scratch, notes_);
+    return paths_[index] = readable_json(text, false, scratch).path;
+  }
+
+  csv::TextFile text_file(std::size_t index) { return {input_.name_of(input_.files[index]), path(index)}; }
+
+  /// Makes `path` a copy with its long numbers in quotes, where a declared DECIMAL could hold them.
+  void keep_digits(std::size_t index) {
+    if (!declares([](const Type& t) { return t.id == TypeId::Decimal && t.width > kDigitsOfDouble; })) return;
+    const auto file = readable_json(text_file(index), true, *input_.scratch);
+    if (file.path != path(index) && declares_json()) {
       throw Failure(
           kJson,
           fmt::format("{} has numbers of over 15 digits, which cannot be read exactly beside a JSON column", file.name),
           {}, "declare the DECIMAL columns with at most 15 digits, or the JSON columns as STRUCTs");
     }
-    return paths_[index] = file.path;
+    paths_[index] = file.path;
   }
 
   [[noreturn]] void explain(const duck::QueryFailure& failure) const {
@@ -241,18 +253,31 @@ class JsonReader {
     return columns.empty() ? input_.request.stored : columns;
   }
 
-  /// DuckDB's reader would round 1.5 to a BIGINT, so values are read as text and converted exactly.
-  static Part part_for(const std::vector<std::string>& keys, const Columns& columns) {
-    Columns texts;
-    const Sql values = duck::join_each(columns, [&](const Column& column) {
+  /// DuckDB's reader would round 1.5 to a BIGINT. So a column is read as text and converted exactly, unless a quick
+  /// pass over the file finds nothing in it to round.
+  void add_part(std::size_t index, Contents& contents) {
+    const auto& keys = contents.names[index];
+    Columns read;
+    for (const auto& column : contents.columns) {
       const auto key = std::ranges::find_if(keys, [&](const std::string& k) { return iequals(k, column.name); });
-      if (key == keys.end()) return sql("CAST(NULL AS {}) AS {}", column.type, Identifier{column.name});
-      texts.push_back({*key, csv::with_text_leaves(column.type)});
-      return sql("{} AS {}", duck::convert({texts.back(), column, CastMode::Assign, false, false}),
-                 Identifier{column.name});
+      if (key != keys.end()) read.push_back({*key, column.type});
+    }
+    const std::vector<bool> is_standard = standard_columns(text_file(index), read);
+    if (std::ranges::count(is_standard, false) > 0) keep_digits(index);
+
+    std::size_t next = 0;
+    const Sql values = duck::join_each(contents.columns, [&](const Column& column) {
+      const Identifier name{column.name};
+      if (!contains_name(keys, column.name)) return sql("CAST(NULL AS {}) AS {}", column.type, name);
+      Column& given = read[next];
+      const bool needs_no_check = is_standard[next++] && column.type.id != TypeId::Varchar;
+      if (!needs_no_check || !(is_numeric(column.type.id) || column.type.id == TypeId::Boolean))
+        given.type = csv::with_text_leaves(column.type);
+      if (needs_no_check) return sql("CAST({} AS {}) AS {}", Identifier{given.name}, column.type, name);
+      return sql("{} AS {}", duck::convert({given, column, CastMode::Assign, false, false}), name);
     });
-    if (texts.empty()) texts.push_back({keys.front(), {TypeId::Varchar}});
-    return {sql("read_json"), column_types(texts), values};
+    if (read.empty()) read.push_back({keys.front(), {TypeId::Varchar}});
+    contents.add({sql("read_json"), column_types(read), values}, index, path(index));
   }
 
   Input& input_;
