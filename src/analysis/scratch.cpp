@@ -27,6 +27,17 @@ std::vector<Result> in_batches(const std::vector<Item>& items, const Work& work)
   return results;
 }
 
+/// With a query of ours on every core, DuckDB's own threads would only take their work and leave ours spinning.
+/// They are wanted again afterwards, to describe large sources. The sandbox has none.
+template <class Result, class Item, class Work>
+std::vector<Result> on_our_threads(duck::Connection* with_threads, const std::vector<Item>& items, const Work& work) {
+  if (with_threads == nullptr || items.size() <= kLargestBatch) return in_batches<Result>(items, work);
+  with_threads->execute(sql("SET threads = 1"));
+  auto results = in_batches<Result>(items, work);
+  with_threads->execute(sql("RESET threads"));
+  return results;
+}
+
 }  // namespace
 
 Scratch::Scratch(const project::Project& project, const AnalysisOptions& options) : project_(project) {
@@ -50,7 +61,7 @@ void Scratch::open() {
   if (catalog_.known_files) {
     connection().execute(
         sql("SET autoinstall_known_extensions = false; SET autoload_known_extensions = false; "
-            "SET enable_external_access = false; SET lock_configuration = true"));
+            "SET threads = 1; SET enable_external_access = false; SET lock_configuration = true"));
   } else {
     connection().execute(sql("SET GLOBAL file_search_path = {}", duck::Literal{project_.root.native()}));
   }
@@ -78,10 +89,11 @@ void Scratch::create_pending() {
   if (pending_schemas_.empty() && pending_tables_.empty()) return;
   open();
   if (!pending_schemas_.empty()) connection().execute(duck::join(pending_schemas_, ";"));
-  in_batches<char>(pending_tables_, [&](const std::vector<duck::Sql>& batch, std::size_t worker) {
-    connection(worker).execute(sql("BEGIN; {}; COMMIT", duck::join(batch, ";")));
-    return std::vector<char>(batch.size());
-  });
+  on_our_threads<char>(catalog_.known_files ? nullptr : &connection(), pending_tables_,
+                       [&](const std::vector<duck::Sql>& batch, std::size_t worker) {
+                         connection(worker).execute(sql("BEGIN; {}; COMMIT", duck::join(batch, ";")));
+                         return std::vector<char>(batch.size());
+                       });
   pending_schemas_.clear();
   pending_tables_.clear();
 }
@@ -90,16 +102,17 @@ std::vector<BindOutcome> Scratch::bind(const std::vector<BindRequest>& requests)
   if (requests.empty()) return {};
   open();
   create_pending();
-  return in_batches<BindOutcome>(requests,
-                                 [&](const auto& batch, std::size_t worker) { return binders_[worker].bind(batch); });
+  return on_our_threads<BindOutcome>(
+      catalog_.known_files ? nullptr : &connection(), requests,
+      [&](const auto& batch, std::size_t worker) { return binders_[worker].bind(batch); });
 }
 
 std::vector<duck::References> Scratch::references(const std::vector<duck::Sql>& statements) {
   if (statements.empty()) return {};
   open();
-  return in_batches<duck::References>(statements, [&](const auto& batch, std::size_t worker) {
-    return duck::find_references(connection(worker), batch);
-  });
+  return on_our_threads<duck::References>(
+      catalog_.known_files ? nullptr : &connection(), statements,
+      [&](const auto& batch, std::size_t worker) { return duck::find_references(connection(worker), batch); });
 }
 
 }  // namespace hw::analysis

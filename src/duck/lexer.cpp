@@ -27,7 +27,7 @@ std::size_t space_length(std::string_view text) {
 
 std::size_t word_end(std::string_view text, std::size_t at, bool dollars) {
   while (at < text.size() && (starts_word(text[at]) || is_digit(text[at]) || (dollars && text[at] == '$')) &&
-         space_length(text.substr(at)) == 0) {
+         (static_cast<unsigned char>(text[at]) < 0x80 || space_length(text.substr(at)) == 0)) {
     ++at;
   }
   return at;
@@ -93,6 +93,19 @@ std::pair<TokenKind, std::size_t> scan(std::string_view text) {
   return {TokenKind::Symbol, 1};
 }
 
+template <class Each>
+void for_each_token(std::string_view text, const Each& each) {
+  for (std::size_t at = 0; at < text.size();) {
+    if (const std::size_t space = text[at] == ' ' ? 1 : space_length(text.substr(at))) {
+      at += space;
+      continue;
+    }
+    const auto [kind, length] = scan(text.substr(at));
+    each(Token{kind, text.substr(at, length), at});
+    at += length;
+  }
+}
+
 }  // namespace
 
 bool Token::is(std::string_view word_or_symbol) const {
@@ -115,15 +128,7 @@ std::string Token::value() const {
 
 std::vector<Token> tokenize_with_comments(std::string_view text) {
   std::vector<Token> tokens;
-  for (std::size_t at = 0; at < text.size();) {
-    if (const std::size_t space = space_length(text.substr(at))) {
-      at += space;
-      continue;
-    }
-    const auto [kind, length] = scan(text.substr(at));
-    tokens.push_back({kind, text.substr(at, length), at});
-    at += length;
-  }
+  for_each_token(text, [&](const Token& token) { tokens.push_back(token); });
   return tokens;
 }
 
@@ -147,15 +152,16 @@ std::size_t closing_bracket(const std::vector<Token>& tokens, std::size_t open) 
 std::vector<StatementRange> split_statements(std::string_view text) {
   std::vector<StatementRange> statements;
   bool open = false;
-  for (const Token& token : tokenize(text)) {
+  for_each_token(text, [&](const Token& token) {
+    if (token.kind == TokenKind::Comment) return;
     if (token.kind == TokenKind::Symbol && token.text == ";") {
       open = false;
-      continue;
+      return;
     }
     if (!open) statements.push_back({token.offset});
     open = true;
     statements.back().length = token.end() - statements.back().offset;
-  }
+  });
   return statements;
 }
 

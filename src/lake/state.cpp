@@ -102,7 +102,18 @@ void add_restored(const WindowRecord& built, const std::vector<WriteRecord>& all
   }
 }
 
-void read_windows(Lake& lake, LakeState& state) {
+/// The bookkeeping tables that have ever had a row. Even a query of an empty one scans the whole lake's statistics.
+std::vector<std::string> used_bookkeeping(Lake& lake) {
+  const auto tables = lake.connection().query(
+      sql("SELECT table_name FROM {} JOIN {} USING (schema_id) SEMI JOIN {} USING (table_id) WHERE schema_name = {}",
+          lake.metadata("ducklake_table"), lake.metadata("ducklake_schema"), lake.metadata("ducklake_table_stats"),
+          duck::Literal{kBookkeepingSchema}));
+  std::vector<std::string> names;
+  for (const auto& row : tables.rows) names.push_back(row.text(0));
+  return names;
+}
+
+void read_windows(Lake& lake, const std::vector<FailedWindow>& failures, LakeState& state) {
   std::vector<std::string> ids;
   for (const auto& [key, table] : state.tables) {
     if (table.last && table.last->layout.starts_with("partitioned")) ids.push_back(table.last->table_id);
@@ -119,12 +130,13 @@ void read_windows(Lake& lake, LakeState& state) {
         std::ranges::any_of(writes, [](const WriteRecord& w) { return w.restored_sequence.has_value(); });
     for (const auto& write : writes_in_effect(writes)) {
       if (!write.window) continue;
-      const WindowRecord built{*write.window, write.sequence, write.sequence, write.written_at, std::nullopt, write.fingerprint};
+      const WindowRecord built{*write.window,    write.sequence, write.sequence,
+                               write.written_at, std::nullopt,   write.fingerprint};
       windows.push_back(built);
       if (has_rollback) add_restored(built, writes, windows);
     }
   }
-  for (const auto& failed : select_failed_windows(lake)) {
+  for (const auto& failed : failures) {
     state.last_sequence = std::max(state.last_sequence, failed.attempt.sequence);
     const auto table = by_id.find(failed.table_id);
     state.windows[(table != by_id.end() ? table->second.back().name : failed.name).key()].push_back(failed.attempt);
@@ -148,8 +160,10 @@ LakeState read_state(Lake& lake) {
   read_tables(lake, log, state);
   read_last_writes(lake, log, state);
   read_columns(lake, state);
-  read_windows(lake, state);
-  state.passed_tests = select_passed_tests(lake);
+  const auto used = used_bookkeeping(lake);
+  read_windows(lake, contains_name(used, "failed_windows") ? select_failed_windows(lake) : std::vector<FailedWindow>(),
+               state);
+  if (contains_name(used, "tests")) state.passed_tests = select_passed_tests(lake);
   if (lake.has_bookkeeping()) read_source_states(lake, state);
   return state;
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/interrupt.hpp"
@@ -12,6 +13,11 @@ namespace {
 const Code kNotCommitted{"HW0423", "a commit failed",
                          "The lake refused the commit, most often for a full disk or a lost connection. None of the "
                          "tables in it changed, and the next run builds them."};
+
+/// Reading a committed table makes DuckLake scan the statistics of every column in the lake, and reading one of the
+/// open transaction does not. So a group of many small steps stays open for longer.
+constexpr double kSecondsForEachStep = 0.03;
+constexpr double kLongestSeconds = 30;
 
 /// A view whose write was rolled back is not what its new version stands for.
 void forget_view_version(Context& context, NodeId id) {
@@ -119,7 +125,8 @@ void GroupWriter::note_result(NodeId id) {
 }
 
 void GroupWriter::commit_if_due() {
-  if ((!pending_.empty() || courier_.has_receipts()) && group_age_.seconds() >= kSeconds) commit();
+  const double due = std::min(kSeconds + kSecondsForEachStep * static_cast<double>(pending_.size()), kLongestSeconds);
+  if ((!pending_.empty() || courier_.has_receipts()) && group_age_.seconds() >= due) commit();
 }
 
 void GroupWriter::commit() {
