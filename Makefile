@@ -10,6 +10,8 @@ REQUIREMENTS := $(wildcard requirements/*.txt)
 CXX_FILES = $(shell find src tests -name '*.cpp' -o -name '*.hpp')
 
 export HEADWATER_CACHE := $(CACHE)
+# Without this, each Python that a test starts would compile its libraries anew.
+unexport PYTHONDONTWRITEBYTECODE
 # pip then compiles exactly as `make build` does, and finds every object in ccache.
 wheel test-long: export CXX := $(or $(shell printenv CXX),c++)
 wheel test-long: export CMAKE_ARGS := -DHEADWATER_WERROR=ON

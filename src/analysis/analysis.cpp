@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/data_tests.hpp"
+#include "analysis/engine_models.hpp"
 #include "analysis/graph.hpp"
 #include "analysis/logic.hpp"
 #include "analysis/ordering.hpp"
@@ -17,6 +18,7 @@
 #include "base/interrupt.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
+#include "engines/settings.hpp"
 #include "lake/layout.hpp"
 
 namespace hw::analysis {
@@ -31,11 +33,6 @@ const Code kCycle{"HW0107", "models read each other in a circle",
 const Code kDeferred{"HW0121", "a model's columns depend on its data",
                      "A PIVOT with no IN list makes a column for each value that it finds. The model, and those that "
                      "read it, are checked when they run. An IN list or an `@schema` lets `check` see them."};
-
-const Code kEngine{
-    "HW0800", "only DuckDB can run a model",
-    "`@engine` and `engine:` are read and checked, but this version runs every model on DuckDB. It refuses "
-    "a model that asks for another engine, where running it here could exhaust the machine."};
 
 template <class Body>
 bool is(const Node& node) {
@@ -62,6 +59,7 @@ class Analyser {
     for (settle_waves(); break_deadlock(); settle_waves()) {
     }
     check_macros();
+    engines::check_engines(project_, unowned_);
     analyse_tests(project_, scripts_, result_, unowned_);
     for (NodeId id = 0; id < project_.nodes.size(); ++id) check_extras(id);
     result_.cache = scripts_.finish();
@@ -346,11 +344,7 @@ class Analyser {
   void check_extras(NodeId id) {
     const Node& node = project_.nodes[id];
     NodeAnalysis& analysed = result_.nodes[id];
-    if (node.engine) {
-      analysed.diagnostics.push_back(error(kEngine,
-                                           fmt::format("this version cannot run models on `{}`", node.engine->value),
-                                           node.engine->span, "remove the engine, or write `-- @engine duckdb`"));
-    }
+    if (node.engine) check_engine_model(project_, id, scripts_, result_);
     if (!node.declared_lineage.empty() || !node.docs.empty()) {
       check_declared_lineage(project_, result_, id, analysed.diagnostics);
     }

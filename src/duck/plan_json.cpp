@@ -195,6 +195,10 @@ Type PlanJson::type() const {
   return type;
 }
 
+std::string PlanJson::spelling() const {
+  return !element_ || element_->is_string() ? std::string(text()) : simdjson::minify(*element_);
+}
+
 Hash PlanJson::settings() const {
   Hasher hasher;
   simdjson::dom::object object;

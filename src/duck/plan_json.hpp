@@ -30,6 +30,8 @@ class PlanJson {
   [[nodiscard]] std::vector<std::size_t> numbers() const;
   [[nodiscard]] bool flag() const;
   [[nodiscard]] Type type() const;
+  /// A string's text, or any other value as JSON, which keeps a number's sign and all of its digits.
+  [[nodiscard]] std::string spelling() const;
 
   /// Hashes everything here but the expressions and operators inside it, and the names and numbers that only label.
   [[nodiscard]] Hash settings() const;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "lake/data_files.hpp"
 #include "lake/deliveries.hpp"
 #include "lake/table.hpp"
 
@@ -66,9 +67,7 @@ void remove_orphans(Lake& lake, bool dry_run, Vacuumed& result) {
         .rows;
   };
   const auto orphans = call(true);
-  const auto foreign = std::ranges::find_if(orphans, [](const duck::Row& row) {
-    return !row.text(0).substr(row.text(0).rfind('/') + 1).starts_with("ducklake-");
-  });
+  const auto foreign = std::ranges::find_if(orphans, [](const duck::Row& row) { return !is_own_file(row.text(0)); });
   if (foreign != orphans.end()) {
     result.warnings.push_back(warning(
         kForeignFiles, fmt::format("no orphan file was removed, because {} is not the lake's", foreign->text(0)), {},

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/overloaded.hpp"
+#include "lake/data_files.hpp"
 #include "lake/strategies.hpp"
 #include "lake/table.hpp"
 
@@ -24,7 +25,17 @@ struct Change {
 /// CREATE TABLE AS is one statement instead of two, but has no NOT NULL and refuses a collated column.
 bool fits_create_as(const WriteRequest& request) {
   return std::holds_alternative<strategy::Table>(request.strategy) &&
-         std::ranges::all_of(request.columns, &Column::nullable) && request.is_uncollated;
+         std::ranges::all_of(request.columns, &Column::nullable) && request.is_uncollated && !request.files;
+}
+
+std::int64_t add_rows(Lake& lake, const WriteRequest& request) {
+  return request.files ? add_files(lake, request.name, *request.files) : insert_rows(lake, request.name, request.rows);
+}
+
+/// DuckLake reads a file's partition from folders such as `day=7`, and then takes that for the value of a column named
+/// `day`. So a table of files that others wrote has no partition keys: each file's statistics tell what it holds.
+Sql keys_of(const WriteRequest& request) {
+  return request.files ? Sql() : partition_keys(request.strategy, request.columns);
 }
 
 Change replace_window(Lake& lake, const WriteRequest& request, const strategy::Windowed& windowed) {
@@ -35,18 +46,21 @@ Change replace_window(Lake& lake, const WriteRequest& request, const strategy::W
                                  windowed.timezone);
     change.deleted = lake.connection().integer(sql("DELETE FROM {} WHERE {}", lake.table(request.name), inside));
   }
-  change.written = insert_rows(lake, request.name, request.rows);
+  change.written = add_rows(lake, request);
   return change;
 }
 
 Change replace_partitions(Lake& lake, const WriteRequest& request, const strategy::Dynamic& dynamic) {
-  if (!request.continues) return {insert_rows(lake, request.name, request.rows)};
-  StagedRows fresh(lake.connection(), request.rows);
+  if (!request.continues) return {add_rows(lake, request)};
+  const Identifier column{dynamic.column};
+  StagedRows fresh(lake.connection(),
+                   request.files ? sql("SELECT DISTINCT {} FROM ({})", column, request.rows) : request.rows);
   Change change;
   change.deleted = lake.connection().integer(
       sql("DELETE FROM {0} s USING (SELECT DISTINCT {2} FROM {1}) n WHERE s.{2} IS NOT DISTINCT FROM n.{2}",
-          lake.table(request.name), fresh.table(), Identifier{dynamic.column}));
-  change.written = insert_rows(lake, request.name, sql("FROM {}", fresh.table()));
+          lake.table(request.name), fresh.table(), column));
+  change.written =
+      request.files ? add_rows(lake, request) : insert_rows(lake, request.name, sql("FROM {}", fresh.table()));
   fresh.drop();
   return change;
 }
@@ -69,7 +83,7 @@ Change apply_strategy(Lake& lake, WriteRequest request) {
                  [&](const strategy::Scd2& scd2) { return Change{track_history(lake, request, scd2), 0, true}; },
                  [&](const strategy::Windowed& windowed) { return replace_window(lake, request, windowed); },
                  [&](const strategy::Dynamic& dynamic) { return replace_partitions(lake, request, dynamic); },
-                 [&](const auto& /*table*/) { return Change{insert_rows(lake, request.name, request.rows)}; }},
+                 [&](const auto& /*table*/) { return Change{add_rows(lake, request)}; }},
       request.strategy);
 }
 
@@ -84,15 +98,34 @@ WriteOutcome replace(Lake& lake, const WriteRequest& request) {
     const std::int64_t rows = lake.connection().integer(sql("CREATE TABLE {} AS {}\n", table, request.rows));
     return {rows, rows};
   }
-  create_table(lake, request.name, request.columns, partition_keys(request.strategy, request.columns));
+  create_table(lake, request.name, request.columns, keys_of(request));
   const std::int64_t rows = apply_strategy(lake, request).written;
   return {rows, rows};
+}
+
+bool has_partition_keys(Lake& lake, const StoredTable& table) {
+  const bool was_just_renamed = table.last && table.last->renamed_from && table.last->commit_id == lake.commit_id();
+  return !stored_partition_keys(lake, was_just_renamed ? *table.last->renamed_from : table.name, lake.base_snapshot())
+              .empty();
+}
+
+/// DuckLake cannot add files in the transaction that drops a table's keys, so this once their rows are copied.
+WriteOutcome write_and_drop_keys(Lake& lake, WriteRequest request) {
+  request.files.reset();
+  const WriteOutcome outcome = write_rows(lake, request);
+  lake.connection().execute(sql("ALTER TABLE {} RESET PARTITIONED BY", lake.table(request.name)));
+  return outcome;
 }
 
 }  // namespace
 
 std::int64_t insert_rows(Lake& lake, const RelationName& table, const Sql& query) {
   return lake.connection().integer(sql("INSERT INTO {} BY NAME SELECT * FROM ({}\n)", lake.table(table), query));
+}
+
+bool can_take_files(const project::Strategy& strategy) {
+  return std::holds_alternative<strategy::Table>(strategy) || std::holds_alternative<strategy::Windowed>(strategy) ||
+         std::holds_alternative<strategy::Dynamic>(strategy);
 }
 
 Sql in_window(duck::Connection& connection, const Column& column, const Window& window, const std::string& timezone) {
@@ -111,7 +144,8 @@ Sql in_window(duck::Connection& connection, const Column& column, const Window& 
 WriteOutcome write_rows(Lake& lake, const WriteRequest& request) {
   if (!request.continues) return replace(lake, request);
   const StoredTable& stored = *request.stored;
-  evolve_table(lake, stored, request.columns, partition_keys(request.strategy, request.columns));
+  if (request.files && has_partition_keys(lake, stored)) return write_and_drop_keys(lake, request);
+  evolve_table(lake, stored, request.columns, keys_of(request));
   const Change change = apply_strategy(lake, request);
   const bool total_is_known =
       stored.last && stored.last->rows_total && !stored.changed_outside && (!change.updates || change.written == 0);

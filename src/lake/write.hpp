@@ -25,6 +25,9 @@ struct WriteRequest {
   Instant run_time;
   /// No column of `rows` can have a collation, which the C API does not show.
   bool is_uncollated = false;
+  /// Parquet files under the lake's data path that hold just `rows`, to be taken over as they are. Only for a
+  /// strategy that `can_take_files`.
+  std::optional<std::vector<std::string>> files;
 };
 
 struct WriteOutcome {
@@ -36,6 +39,9 @@ struct WriteOutcome {
 /// Applies a strategy other than `manual`, in the open transaction. The table's schema must exist. Throws a Failure,
 /// with a few of the offending rows, where the new rows break the strategy's rules.
 WriteOutcome write_rows(Lake& lake, const WriteRequest& request);
+
+/// Whether a strategy replaces whole tables or partitions, and so never compares rows.
+bool can_take_files(const project::Strategy& strategy);
 
 /// Whether a value of the partition column is inside a window. A DATE or TIMESTAMP is wall time in `timezone`.
 duck::Sql in_window(duck::Connection& connection, const Column& column, const Window& window,

@@ -21,6 +21,7 @@ class Deferral {
 
   [[nodiscard]] const std::string& target() const { return other_->target(); }
   [[nodiscard]] lake::SnapshotId snapshot() const { return *state_.snapshot; }
+  [[nodiscard]] const lake::Lake& lake() const { return *other_; }
   [[nodiscard]] const lake::LakeState& state() const { return state_; }
 
   /// Chooses the tables to read from there, of those that it has. An scd2 table brings its `_current` view.

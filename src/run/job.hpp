@@ -39,9 +39,8 @@ struct Extracted {
   /// A query that the writer can run more than once. It has the columns of the node's binding, by name.
   /// Nothing where there is nothing new to write.
   std::optional<duck::Sql> rows;
-  /// Parquet files with exactly those rows, in the stored types, that the lake may take over where the write
-  /// replaces a table or a window, in place of running `rows`.
-  std::vector<std::string> files;
+  /// Parquet files that the lake takes over. `rows` then reads them, and has the stored columns already.
+  std::optional<std::vector<std::string>> files;
   /// Equal versions mean equal rows, so the write is skipped. Nothing where that cannot be known.
   std::optional<Hash> version;
   /// Adds the job's own bookkeeping rows, in the transaction that writes the data. It may be called again.
@@ -51,7 +50,6 @@ struct Extracted {
 
 Extracted extract_source(const JobContext& context);
 Extracted run_python_model(const JobContext& context);
-Extracted run_on_engine(const JobContext& context);
 
 /// `Extracted::version` of a source, without reading its rows, for `status` and `--dry-run`.
 std::optional<Hash> peek_source_version(duck::Connection& duck, const project::Project& project, project::NodeId source,

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "lake/write.hpp"
 #include "run/delivery.hpp"
+#include "run/engine_job.hpp"
 
 namespace hw::run {
 namespace {
@@ -33,7 +34,8 @@ std::optional<connect::CursorBound> cursor_bound(const JobContext& job) {
   return floor ? std::optional(connect::CursorBound{*column, *floor}) : std::nullopt;
 }
 
-Extracted produce(JobContext& job) {
+Extracted produce(JobContext& job, const std::optional<EngineTask>& task) {
+  if (task) return run_on_engine(job, *task);
   job.cursor = cursor_bound(job);
   if (job.project.nodes[job.node].kind() == "source") return extract_source(job);
   return run_python_model(job);
@@ -108,8 +110,11 @@ void Jobs::start(NodeId id, const std::optional<lake::Window>& window,
 
 void Jobs::extract(NodeId id, const std::optional<lake::Window>& window,
                    const std::function<void(JobResult<std::shared_ptr<const Extracted>>)>& done) {
-  const auto work = [](JobContext& job, std::shared_ptr<void> folder) {
-    const auto both = std::make_shared<std::pair<std::shared_ptr<void>, Extracted>>(std::move(folder), produce(job));
+  const auto task =
+      context_.node(id).engine ? std::optional(plan_engine_task(context_, lake_, id, window)) : std::nullopt;
+  const auto work = [task](JobContext& job, std::shared_ptr<void> folder) {
+    const auto both =
+        std::make_shared<std::pair<std::shared_ptr<void>, Extracted>>(std::move(folder), produce(job, task));
     return std::shared_ptr<const Extracted>(both, &both->second);
   };
   start<std::shared_ptr<const Extracted>>(id, window, work, done);

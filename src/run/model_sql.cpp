@@ -130,6 +130,13 @@ std::size_t windows_per_statement(const Context& context, NodeId id) {
   return use == WindowUse::InQuery ? kMostBranches : 1;
 }
 
+RunnableSql bare_sql(const Context& context, NodeId id, const std::optional<lake::Window>& window,
+                     duck::Connection& connection) {
+  if (!window) return runnable(compile(context, id));
+  return runnable(
+      compile(context, id, analysis::window_variables(as_the_query_sees(context, id, *window, connection))));
+}
+
 Sql within(const Context& context, NodeId id, const Sql& rows, const lake::Window& window,
            duck::Connection& connection) {
   const auto& options = *context.strategy_as<project::strategy::Windowed>(id);

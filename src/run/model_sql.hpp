@@ -40,6 +40,10 @@ std::size_t windows_per_statement(const Context& context, NodeId id);
 RunnableSql windowed_sql(const Context& context, NodeId id, const std::vector<lake::Window>& windows,
                          duck::Connection& connection);
 
+/// A SQL model as it is written, with the variables of a window if it is given one.
+RunnableSql bare_sql(const Context& context, NodeId id, const std::optional<lake::Window>& window,
+                     duck::Connection& connection);
+
 /// `rows`, which has the stored types, cut to one window.
 duck::Sql within(const Context& context, NodeId id, const duck::Sql& rows, const lake::Window& window,
                  duck::Connection& connection);

@@ -154,15 +154,17 @@ void NodeWriter::rename(NodeId id) {
 }
 
 lake::WriteOutcome NodeWriter::write_query(NodeId id, const RunnableSql& script,
-                                           const std::optional<lake::Window>& window) {
+                                           const std::optional<lake::Window>& window,
+                                           const std::optional<std::vector<std::string>>& files) {
   const analysis::NodeAnalysis& analysed = context_.analysed(id);
   const bool reads_view =
       std::ranges::any_of(analysed.inputs, [&](NodeId input) { return context_.readable(input)->is_view; });
   set_up(lake_.connection(), script);
-  const auto outcome = lake::write_rows(
-      lake_, {context_.node(id).name, context_.strategy(id), analysed.table_columns, script.query,
-              provided_columns(analysed), context_.journal.state().find(context_.node(id).name),
-              context_.continued(id) != nullptr, window, context_.time, !reads_view && !script.mentions("collate")});
+  const auto outcome =
+      lake::write_rows(lake_, {context_.node(id).name, context_.strategy(id), analysed.table_columns, script.query,
+                               provided_columns(analysed), context_.journal.state().find(context_.node(id).name),
+                               context_.continued(id) != nullptr, window, context_.time,
+                               !reads_view && !script.mentions("collate"), files});
   clean_up(lake_.connection(), script);
   return outcome;
 }
@@ -244,13 +246,16 @@ void NodeWriter::write_windows(const Step& step, const Assessment& assessment, S
   for (const auto& run : adjacent_runs(step.windows, step.extracted ? SIZE_MAX : windows_per_statement(context_, id))) {
     const lake::Window whole{run.front().start, run.back().end};
     RunnableSql script;
-    if (step.extracted) {
+    const auto files = step.extracted ? step.extracted->files : std::nullopt;
+    if (files) {
+      script.query = *step.extracted->rows;
+    } else if (step.extracted) {
       script.query = within(context_, id, duck::convert_query(*step.extracted->rows, context_.analysed(id).assignments),
                             whole, connection);
     } else {
       script = windowed_sql(context_, id, run, connection);
     }
-    record(step, assessment, write_query(id, script, whole), whole, result);
+    record(step, assessment, write_query(id, script, whole, files), whole, result);
   }
 }
 
@@ -272,7 +277,9 @@ void NodeWriter::write(const Step& step, StepResult& result) {
     return write_query(id, {.query = duck::convert_query(rows, context_.analysed(id).assignments)}, std::nullopt);
   };
   lake::WriteOutcome outcome;
-  if (step.extracted) {
+  if (step.extracted && step.extracted->files) {
+    outcome = write_query(id, {.query = *step.extracted->rows}, std::nullopt, step.extracted->files);
+  } else if (step.extracted) {
     outcome = write_loaded(*step.extracted->rows);
   } else if (node.kind() == "seed") {
     const connect::Scan scan = connect::scan_seed(lake_.connection(), context_.project, node);

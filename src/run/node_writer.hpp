@@ -48,17 +48,20 @@ class NodeWriter {
   /// Runs a test unless it has passed on the same data, and adds its outcome.
   void test(const analysis::Test& test, StepResult& result);
 
+  /// Throws a Failure where an input is not built, or is too far out of date.
+  void check_inputs(NodeId id);
+
   /// The columns of a query that makes them from its data.
   Columns discover_columns(NodeId id);
 
  private:
   const std::vector<const analysis::Test*>& gates_of(NodeId id);
   void use_timezone(const std::string& timezone);
-  void check_inputs(NodeId id);
   void rename(NodeId id);
   void write(const Step& step, StepResult& result);
   void write_windows(const Step& step, const Assessment& assessment, StepResult& result);
-  lake::WriteOutcome write_query(NodeId id, const RunnableSql& script, const std::optional<lake::Window>& window);
+  lake::WriteOutcome write_query(NodeId id, const RunnableSql& script, const std::optional<lake::Window>& window,
+                                 const std::optional<std::vector<std::string>>& files = std::nullopt);
   lake::WriteOutcome write_view(NodeId id, const Assessment& assessment);
   lake::WriteOutcome write_manual(NodeId id);
   void record(const Step& step, const Assessment& assessment, const lake::WriteOutcome& outcome,

@@ -176,6 +176,7 @@ class Runner {
     observer_(event::NodeStarted{node.name, reached_});
     board_[id].status = Status::Built;
     const bool is_empty_table = step.windows.empty() && context_.strategy_as<strategy::Windowed>(id) != nullptr;
+    if (node.engine) writer_.check_inputs(id);
     if (needs_job(node) && !is_empty_table) return extract(std::move(step));
     const bool stands_alone = context_.strategy_as<strategy::Manual>(id) != nullptr;
     if (stands_alone) group_.commit();
