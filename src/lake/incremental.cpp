@@ -108,16 +108,20 @@ std::int64_t append_rows(Lake& lake, const WriteRequest& request, const project:
 
 std::int64_t merge_rows(Lake& lake, const WriteRequest& request, const project::strategy::Merge& merge) {
   StagedRows staged = Cursor(lake, request, merge.cursor, merge.overlap).stage(request.rows);
-  Sql fresh = staged.table();
+  std::optional<StagedRows> latest;
   Sql is_newer = sql("true");
   std::string help = "make the key unique in the query, or add `latest_by=COLUMN` to keep the latest row";
   if (merge.latest_by) {
     const Identifier order{*merge.latest_by};
-    fresh = sql("(SELECT DISTINCT * FROM {} QUALIFY rank() OVER (PARTITION BY {} ORDER BY {} DESC NULLS LAST) = 1)",
-                fresh, duck::identifiers(merge.key), order);
+    // Staged, since MERGE reads the wrong columns of its target when its source is a SELECT DISTINCT.
+    latest.emplace(
+        lake.connection(),
+        sql("SELECT DISTINCT * FROM {} QUALIFY rank() OVER (PARTITION BY {} ORDER BY {} DESC NULLS LAST) = 1",
+            staged.table(), duck::identifiers(merge.key), order));
     is_newer = sql("(s.{0} IS NULL OR n.{0} >= s.{0})", order);
     help = fmt::format("these rows differ but tie on `{}`, so `latest_by` cannot pick one", *merge.latest_by);
   }
+  const Sql& fresh = latest ? latest->table() : staged.table();
   refuse_repeated_keys(lake.connection(), fresh, merge.key, help);
 
   std::int64_t written = 0;
@@ -135,6 +139,7 @@ std::int64_t merge_rows(Lake& lake, const WriteRequest& request, const project::
             lake.table(request.name), fresh, same_values(merge.key, "n", "s"), update,
             duck::identifiers(request.provided), duck::join_each(request.provided, of_new_row)));
   }
+  if (latest) latest->drop();
   staged.drop();
   return written;
 }
