@@ -170,9 +170,10 @@ class Selector {
   }
 
   [[nodiscard]] Marks by_tag(const std::string& tag) const {
-    const std::string pattern = replace_all(tag, "\"", "");
+    const std::string unquoted = join(parse_dotted(tag).value_or(std::vector{tag}), ".");
     return where([&](const Selectable& node) {
-      return std::ranges::any_of(node.tags, [&](const auto& own) { return matches(pattern, own); });
+      return std::ranges::any_of(node.tags,
+                                 [&](const auto& own) { return matches(tag, own) || matches(unquoted, own); });
     });
   }
 
