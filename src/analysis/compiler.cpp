@@ -20,6 +20,8 @@ const Code kBadMacro{"HW0109", "a macro file holds something else",
                      "Files in macros/ hold CREATE MACRO statements and nothing else. A macro is visible to every "
                      "model, so its name has no schema, and is defined once. Overloads go in one statement."};
 
+constexpr std::size_t kDeepestCall = 100;
+
 std::vector<Span> statement_spans(const SourcePtr& file) {
   std::vector<Span> spans;
   for (const auto& range : duck::split_statements(file->text)) spans.push_back({file, range.offset, range.length});
@@ -92,6 +94,12 @@ void Compiler::add_macros(std::string_view text, const project::Variables& extra
     const auto entry = macros_.find(lower(tokens[i].value()));
     if (entry == macros_.end() || contains_name(seen, entry->first)) continue;
     const Macro& macro = entry->second;
+    // Those that are seen and not yet found are the calls that lead here.
+    if (seen.size() - found.size() >= kDeepestCall) {
+      throw Failure(kBadMacro, "macros call one another more than 100 deep",
+                    token_span(macro.statement.file, macro.statement.offset + macro.name_offset),
+                    "write some of them out");
+    }
     seen.push_back(entry->first);
     add_macros(macro.statement.text().substr(macro.name_offset), extra, seen, found);
     found.push_back(

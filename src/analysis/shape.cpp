@@ -11,6 +11,7 @@
 #include "analysis/write_check.hpp"
 #include "base/text.hpp"
 #include "lake/layout.hpp"
+#include "types/storage.hpp"
 
 namespace hw::analysis {
 namespace {
@@ -72,7 +73,7 @@ Assignments unchanged(const Columns& columns) {
 std::optional<Assignments> assign_view(const Written& written, Diagnostics& diagnostics) {
   Assignments assignments = unchanged(written.columns);
   for (auto& assignment : assignments) {
-    if (!lacks_a_column_type(assignment.from.type)) continue;
+    if (!lacks_a_column_type(assignment.from.type) && !is_too_deep(assignment.from.type)) continue;
     const auto stored = check_storable({written.node, {assignment.from}, written.binding}, diagnostics);
     if (!stored) return std::nullopt;
     assignment.to.type = stored->front().to.type;

@@ -70,6 +70,12 @@ Diagnostic explain_unknown_column(const duck::SqlError& error, const std::string
   return unknown_column(name, qualified ? quoted_words(error.message).front() : "", span, candidates);
 }
 
+/// The first is what the parser says when its own stack is full.
+bool is_about_depth(const duck::SqlError& error) {
+  return error.message.starts_with("memory exhausted") || error.message.starts_with("Max expression depth limit") ||
+         error.message.starts_with("Maximum tree depth");
+}
+
 Diagnostic explain_other(const duck::SqlError& error, const Span& span) {
   auto lines = split(error.message, '\n');
   std::erase_if(lines, [](const std::string& line) { return trim(line).empty() || line.starts_with("LINE "); });
@@ -124,6 +130,10 @@ Diagnostic unknown_column(const std::string& name, const std::string& owner, con
 Diagnostic explain_sql_error(const duck::SqlError& error, const MappedSql& statement,
                              const std::vector<std::string>& relations) {
   const Span span = statement.span_at(error_offset(error, statement));
+  if (is_about_depth(error)) {
+    return hw::error(kSyntax, "the query nests more than DuckDB's 1,000 levels", span,
+                     "split it into several models; each operator, join and subquery of a chain is a level");
+  }
   if (const auto column = missing_column(error)) return explain_unknown_column(error, *column, span);
   if (is_missing_table(error) || error.message.starts_with("Catalog \"")) {
     const auto parts = parse_dotted(span.text());

@@ -1,7 +1,10 @@
 #include "base/diagnostic.hpp"
 
 #include <algorithm>
+#include <map>
 #include <tuple>
+
+#include "base/text.hpp"
 
 namespace hw {
 namespace {
@@ -22,6 +25,21 @@ const Code kUnexpected{"HW0999", "an unexpected failure",
 auto sort_key(const Diagnostic& d) {
   return std::tuple(d.span.file ? std::string_view(d.span.file->path) : "", d.span.offset, d.code->id,
                     std::string_view(d.message));
+}
+
+/// A file that is something else altogether has a mistake on every line, and finding each one's line is quadratic.
+void drop_floods(Diagnostics& sorted) {
+  constexpr std::size_t kMostAlike = 1000;
+  constexpr const char* kLast = "no more of these are shown for this file";
+  if (sorted.size() <= kMostAlike) return;
+  std::map<std::tuple<std::string, const Code*, Severity>, std::size_t> counts;
+  Diagnostics kept;
+  for (auto& d : sorted) {
+    const std::size_t count = d.span.file ? ++counts[{d.span.file->path, d.code, d.severity}] : 0;
+    if (count == kMostAlike && !contains_name(d.notes, kLast)) d.notes.emplace_back(kLast);
+    if (count <= kMostAlike) kept.push_back(std::move(d));
+  }
+  sorted = std::move(kept);
 }
 
 }  // namespace
@@ -66,6 +84,7 @@ void sort_diagnostics(Diagnostics& diagnostics) {
   std::ranges::sort(diagnostics, {}, sort_key);
   const auto repeats = std::ranges::unique(diagnostics, {}, sort_key);
   diagnostics.erase(repeats.begin(), repeats.end());
+  drop_floods(diagnostics);
 }
 
 Failure::Failure(const Code& code, std::string message, Span span, std::string help)

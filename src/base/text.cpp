@@ -119,6 +119,8 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
 }
 
 std::optional<std::string> closest(std::string_view word, const std::vector<std::string>& candidates) {
+  constexpr std::size_t kLongestWord = 500;  // the comparison is quadratic
+  if (word.size() > kLongestWord) return std::nullopt;
   const std::string folded = lower(word);
   std::size_t limit = std::clamp<std::size_t>(word.size() / 3, 1, 4);
   std::optional<std::string> best;

@@ -5,7 +5,9 @@
 
 #include "base/text.hpp"
 #include "base/text_table.hpp"
+#include "duck/error.hpp"
 #include "report/output.hpp"
+#include "types/storage.hpp"
 
 namespace hw::report {
 namespace {
@@ -97,6 +99,11 @@ void print_table(duck::Connection& connection, const Sql& query, const Columns& 
 
 void print_rows(duck::Connection& connection, const Sql& query, const std::string& format) {
   const Columns columns = connection.describe(query);
+  for (const auto& column : columns) {
+    // DuckDB takes minutes and gigabytes to print such a value.
+    if (!is_too_deep(column.type)) continue;
+    throw duck::QueryFailure({.message = "a column of the result nests more than 100 deep"});
+  }
   if (format == "csv") return print_csv(connection, query, columns);
   format == "json" ? print_json_rows(connection, query, columns) : print_table(connection, query, columns);
 }

@@ -1,7 +1,16 @@
 #include "types/storage.hpp"
 
+#include <algorithm>
+
 namespace hw {
 namespace {
+
+constexpr int kDeepest = 100;
+
+bool nests_deeper_than(const Type& type, int levels) {
+  return std::ranges::any_of(
+      type.fields, [&](const Field& field) { return levels == 0 || nests_deeper_than(field.type, levels - 1); });
+}
 
 Type stored_scalar(const Type& type) {
   switch (type.id) {
@@ -50,6 +59,11 @@ std::variant<Type, Unstorable> stored(const Type& type, bool nested) {
 
 }  // namespace
 
-std::variant<Type, Unstorable> stored_type(const Type& type) { return stored(type, false); }
+bool is_too_deep(const Type& type) { return nests_deeper_than(type, kDeepest); }
+
+std::variant<Type, Unstorable> stored_type(const Type& type) {
+  if (is_too_deep(type)) return Unstorable{"it nests more than 100 deep", "flatten it, or cast it to JSON"};
+  return stored(type, false);
+}
 
 }  // namespace hw

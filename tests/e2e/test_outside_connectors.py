@@ -67,6 +67,7 @@ def test_a_connector_in_any_language_is_read_and_retried(faulty, fault):
         ("hang", "the connector `raw` made no progress for 2s"),
         ("garbage", "it wrote `Connecting...`, which is not a JSON object"),
         ("nesting", "which is not a JSON object"),
+        ("endless", "it wrote a line of over 16 MB"),
         ("incomplete", "in its answer to `read`, key 'columns' not found"),
     ],
 )

@@ -25,6 +25,8 @@ const Code kJson{"HW0519", "a JSON file is not a table",
 
 constexpr int kDigitsOfDouble = 15;
 constexpr int kFirstRows = 1000;
+constexpr int kDeepest = 1000;
+constexpr std::size_t kMostKeys = 10'000;
 
 struct Inferred {
   Columns columns;
@@ -145,6 +147,10 @@ class JsonReader {
     for (std::size_t i = 0; i < paths_.size(); ++i) {
       if (!paths_[i].empty()) message = replace_all(message, quote(paths_[i], '"'), input_.name_of(input_.files[i]));
     }
+    if (const auto file = message.find("while reading file "); message.starts_with("\"maximum_object_size\"")) {
+      message = "an object is larger than 16 MB, " + message.substr(std::min(file, message.size()));
+      message.resize(std::min(message.size(), message.rfind(" (>")));
+    }
     throw Failure(kJson, message, {}, "a file must be an array of objects, or have one object on each line");
   }
 
@@ -157,7 +163,12 @@ class JsonReader {
             path_list({path(index)}), limit);
     const std::string name = input_.name_of(input_.files[index]);
     std::vector<std::string> keys;
-    for (const auto& row : input_.duck.query(query).rows) {
+    const auto found = input_.duck.query(query).rows;
+    if (found.size() > kMostKeys) {
+      throw Failure(kJson, name + " has more than 10,000 different keys", csv::Place{name}.span(),
+                    "each object is a row and each key a column, so an id belongs in a value");
+    }
+    for (const auto& row : found) {
       if (row.is_null(0)) {
         throw Failure(kJson, name + " has a row that is not an object", csv::Place{name}.span(),
                       "a file must be an array of objects, or have one object on each line");
@@ -181,11 +192,21 @@ class JsonReader {
     return std::ranges::all_of(declared_, is_known) ? keys : keys_of(index, std::nullopt);
   }
 
+  /// DuckDB's inference recurses to the bottom, whatever `maximum_depth` is, and would overflow the stack.
+  void refuse_deep_nesting(std::size_t index) {
+    const std::string name = input_.name_of(input_.files[index]);
+    const auto line = line_deeper_than({name, path(index)}, kDeepest);
+    if (!line) return;
+    throw Failure(kJson, name + " nests more than 1,000 deep", csv::Place{name, *line}.span(),
+                  "declare the columns, and the deep one as JSON");
+  }
+
   Inferred infer() {
     Inferred inferred;
     std::vector<std::string> with_rows;
     std::vector<std::string> all_keys;
     for (std::size_t i = 0; i < paths_.size(); ++i) {
+      refuse_deep_nesting(i);
       const auto& keys = inferred.keys.emplace_back(keys_of(i, std::nullopt));
       if (!keys.empty()) with_rows.push_back(path(i));
       for (const auto& key : keys) {

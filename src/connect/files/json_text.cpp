@@ -75,4 +75,28 @@ csv::TextFile readable_json(const csv::TextFile& file, bool keep_digits, csv::Sc
   return file;
 }
 
+std::optional<std::int64_t> line_deeper_than(const csv::TextFile& file, int levels) {
+  auto stream = csv::open_to_read(file);
+  std::int64_t line = 1;
+  std::int64_t depth = 0;
+  bool in_text = false;
+  bool escaped = false;
+  for (std::string block(1U << 16U, '\0'); stream.read(block.data(), std::ssize(block)).gcount() > 0;) {
+    throw_if_interrupted();
+    for (const char c : std::string_view(block.data(), stream.gcount())) {
+      if (in_text) {
+        in_text = escaped || c != '"';
+        escaped = !escaped && c == '\\';
+      } else if (c == '[' || c == '{') {
+        if (++depth > levels) return line;
+      } else {
+        in_text = c == '"';
+        depth -= static_cast<int>(c == ']' || c == '}');
+        line += static_cast<int>(c == '\n');
+      }
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace hw::connect::files

@@ -1,0 +1,91 @@
+"""Each limit of docs/limits.md is a clear refusal, and what lies just within one works."""
+
+import json
+
+import pytest
+
+FAR = 200_000
+SOURCE = "name: test\nconnections: {c: {connector: files, root: .}}\nsources: {raw.t: {connection: c, path: %s}}"
+
+
+def nested(opening, middle, closing, depth):
+    return opening * depth + middle + closing * depth
+
+
+def settings(text):
+    return {"headwater.yml": "name: test\n" + text}
+
+
+def model(text):
+    return {"models/m.sql": text}
+
+
+def data(name, text):
+    return {"headwater.yml": SOURCE % name, name: text}
+
+
+def macro_chain(length):
+    calls = "".join(f"create macro m{i}(x) as m{i - 1}(x);\n" for i in range(1, length))
+    return {"macros/m.sql": "create macro m0(x) as x;\n" + calls} | model(f"select m{length - 1}(1) as a")
+
+
+ALIASES = "x-0: &a0 [a, a]\n" + "".join(f"x-{i}: &a{i} [*a{i - 1}, *a{i - 1}]\n" for i in range(1, 50))
+DEEP_LIST = f"select {nested('[', '1', ']', 101)} as a"
+PAST = {
+    "YAML in brackets": (settings("x-a: " + nested("[", "", "]", FAR)), "nests more than 64 deep"),
+    "YAML in blocks": (settings("x-a:\n " + "- " * FAR + "a"), "nests more than 64 deep"),
+    "YAML aliases": (settings(ALIASES), "expand to more than 64 MB"),
+    "parentheses": (model("select " + nested("(", "1", ")", 20_000)), "1,000 levels"),
+    "operators": (model("select " + "1 + " * 2000 + "1"), "1,000 levels"),
+    "macros": (macro_chain(102), "more than 100 deep"),
+    "a declared type": (model(f"-- @schema a INT{'[]' * FAR}\nselect 1"), "nests too deeply"),
+    "a table's type": (model(DEEP_LIST), "nests more than 100 deep"),
+    "a view's type": (model("-- @materialize view\n" + DEEP_LIST), "nests more than 100 deep"),
+    "JSON arrays": (data("t.json", '{"a":\n' + nested("[", "", "]", FAR) + "}"), "nests more than 1,000 deep"),
+    "JSON objects": (data("t.json", nested('{"a":', "1", "}", FAR)), "nests more than 1,000 deep"),
+    "JSON keys": (data("t.json", json.dumps(dict.fromkeys(range(10_001), 1))), "more than 10,000 different keys"),
+    "CSV columns": (data("t.csv", ",".join(f"c{i}" for i in range(10_001))), "more than 10,000 columns"),
+}
+
+
+@pytest.mark.parametrize("case", PAST)
+def test_past_a_limit(project, case):
+    files, message = PAST[case]
+    errors = project.write(files).errors()
+    assert errors
+    assert all(message in error["message"] and error["file"] for error in errors)
+
+
+@pytest.mark.parametrize(
+    ("files", "path", "start", "message"),
+    [
+        ({}, "models/m.sql", "select '", "larger than 64 MB"),
+        (data("t.csv", ""), "t.csv", 'a,b\n1,"', "longer than 64 MB"),
+        (data("t.json", ""), "t.json", '{"a": "', "larger than 16 MB"),
+    ],
+    ids=["SQL", "CSV", "JSON"],
+)
+def test_a_huge_text(project, files, path, start, message):
+    project.write(files | {path: start.encode() + b"x" * (130 << 20 if path == "t.csv" else 65 << 20)})
+    (error,) = project.errors()
+    (project.root / path).unlink()
+    assert message in error["message"]
+
+
+def test_within_the_limits(project):
+    brackets = json.dumps({"a": '\\"' + "[" * 2000, "b": json.loads(nested("[", "1", "]", 50))})
+    project.write(data("t.json", brackets))
+    deep = f"select {nested('[', '1', ']', 100)} as a, {'i + ' * 300} 1 as b from range(1, 2) t(i)"
+    project.write({"models/deep.sql": deep}).run()
+    assert project.rows("select b, (select length(a) from raw.t) from deep") == [(301, 2002)]
+    assert {node["status"] for node in project.run().values()} == {"skipped"}
+
+
+def test_a_result_that_is_too_deep_to_print(project):
+    assert "nests more than 100 deep" in project.cli("query", DEEP_LIST, status=1).stderr
+
+
+def test_a_flood_of_one_mistake_is_cut_short(project):
+    errors = project.write(model("-- @nothing\n" * 5000 + "-- @cast loose\nselect 1")).errors()
+    assert [error["code"] for error in errors] == ["HW0020"] * 1000 + ["HW0021"]
+    assert errors[999]["notes"] == ["no more of these are shown for this file"]
