@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the Debian packages that one kind of work needs, if any is missing.
-# usage: setup.sh build|test|lint|bench
+# usage: setup.sh build|test|lint|bench|sanitize
 set -euo pipefail
 
 case "${1:-build}" in
@@ -21,8 +21,12 @@ bench)
   commands=()
   packages=(time)
   ;;
+sanitize)
+  commands=()
+  packages=(clang-22 libclang-rt-22-dev)
+  ;;
 *)
-  echo "usage: setup.sh build|test|lint|bench" >&2
+  echo "usage: setup.sh build|test|lint|bench|sanitize" >&2
   exit 2
   ;;
 esac

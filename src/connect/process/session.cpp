@@ -11,6 +11,7 @@
 #include "base/text.hpp"
 #include "base/text_table.hpp"
 #include "connect/connector.hpp"
+#include "connect/process/message.hpp"
 
 namespace hw::connect {
 namespace {
@@ -29,7 +30,6 @@ const Code kProtocol{"HW0604", "a connector broke the protocol",
                      "line, and its logs belong on standard error. This is a fault in the connector."};
 
 constexpr int kProtocolVersion = 1;
-constexpr int kDeepestMessage = 64;
 constexpr std::size_t kLinesShown = 12;
 constexpr std::chrono::seconds kGrace{3};
 constexpr std::chrono::milliseconds kPoll{50};
@@ -42,18 +42,6 @@ std::string excerpt(std::string_view text, std::size_t size) {
 
 std::string text_of(const Message& message, const char* key) {
   return message.contains(key) && message[key].is_string() ? message[key].get<std::string>() : "";
-}
-
-/// Nothing unless it is an object. Copying or comparing a value recurses, so depth is limited.
-std::optional<Message> parse_message(const std::string& line) {
-  bool too_deep = false;
-  const auto watch = [&](int depth, Message::parse_event_t, Message&) {
-    too_deep = too_deep || depth > kDeepestMessage;
-    return !too_deep;
-  };
-  Message message = Message::parse(line, watch, false);
-  if (too_deep || !message.is_object()) return std::nullopt;
-  return message;
 }
 
 }  // namespace
