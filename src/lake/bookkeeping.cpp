@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <unordered_map>
 
+#include "base/install.hpp"
 #include "base/redact.hpp"
 
 namespace hw::lake {
@@ -25,7 +26,7 @@ constexpr TableDefinition kWrites{
     "columns STRUCT(name VARCHAR, type VARCHAR, nullable BOOLEAN)[], founding_columns VARCHAR[], rows_written BIGINT, "
     "rows_total BIGINT, window_start TIMESTAMPTZ, window_end TIMESTAMPTZ, "
     "inputs STRUCT(lake VARCHAR, relation VARCHAR, snapshot BIGINT)[], renamed_from VARCHAR, restored_sequence BIGINT, "
-    "fingerprint JSON, versions JSON"};
+    "fingerprint JSON, versions JSON, headwater_version VARCHAR"};
 constexpr TableDefinition kFailedWindows{"failed_windows",
                                          "sequence BIGINT, schema_name VARCHAR, table_name VARCHAR, table_id VARCHAR, "
                                          "run_id VARCHAR, failed_at TIMESTAMPTZ, "
@@ -36,6 +37,13 @@ constexpr TableDefinition kResults{"results",
                                    "rows_written BIGINT, seconds DOUBLE, tests STRUCT(name VARCHAR, status VARCHAR, "
                                    "failures BIGINT)[], error VARCHAR"};
 constexpr TableDefinition kTests{"tests", "test VARCHAR, run_id VARCHAR, base_snapshot BIGINT, passed_with VARCHAR"};
+
+/// Fingerprints hash DuckDB's plans, so they compare only under one DuckDB and one way of hashing. Raise the number
+/// with any change that gives an unchanged project other fingerprints.
+const std::string& fingerprint_scheme(Lake& lake) {
+  static const std::string kScheme = "1 " + lake.connection().query(sql("SELECT version()")).rows.at(0).text(0);
+  return kScheme;
+}
 
 template <class T>
 Json or_null(const std::optional<T>& value) {
@@ -62,7 +70,7 @@ void set_window(Json& row, const std::optional<Window>& window) {
   row["window_end"] = window ? Json(format_instant(window->end)) : Json();
 }
 
-Json to_row(const WriteRecord& write) {
+Json to_row(const WriteRecord& write, const std::string& scheme) {
   Json row = row_for(write.name, write.run_id);
   row["sequence"] = write.sequence;
   row["table_id"] = write.table_id;
@@ -87,8 +95,12 @@ Json to_row(const WriteRecord& write) {
   row["renamed_from"] = write.renamed_from ? Json(write.renamed_from->str()) : Json();
   row["restored_sequence"] = or_null(write.restored_sequence);
   const Fingerprint& fingerprint = write.fingerprint;
-  row["fingerprint"] = {{"logic", fingerprint.logic}, {"options", fingerprint.options}, {"inputs", fingerprint.inputs}};
+  row["fingerprint"] = {{"scheme", scheme},
+                        {"logic", fingerprint.logic},
+                        {"options", fingerprint.options},
+                        {"inputs", fingerprint.inputs}};
   row["versions"] = {{"rows", write.versions.rows}, {"columns", write.versions.columns}};
+  row["headwater_version"] = program_version();
   return row;
 }
 
@@ -104,7 +116,7 @@ class TypeMemo {
   std::unordered_map<std::string, Type> types_;
 };
 
-WriteRecord write_in(const Json& row, TypeMemo& type_of) {
+WriteRecord write_in(const Json& row, const std::string& scheme, TypeMemo& type_of) {
   WriteRecord write{.sequence = row["sequence"],
                     .name = name_in(row),
                     .table_id = row["table_id"],
@@ -127,6 +139,8 @@ WriteRecord write_in(const Json& row, TypeMemo& type_of) {
   if (const auto old = optional_of<std::string>(row["renamed_from"])) write.renamed_from = parse_relation_name(*old);
   write.restored_sequence = optional_of<std::int64_t>(row["restored_sequence"]);
   write.fingerprint = {row["fingerprint"]["logic"], row["fingerprint"]["options"], row["fingerprint"]["inputs"]};
+  // Unknown, and not changed: an upgrade must not set off `@on_logic_change`.
+  if (row["fingerprint"]["scheme"] != scheme) write.fingerprint.logic.clear();
   write.versions = {row["versions"]["rows"], row["versions"]["columns"]};
   return write;
 }
@@ -200,6 +214,16 @@ void create_bookkeeping(Lake& lake) {
   }
 }
 
+std::vector<std::string> bookkeeping_tables(Lake& lake, SnapshotId snapshot) {
+  const Sql query =
+      sql("SELECT table_name FROM {} t JOIN {} s USING (schema_id) WHERE schema_name = {} AND t.begin_snapshot <= {} "
+          "AND t.end_snapshot IS NULL",
+          lake.metadata("ducklake_table"), lake.metadata("ducklake_schema"), Literal{kBookkeepingSchema}, snapshot);
+  std::vector<std::string> names;
+  for (const auto& row : lake.connection().query(query).rows) names.push_back(row.text(0));
+  return names;
+}
+
 std::string commit_info(const std::string& commit_id, const std::string& run_id) {
   return Json{{"headwater_commit", commit_id}, {"run_id", run_id}}.dump();
 }
@@ -216,7 +240,8 @@ bool Entries::empty() const {
 
 void insert_entries(Lake& lake, const Entries& entries, const std::string& run_id) {
   const SnapshotId base = lake.base_snapshot();
-  insert(lake, kWrites, entries.writes, [](const WriteRecord& write) { return to_row(write); });
+  insert(lake, kWrites, entries.writes,
+         [&](const WriteRecord& write) { return to_row(write, fingerprint_scheme(lake)); });
   insert(lake, kFailedWindows, entries.failed_windows,
          [&](const FailedWindow& failed) { return to_row(failed, run_id); });
   insert(lake, kResults, entries.results, [&](const ResultRecord& result) { return to_row(result, base); });
@@ -229,7 +254,7 @@ std::vector<WriteRecord> select_writes(Lake& lake, const Sql& clause) {
   std::vector<WriteRecord> writes;
   TypeMemo types;
   select(lake, kWrites, {"written_at", "window_start", "window_end"}, clause, sql("sequence"),
-         [&](const Json& row) { writes.push_back(write_in(row, types)); });
+         [&](const Json& row) { writes.push_back(write_in(row, fingerprint_scheme(lake), types)); });
   return writes;
 }
 

@@ -12,11 +12,14 @@ namespace hw::lake {
 inline constexpr const char* kBookkeepingSchema = "_headwater";
 
 /// Of the tables in that schema. A change that an older Headwater would misread needs a new one, and a migration.
+/// A new table or a new nullable column does not, so rows are inserted and read by name.
 inline constexpr int kFormat = 1;
 
 /// Nothing where the lake has no bookkeeping.
 std::optional<std::int64_t> stored_format(Lake& lake);
 void create_bookkeeping(Lake& lake);
+/// Those of sinks and sources are created with their first row.
+std::vector<std::string> bookkeeping_tables(Lake& lake, SnapshotId snapshot);
 
 /// A snapshot's `extra_info`.
 std::string commit_info(const std::string& commit_id, const std::string& run_id);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/hash.hpp"
+#include "lake/row_checks.hpp"
 
 namespace hw::lake {
 namespace {
@@ -21,12 +22,6 @@ bool has_all(const Columns& columns, const Columns& wanted) {
 }
 
 }  // namespace
-
-Sql same_values(const Columns& columns) {
-  return duck::join_each(
-      columns, [](const Column& column) { return sql("a.{0} IS NOT DISTINCT FROM b.{0}", Identifier{column.name}); },
-      " AND ");
-}
 
 Changes::Changes(const Lake& lake, duck::Connection& duck, TableVersion version)
     : lake_(lake), duck_(duck), version_(std::move(version)), columns_(duck.describe(all_rows())) {}
@@ -108,10 +103,11 @@ Sql Changes::added_rows(const std::vector<TableVersion>& bases) {
       " UNION ALL ");
   // Copies can differ in a column that is not shared, and then the later ones are the new ones.
   const Sql order = shared.size() == columns_.size() ? Sql() : sql(" ORDER BY rowid");
-  return keep(sql(
-      "SELECT * EXCLUDE ({0}) FROM (SELECT *, row_number() OVER (PARTITION BY {1}{2}) AS {0} FROM {3}) a "
-      "ANTI JOIN ({4}) b ON {5} AND a.{0} <= b.{0}",
-      Identifier{copy}, names, order, lake_.table_at(version_.table, version_.snapshot), copies, same_values(shared)));
+  return keep(
+      sql("SELECT * EXCLUDE ({0}) FROM (SELECT *, row_number() OVER (PARTITION BY {1}{2}) AS {0} FROM {3}) a "
+          "ANTI JOIN ({4}) b ON {5} AND a.{0} <= b.{0}",
+          Identifier{copy}, names, order, lake_.table_at(version_.table, version_.snapshot), copies,
+          same_values(column_names(shared), "a", "b")));
 }
 
 Sql Changes::changed_rows(const std::vector<TableVersion>& bases) {
@@ -139,8 +135,9 @@ std::optional<Sql> Changes::removed_keys(const std::vector<TableVersion>& bases,
     }
     if (earlier.empty()) return std::nullopt;
   }
-  const Sql removed = keep(sql("SELECT DISTINCT * FROM ({}) a ANTI JOIN ({}) b ON {}",
-                               duck::join(earlier, " UNION ALL "), all_rows(), same_values(key)));
+  const Sql removed =
+      keep(sql("SELECT DISTINCT * FROM ({}) a ANTI JOIN ({}) b ON {}", duck::join(earlier, " UNION ALL "), all_rows(),
+               same_values(column_names(key), "a", "b")));
   return count(removed) == 0 ? std::nullopt : std::optional(removed);
 }
 

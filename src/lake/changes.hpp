@@ -6,9 +6,6 @@
 
 namespace hw::lake {
 
-/// Whether the rows `a` and `b` agree in these columns, NULLs too.
-duck::Sql same_values(const Columns& columns);
-
 /// How one version of a table differs from earlier ones. Each query has the version's columns, and runs on the
 /// connection for as long as this lives.
 class Changes {

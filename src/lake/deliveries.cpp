@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
+#include "lake/bookkeeping.hpp"
 
 namespace hw::lake {
 namespace {
@@ -19,18 +20,12 @@ constexpr std::string_view kSettled = "delivery_results";
 void create_tables(Lake& lake) {
   lake.connection().execute(sql(
       "CREATE TABLE IF NOT EXISTS {} (number BIGINT, delivery_key VARCHAR, sink VARCHAR, connection VARCHAR, "
-      "entity VARCHAR, mode VARCHAR, key_columns VARCHAR, schema_name VARCHAR, table_name VARCHAR, bases VARCHAR, "
+      "entity VARCHAR, mode VARCHAR, key_columns VARCHAR[], schema_name VARCHAR, table_name VARCHAR, "
+      "bases STRUCT(schema_name VARCHAR, table_name VARCHAR, snapshot BIGINT)[], "
       "whole BOOLEAN, has_gap BOOLEAN, write_sequence BIGINT, commit_id VARCHAR, run_id VARCHAR, owed_at TIMESTAMPTZ); "
-      "CREATE TABLE IF NOT EXISTS {} (delivery_key VARCHAR, status VARCHAR, row_count BIGINT, run_id VARCHAR, "
+      "CREATE TABLE IF NOT EXISTS {} (delivery_key VARCHAR, status VARCHAR, rows_sent BIGINT, run_id VARCHAR, "
       "settled_at TIMESTAMPTZ)",
       lake.bookkeeping(kOwed), lake.bookkeeping(kSettled)));
-}
-
-bool has_tables(Lake& lake) {
-  return lake.connection().integer(
-             sql("SELECT count(*) FROM {} t JOIN {} s USING (schema_id) "
-                 "WHERE s.schema_name = '_headwater' AND t.table_name = {} AND t.end_snapshot IS NULL",
-                 lake.metadata("ducklake_table"), lake.metadata("ducklake_schema"), Literal{kOwed})) > 0;
 }
 
 SinkMode parse_mode(std::string_view text) {
@@ -42,10 +37,11 @@ SinkMode parse_mode(std::string_view text) {
 
 /// `rest` follows FROM and the table.
 std::vector<Delivery> select(Lake& lake, const Sql& rest) {
-  const Sql query =
-      sql("SELECT delivery_key, schema_name, table_name, connection, entity, mode, key_columns, bases, whole, has_gap, "
-          "write_sequence, commit_id, run_id, epoch_us(owed_at) FROM {} {}",
-          lake.bookkeeping(kOwed), rest);
+  const Sql query = sql(
+      "SELECT delivery_key, schema_name, table_name, connection, entity, mode, CAST(to_json(key_columns) AS VARCHAR), "
+      "CAST(to_json(bases) AS VARCHAR), whole, has_gap, write_sequence, commit_id, run_id, epoch_us(owed_at) FROM {} "
+      "{}",
+      lake.bookkeeping(kOwed), rest);
   std::vector<Delivery> deliveries;
   for (const auto& row : lake.connection().query(query).rows) {
     Delivery delivery{.key = row.text(0),
@@ -61,7 +57,7 @@ std::vector<Delivery> select(Lake& lake, const Sql& rest) {
                       .run_id = row.text(12),
                       .owed_at = Instant(std::chrono::microseconds(row.integer(13)))};
     for (const auto& base : nlohmann::json::parse(row.text(7))) {
-      delivery.bases.push_back({{base.at("schema"), base.at("table")}, base.at("snapshot")});
+      delivery.bases.push_back({{base.at("schema_name"), base.at("table_name")}, base.at("snapshot")});
     }
     deliveries.push_back(std::move(delivery));
   }
@@ -120,7 +116,8 @@ void settle(Lake& lake, const Delivery& delivery, std::string_view status, std::
   };
   std::vector<Sql> values{row(delivery.key, status, rows)};
   for (const auto& key : delivery.supersedes) values.push_back(row(key, "superseded", std::nullopt));
-  lake.connection().execute(sql("INSERT INTO {} VALUES {}", lake.bookkeeping(kSettled), duck::join(values)));
+  lake.connection().execute(sql("INSERT INTO {} (delivery_key, status, rows_sent, run_id, settled_at) VALUES {}",
+                                lake.bookkeeping(kSettled), duck::join(values)));
 }
 
 }  // namespace
@@ -130,7 +127,7 @@ std::string sink_id(const std::string& connection, const std::string& entity) {
 }
 
 Deliveries read_deliveries(Lake& lake) {
-  if (!has_tables(lake)) return {};
+  if (!contains_name(bookkeeping_tables(lake, lake.current_snapshot()), kOwed)) return {};
   Deliveries deliveries;
   auto owed = select(lake, sql("ANTI JOIN {} USING (delivery_key) "
                                "QUALIFY number = max(number) OVER (PARTITION BY delivery_key) ORDER BY number",
@@ -152,20 +149,20 @@ std::optional<Delivery> latest_delivery(Lake& lake, const std::string& sink) {
 }
 
 void record_owed(Lake& lake, const Delivery& delivery) {
-  auto bases = nlohmann::json::array();
-  for (const auto& [table, snapshot] : delivery.bases) {
-    bases.push_back({{"schema", table.schema}, {"table", table.table}, {"snapshot", snapshot}});
-  }
+  const Sql bases = duck::join_each(delivery.bases, [](const TableVersion& base) {
+    return sql("row({}, {}, {})", Literal{base.table.schema}, Literal{base.table.table}, base.snapshot);
+  });
   create_tables(lake);
   const Sql table = lake.bookkeeping(kOwed);
   const std::int64_t number = lake.connection().integer(sql("SELECT max(number) FROM {}", table)) + 1;
-  lake.connection().execute(
-      sql("INSERT INTO {} VALUES ({}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {})", table, number,
-          Literal{delivery.key}, Literal{delivery.sink()}, Literal{delivery.connection}, Literal{delivery.entity},
-          Literal{to_string(delivery.mode)}, Literal{nlohmann::json(delivery.key_columns).dump()},
-          Literal{delivery.table.schema}, Literal{delivery.table.table}, Literal{bases.dump()}, delivery.whole,
-          delivery.has_gap, delivery.write_sequence, Literal{lake.commit_id()}, Literal{delivery.run_id},
-          Literal{format_instant(now())}));
+  lake.connection().execute(sql(
+      "INSERT INTO {} (number, delivery_key, sink, connection, entity, mode, key_columns, schema_name, table_name, "
+      "bases, whole, has_gap, write_sequence, commit_id, run_id, owed_at) "
+      "VALUES ({}, {}, {}, {}, {}, {}, [{}], {}, {}, [{}], {}, {}, {}, {}, {}, {})",
+      table, number, Literal{delivery.key}, Literal{delivery.sink()}, Literal{delivery.connection},
+      Literal{delivery.entity}, Literal{to_string(delivery.mode)}, duck::literals(delivery.key_columns),
+      Literal{delivery.table.schema}, Literal{delivery.table.table}, bases, delivery.whole, delivery.has_gap,
+      delivery.write_sequence, Literal{lake.commit_id()}, Literal{delivery.run_id}, Literal{format_instant(now())}));
 }
 
 void record_delivered(Lake& lake, const Delivery& delivery, const std::string& run_id, std::int64_t rows) {

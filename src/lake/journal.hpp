@@ -22,7 +22,6 @@ class Journal {
   [[nodiscard]] const std::string& run_id() const { return run_id_; }
   /// As of the last commit.
   [[nodiscard]] const StoredTable* committed(const RelationName& name) const;
-  [[nodiscard]] bool is_pending(const RelationName& name) const { return undo_.contains(name.key()); }
   [[nodiscard]] bool has_passed(const std::string& test, const std::string& fingerprint) const;
 
   /// Opens a transaction unless one is open.

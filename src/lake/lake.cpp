@@ -21,9 +21,9 @@ const Code kUnreachable{"HW0403", "the lake cannot be opened",
                         "The target's catalog or its storage did not answer, or refused. The message is theirs."};
 
 const Code kNewerFormat{
-    "HW0404", "the lake was written by a newer Headwater",
-    "The bookkeeping in the `_headwater` schema has a format version. A Headwater that does not know "
-    "that version neither reads nor writes the lake."};
+    "HW0404", "the lake has a format that this Headwater does not know",
+    "DuckLake's catalog has a format version, and so has the bookkeeping in the `_headwater` schema. A Headwater that "
+    "does not know both neither reads nor writes the lake."};
 
 Sql attach_statement(const Catalog& catalog, const std::string& alias, const std::string& data_path, Access access,
                      std::optional<SnapshotId> snapshot) {
@@ -97,6 +97,11 @@ bool Lake::attach(const project::Project& project, const OpenOptions& options, s
     connection().execute(attach_statement(location, catalog(), data_path(), options.access, snapshot));
   } catch (const duck::QueryFailure& failure) {
     if (failure.error.message.starts_with("Existing DuckLake at metadata catalog")) return false;
+    if (const std::string& said = failure.error.message; said.starts_with("DuckLake catalog version mismatch: ")) {
+      // What follows in DuckLake's message is advice for its own ATTACH.
+      throw Failure(kNewerFormat, said.substr(0, said.find(". To automatically")), {},
+                    "upgrade Headwater if the catalog is the newer; the lake was left untouched");
+    }
     throw Failure(kUnreachable, fmt::format("the lake cannot be opened: {}", failure.what()),
                   target.catalog ? target.catalog->span : Span());
   }

@@ -1,8 +1,8 @@
 #include "lake/source_states.hpp"
 
 #include <map>
-#include <set>
 
+#include "base/text.hpp"
 #include "lake/bookkeeping.hpp"
 #include "lake/history.hpp"
 
@@ -15,18 +15,6 @@ using duck::sql;
 
 constexpr std::string_view kFiles = "loaded_files";
 constexpr std::string_view kStates = "source_states";
-
-/// Each is created by the first write that needs it.
-std::set<std::string, std::less<>> existing_tables(Lake& lake, SnapshotId snapshot) {
-  const auto found = lake.connection().query(
-      sql("SELECT table_name FROM {} t JOIN {} s USING (schema_id) WHERE schema_name = {} AND table_name IN ({}, {}) "
-          "AND t.begin_snapshot <= {}",
-          lake.metadata("ducklake_table"), lake.metadata("ducklake_schema"), Literal{kBookkeepingSchema},
-          Literal{kFiles}, Literal{kStates}, snapshot));
-  std::set<std::string, std::less<>> names;
-  for (const auto& row : found.rows) names.insert(row.text(0));
-  return names;
-}
 
 /// By sequence, the table that still holds each write's rows, of the tables that `entries` mentions.
 std::map<std::int64_t, StoredTable*> holders(Lake& lake, LakeState& state, const Sql& entries) {
@@ -53,13 +41,14 @@ void read_entries(Lake& lake, LakeState& state, std::string_view name, duck::Pat
   });
 }
 
-/// `values` is a query with `columns`.
+/// `values` is a query with `columns`, under their names.
 void add_entries(Lake& lake, const WriteRecord& write, std::string_view name, duck::Pattern columns,
                  const Sql& values) {
   lake.connection().execute(
       sql("CREATE TABLE IF NOT EXISTS {0} (sequence BIGINT, schema_name VARCHAR, table_name VARCHAR, table_id VARCHAR, "
           "run_id VARCHAR, loaded_at TIMESTAMPTZ, {1}); "
-          "INSERT INTO {0} SELECT {2}, {3}, {4}, {5}, {6}, CAST({7} AS TIMESTAMPTZ), * FROM ({8})",
+          "INSERT INTO {0} BY NAME SELECT {2} AS sequence, {3} AS schema_name, {4} AS table_name, {5} AS table_id, "
+          "{6} AS run_id, CAST({7} AS TIMESTAMPTZ) AS loaded_at, * FROM ({8})",
           lake.bookkeeping(name), sql(columns), write.sequence, Literal{write.name.schema}, Literal{write.name.table},
           Literal{write.table_id}, Literal{write.run_id}, Literal{format_instant(write.written_at)}, values));
 }
@@ -67,13 +56,13 @@ void add_entries(Lake& lake, const WriteRecord& write, std::string_view name, du
 }  // namespace
 
 void read_source_states(Lake& lake, LakeState& state) {
-  const auto existing = existing_tables(lake, state.snapshot.value_or(0));
-  if (existing.contains(kFiles)) {
+  const auto existing = bookkeeping_tables(lake, state.snapshot.value_or(0));
+  if (contains_name(existing, kFiles)) {
     read_entries(lake, state, kFiles, "path, stamp, checksum", [](connect::SourceState& source, const duck::Row& row) {
       source.files.push_back({row.text(1), row.text(2), row.text(3)});
     });
   }
-  if (existing.contains(kStates)) {
+  if (contains_name(existing, kStates)) {
     read_entries(lake, state, kStates, "state",
                  [](connect::SourceState& source, const duck::Row& row) { source.state = row.text(1); });
   }
@@ -84,9 +73,10 @@ void record_source_state(Lake& lake, const WriteRecord& write, const connect::So
     const Sql rows = duck::join_each(added.files, [](const connect::LoadedFile& file) {
       return sql("({}, {}, {})", Literal{file.path}, Literal{file.checksum}, Literal{file.stamp});
     });
-    add_entries(lake, write, kFiles, "path VARCHAR, checksum VARCHAR, stamp VARCHAR", sql("VALUES {}", rows));
+    add_entries(lake, write, kFiles, "path VARCHAR, checksum VARCHAR, stamp VARCHAR",
+                sql("FROM (VALUES {}) files(path, checksum, stamp)", rows));
   }
-  if (added.state) add_entries(lake, write, kStates, "state VARCHAR", sql("SELECT {}", Literal{*added.state}));
+  if (added.state) add_entries(lake, write, kStates, "state VARCHAR", sql("SELECT {} AS state", Literal{*added.state}));
 }
 
 }  // namespace hw::lake

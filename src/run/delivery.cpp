@@ -9,6 +9,7 @@
 #include "connect/registry.hpp"
 #include "duck/convert.hpp"
 #include "lake/changes.hpp"
+#include "lake/row_checks.hpp"
 
 namespace hw::run {
 namespace {
@@ -107,7 +108,7 @@ class Sender {
     if (merge != nullptr && std::ranges::all_of(merge->key, in_key)) return;
     if (request_.rows.text() == changes_.all_rows().text()) return refuse_repeats(request_.rows);
     refuse_repeats(sql("SELECT * FROM ({}) a SEMI JOIN ({}) b ON {}", changes_.all_rows(), request_.rows,
-                       lake::same_values(key_columns())));
+                       lake::same_values(request_.sink.key, "a", "b")));
   }
 
   /// An append may still be owed from before the model and its destination both gained or lost a column.

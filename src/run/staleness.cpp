@@ -179,6 +179,7 @@ std::optional<std::string> doubt_about(const Context& context, NodeId id) {
 
 std::vector<std::string> differences(const lake::Fingerprint& before, const lake::Fingerprint& now) {
   std::vector<std::string> reasons;
+  if (before.logic.empty()) return {"it was imported, or written by another version of Headwater"};
   if (before.logic != now.logic) return {"its logic changed"};
   for (const auto& [name, version] : now.inputs) {
     const auto old = before.inputs.find(name);
