@@ -1,5 +1,6 @@
 """Builds a project's environment in a scratch folder, for the program to inspect and put in place."""
 
+import platform
 import shutil
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from headwater.wire import Channel, Json, describe_error, serve
 
 
 def _why_stale(lock: Lock, root: Path, requirements: list[str], with_pyarrow: bool) -> str | None:
+    if not lock.covers_this_python():
+        return f"it is for Python {lock.requires_python}, and this is {platform.python_version()}"
     if added := [text for text in requirements if text not in lock.requirements]:
         return f"`{added[0]}` is under `packages:` but is not locked"
     if removed := [text for text in lock.requirements if text not in requirements]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -32,12 +33,17 @@ class Package:
 
 @dataclass(frozen=True)
 class Lock:
+    requires_python: str
+    """Markers and versions were chosen for these Pythons alone, as `>=3.11`."""
     requirements: list[str]
     packages: list[Package]
 
+    def covers_this_python(self) -> bool:
+        return sys.version_info[:2] >= tuple(map(int, self.requires_python.removeprefix(">=").split(".")))
+
     def text(self) -> str:
         packages = [{key: value for key, value in asdict(package).items() if value} for package in self.packages]
-        document = {"format": FORMAT, "requirements": self.requirements, "packages": packages}
+        document = {"format": FORMAT, **asdict(self), "packages": packages}
         return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
 
 
@@ -69,16 +75,14 @@ def _package(entry: dict[str, Any]) -> Package:
 
 
 def read_lock(path: Path) -> Lock:
+    """The program has refused a newer format already."""
     try:
         document = json.loads(path.read_bytes())
         if document["format"] != FORMAT:
-            raise Refusal(
-                "lock",
-                f"{path.name} has format {document['format']}, and this version of Headwater reads format {FORMAT}",
-                help="upgrade Headwater, or write the lock anew with `headwater install --upgrade`",
-            )
+            raise ValueError(f"{document['format']!r} is not a format")
+        python = _text(document["requires_python"], r">=[0-9]{1,4}\.[0-9]{1,4}", "a range of Pythons")
         requirements = [_text(text, r".+", "a requirement") for text in document["requirements"]]
-        return Lock(requirements, [_package(entry) for entry in document["packages"]])
+        return Lock(python, requirements, [_package(entry) for entry in document["packages"]])
     except KeyError as error:
         raise Refusal("lock", f"{path.name} is damaged: the key {error} is missing", help=REMAKE) from None
     except (ValueError, TypeError, AttributeError, RecursionError) as error:

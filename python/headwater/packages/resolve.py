@@ -77,15 +77,16 @@ def resolve(uv: Uv, requirements: list[str], with_pyarrow: bool, keep: Lock | No
         else:
             raise Refusal("failed", f"`{requirement}` is not a requirement", help="write a name such as `pandas>=2`")
 
+    python = f"{sys.version_info.major}.{sys.version_info.minor}"
     output = uv.scratch / "pylock.toml"
     if kept := [package for package in (keep.packages if keep else []) if not package.path and not package.url]:
         uv.file(output.name, pylock(kept))
     uv.run(
         "resolve the packages",
         *("pip", "compile", uv.file("requirements.in", lines), "--universal", "--only-binary=:all:"),
-        *("--python", sys.executable, "--format=pylock.toml", "--output-file", output),
+        *("--python", sys.executable, "--python-version", python, "--format=pylock.toml", "--output-file", output),
         # Headwater supplies the SDK itself. What an index has under that name is someone else's.
         *("--excludes", uv.file("excludes.txt", ["headwater"])),
     )
     entries = tomllib.loads(output.read_text(encoding="utf-8")).get("packages", [])
-    return Lock(requirements, [_package(entry, uv.root, local) for entry in entries])
+    return Lock(f">={python}", requirements, [_package(entry, uv.root, local) for entry in entries])

@@ -35,12 +35,13 @@ const Code kStaleLock{"HW0614", "headwater.lock is stale",
                       "`packages:`, or the files of a local package, changed after the lock was written. `headwater "
                       "install --update` brings the lock in line, and keeps the other versions."};
 const Code kUnreadableLock{"HW0615", "headwater.lock cannot be read",
-                           "The lock is damaged, or a newer Headwater wrote it. `headwater install --upgrade` writes "
-                           "it anew."};
+                           "A damaged lock is written anew by `headwater install --upgrade`. One that a newer "
+                           "Headwater wrote is never overwritten: upgrade Headwater, or delete the file."};
 const Code kNotInstalled{"HW0616", "the packages are not installed",
                          "The environment in .headwater/env is absent, or was built for other packages or another "
                          "lock. Only `headwater install` downloads anything, so run that."};
 
+constexpr int kLockFormat = 1;  ///< python/headwater/packages/lock.py reads and writes it
 constexpr int kReceiptFormat = 1;
 constexpr const char* kReceipt = "headwater.json";
 
@@ -55,6 +56,17 @@ std::set<std::string> requirements(const project::Project& project) {
 
 std::string lock_hash(const project::Project& project) {
   return fs::exists(lock_path(project)) ? hash_file(lock_path(project)).hex() : "";
+}
+
+void refuse_newer_lock(const project::Project& project) {
+  if (!fs::exists(lock_path(project))) return;
+  const Message lock = Message::parse(read_file(lock_path(project)), nullptr, false);
+  const auto format = lock.find("format");
+  if (format == lock.end() || !format->is_number() || *format <= kLockFormat) return;
+  throw Failure(
+      kUnreadableLock,
+      fmt::format("headwater.lock has format {}, and this Headwater knows only up to {}", format->dump(), kLockFormat),
+      {}, "upgrade Headwater; the file was left untouched");
 }
 
 /// The entry of `packages:` that a message names first, if it names one.
@@ -73,6 +85,7 @@ std::optional<Message> current_receipt(const project::Project& project) {
   const auto& packages = project.settings.packages;
   const auto refuse = [&](const char* message, const char* help) {
     if (packages.empty() && !fs::exists(lock_path(project))) return std::nullopt;
+    refuse_newer_lock(project);
     throw Failure(kNotInstalled, message, packages.empty() ? Span{} : packages.front().span, help);
   };
   if (!fs::exists(folder / kReceipt) || !fs::exists(folder / "bin/python")) {
@@ -161,6 +174,7 @@ Installation summary(const Message& built) {
 }  // namespace
 
 Installation install_packages(const project::Project& project, Locking locking) {
+  refuse_newer_lock(project);
   const Descriptor turn = take_turn(project.work_directory() / "install");
   const TemporaryDirectory scratch(project.work_directory() / "install");
   const auto fresh = scratch.path() / "env";
