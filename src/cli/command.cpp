@@ -1,5 +1,6 @@
 #include "cli/command.hpp"
 
+#include "base/diagnostic.hpp"
 #include "base/text.hpp"
 
 namespace hw::cli {
@@ -26,6 +27,11 @@ Option optional_argument(std::string name, std::string help) { return option(std
 
 Option arguments(std::string name, std::string help) { return repeated(std::move(name), "", std::move(help)); }
 
+Option required(Option option) {
+  option.required = true;
+  return option;
+}
+
 Option json_option() { return flag("--json", "Print the result as JSON"); }
 
 Option var_option() { return repeated("--var", "NAME=VALUE", "Set a variable"); }
@@ -36,6 +42,15 @@ Option selector_option() {
 
 Option exclude_option() { return repeated("--exclude", "SELECTOR", "Leave these out"); }
 
+Option offline_option() { return flag("--offline", "Open no connection, and skip what needs one"); }
+
+const std::vector<Option>& common_options() {
+  static const std::vector<Option> kOptions = {
+      option("--project", "DIR", "The project's folder; by default the nearest headwater.yml upward"),
+      option("--target", "TARGET", "The target to use; by default $HEADWATER_TARGET, else the lake in lake/")};
+  return kOptions;
+}
+
 std::optional<std::string> Invocation::value(const std::string& name) const {
   const auto all = values(name);
   return all.empty() ? std::nullopt : std::optional(all.back());
@@ -44,6 +59,21 @@ std::optional<std::string> Invocation::value(const std::string& name) const {
 std::vector<std::string> Invocation::values(const std::string& name) const {
   const auto found = given.find(name);
   return found == given.end() ? std::vector<std::string>() : found->second;
+}
+
+std::string output_format(const Invocation& invocation, const char* otherwise) {
+  const std::optional<std::string> format = invocation.value("--format");
+  if (!invocation.has("--json")) return format.value_or(otherwise);
+  if (format && format != "json") throw UsageError("--json and --format " + *format + " disagree", "give only one");
+  return "json";
+}
+
+std::string group_summary(const std::string& word) {
+  std::vector<std::string> parts;
+  for (const Command& command : all_commands()) {
+    if (command.name.starts_with(word + " ")) parts.push_back("`" + command.name + "`: " + command.summary);
+  }
+  return join(parts, ". ");
 }
 
 }  // namespace hw::cli

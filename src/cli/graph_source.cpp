@@ -117,13 +117,6 @@ LoadedGraph load_graph_from_column(const Invocation& invocation, analysis::Direc
                         : analysis::build_graph(project, analysis)};
 }
 
-std::string output_format(const Invocation& invocation) {
-  const std::optional<std::string> format = invocation.value("--format");
-  if (!invocation.has("--json")) return format.value_or("tree");
-  if (format && format != "json") throw UsageError("--json and --format " + *format + " disagree", "give only one");
-  return "json";
-}
-
 std::string diagram_text(const report::Diagram& diagram, const std::string& format) {
   return format == "dot" ? diagram.dot() : diagram.mermaid();
 }
@@ -132,7 +125,7 @@ std::vector<Option> column_options() {
   return {argument("COLUMN", "SCHEMA.TABLE.COLUMN, and after it any field of a struct"),
           choice("--format", {"tree", "json", "mermaid", "dot"}, "How to print it; a tree by default"),
           dbt_option(),
-          flag("--offline", "Skip what needs a connection"),
+          offline_option(),
           var_option(),
           json_option()};
 }

@@ -35,8 +35,6 @@ LoadedGraph load_graph(const Invocation& invocation);
 /// At least the part that lies in `direction` of the COLUMN argument.
 LoadedGraph load_graph_from_column(const Invocation& invocation, analysis::Direction direction);
 
-/// `--format`, or "json" for `--json`.
-std::string output_format(const Invocation& invocation);
 std::string diagram_text(const report::Diagram& diagram, const std::string& format);
 
 /// Those of `trace` and `impact`.

@@ -1,21 +1,15 @@
 #include <CLI/CLI.hpp>
-#include <cstdio>
+#include <cstdlib>
 
 #include "base/install.hpp"
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
+#include "cli/completion.hpp"
 #include "cli/failure.hpp"
 
 namespace hw::cli {
 namespace {
-
-const std::vector<Option>& common_options() {
-  static const std::vector<Option> kOptions = {
-      option("--project", "DIR", "The project's folder; by default the nearest headwater.yml upward"),
-      option("--target", "NAME", "The target to use; by default $HEADWATER_TARGET, else the lake in lake/")};
-  return kOptions;
-}
 
 void declare(CLI::App& app, const Option& option, Invocation& invocation) {
   if (option.count == Option::Count::Flag) {
@@ -40,9 +34,8 @@ CLI::App* declare(CLI::App& program, const Command& command, Invocation& invocat
   CLI::App* parent = &program;
   if (words.size() > 1) {
     const auto existing = program.get_subcommands([&](CLI::App* app) { return app->get_name() == words[0]; });
-    parent = existing.empty() ? program.add_subcommand(words[0])->require_subcommand(1) : existing[0];
-    const std::string& others = parent->get_description();
-    parent->description((others.empty() ? "" : others + "; ") + words[1] + ": " + command.summary);
+    parent = existing.empty() ? program.add_subcommand(words[0], group_summary(words[0]))->require_subcommand(1)
+                              : existing[0];
   }
   CLI::App* app = parent->add_subcommand(words.back(), command.summary);
   for (const auto& option : command.options) declare(*app, option, invocation);
@@ -50,19 +43,27 @@ CLI::App* declare(CLI::App& program, const Command& command, Invocation& invocat
   return app;
 }
 
-UsageError usage_error(CLI::App& program, const CLI::ParseError& error) {
-  const auto chosen = program.get_subcommands();
-  if (!chosen.empty()) return UsageError(error.what(), "see `headwater " + chosen[0]->get_name() + " --help`");
-  const auto extra = program.remaining();
-  if (extra.empty()) return UsageError("a command is needed", "see `headwater --help`");
+UsageError usage_error(CLI::App& app, const std::string& name, const CLI::ParseError& error) {
+  const auto chosen = app.get_subcommands();
+  if (!chosen.empty()) return usage_error(*chosen[0], name + " " + chosen[0]->get_name(), error);
+  const std::string help = "see `" + name + " --help`";
+  const auto extra = app.remaining();
   std::vector<std::string> names;
-  for (const auto* app : program.get_subcommands({})) names.push_back(app->get_name());
-  return UsageError("`" + extra[0] + "` is not a command", did_you_mean(extra[0], names, "see `headwater --help`"));
+  for (const auto* command : app.get_subcommands({})) names.push_back(command->get_name());
+  if (extra.empty()) return UsageError(names.empty() ? error.what() : "a command is needed", help);
+  if (extra[0].starts_with('-') && extra[0] != "--") {
+    for (const auto* option : app.get_options()) names.push_back(option->get_name());
+    return UsageError("`" + name + "` has no option `" + extra[0] + "`",
+                      did_you_mean(split(extra[0], '=')[0], names, help));
+  }
+  if (names.empty()) return UsageError(error.what(), help);
+  return UsageError("`" + extra[0] + "` is not a command", did_you_mean(extra[0], names, help));
 }
 
 }  // namespace
 
 Exit run_program(int argc, char** argv) {
+  if (std::getenv(kCompleteVariable) != nullptr) return complete({argv + 1, argv + argc});
   CLI::App program("Headwater compiles and runs SQL data pipelines.", "headwater");
   program.set_version_flag("--version", "headwater " + std::string(program_version()));
   program.require_subcommand(1);
@@ -78,7 +79,7 @@ Exit run_program(int argc, char** argv) {
     program.exit(help);
     return Exit::Success;
   } catch (const CLI::ParseError& error) {
-    return report_failure(usage_error(program, error), invocation);
+    return report_failure(usage_error(program, "headwater", error), invocation);
   }
 
   handle_interrupts();

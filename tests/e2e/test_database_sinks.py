@@ -85,7 +85,9 @@ def test_an_append_whose_arrival_was_never_recorded_is_not_repeated(project, dat
     (delivery,) = owed(project)
     project.cli("retry")
     assert database.rows("select id from t order by id") == [(1,), (1,), (2,)]
-    assert database.rows("select delivery_key, node from _headwater_deliveries") == [(delivery["key"], "main.m")]
+    assert database.rows("select delivery_key, node from _headwater_deliveries") == [
+        (delivery["delivery_key"], "main.m")
+    ]
     assert owed(project) == []
 
 

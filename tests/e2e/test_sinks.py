@@ -111,7 +111,7 @@ def test_a_delivery_can_be_given_up(project, db):
     model(project, [(0, "bad")], *annotations).run(status=1)
     model(project, [(1, "good")], *annotations).run(status=1)
     project.cli("deliveries", "--skip", "nonsense", "--yes", status=2)
-    project.cli("deliveries", "--skip", owed(project)[0]["key"], "--yes")
+    project.cli("deliveries", "--skip", owed(project)[0]["delivery_key"], "--yes")
     project.run()
     assert held(db) == [(1, "good")]
 

@@ -52,7 +52,7 @@ Exit check(const Invocation& invocation) {
 Command check_command() {
   return {"check",
           "Report every error in names, types, contracts and sinks",
-          {flag("--offline", "Skip what needs a connection"), var_option(), json_option()},
+          {offline_option(), var_option(), json_option()},
           check};
 }
 

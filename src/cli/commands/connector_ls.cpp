@@ -73,8 +73,8 @@ Exit list_connectors(const Invocation& invocation) {
     json["connectors"].push_back(connector_json(type.info));
     rows.push_back(connector_row(type.info));
   }
-  report::print(invocation.has("--json") ? report::to_text(json)
-                                         : text_table({"connector", "package", "source", "sink", "features"}, rows));
+  invocation.has("--json") ? report::print_json(json)
+                           : report::print(text_table({"connector", "package", "source", "sink", "features"}, rows));
   return Exit::Success;
 }
 

@@ -35,9 +35,9 @@ Exit test_connector(const Invocation& invocation) {
     const std::string detail = outcome.detail.empty() ? "" : ": " + printable(redact(outcome.detail));
     report::print(paint(kStyles.at(status), fmt::format("{:9}", kNames.at(status))) + check + detail + "\n");
   });
-  report::print(invocation.has("--json")
-                    ? report::to_text(json)
-                    : fmt::format("\n{} passed, {} failed, {} skipped\n", counts[0], counts[1], counts[2]));
+  invocation.has("--json")
+      ? report::print_json(json)
+      : report::print(fmt::format("\n{} passed, {} failed, {} skipped\n", counts[0], counts[1], counts[2]));
   return counts[1] == 0 ? Exit::Success : Exit::Problem;
 }
 
@@ -50,7 +50,7 @@ Command connector_test_command() {
       "connector test",
       "Run the acceptance suite on a connection",
       {argument("CONNECTION", "It is written to, in scratch entities that are removed afterwards"), check,
-       option("--source", "NAME", "The source to read, for a connector that is no sink"),
+       option("--source", "TABLE", "The source to read, for a connector that is no sink"),
        option("--read-with", "CONNECTION", "Reads back what a connector that is no source has written"), json_option()},
       test_connector};
 }

@@ -24,7 +24,7 @@ void skip(lake::Lake& lake, const Invocation& invocation) {
     if (std::ranges::find(chosen, &*found) == chosen.end()) chosen.push_back(&*found);
   }
   confirm(invocation,
-          fmt::format("Give up sending the rows of {}", chosen.size() == 1 ? "this delivery" : "these deliveries"));
+          fmt::format("give up sending the rows of {}", chosen.size() == 1 ? "this delivery" : "these deliveries"));
   const std::string run_id = random_id();
   lake.begin();
   for (const auto* delivery : chosen) lake::record_skipped(lake, *delivery, run_id);
@@ -45,7 +45,7 @@ Exit deliveries(const Invocation& invocation) {
   std::vector<std::vector<std::string>> rows;
   for (const auto& owed : lake ? lake::read_deliveries(*lake).owed : std::vector<lake::Delivery>()) {
     const std::string mode(to_string(owed.mode));
-    json["owed"].push_back({{"key", owed.key},
+    json["owed"].push_back({{"delivery_key", owed.key},
                             {"table", owed.table.str()},
                             {"connection", owed.connection},
                             {"entity", owed.entity},

@@ -18,9 +18,7 @@ const Code kNothingToCompare{"HW0153", "the other target has no lake",
                              "and nothing has been built there yet."};
 
 report::DiffFormat format_of(const Invocation& invocation) {
-  const auto format = invocation.value("--format").value_or(invocation.has("--json") ? "json" : "text");
-  if (invocation.has("--json") && format != "json")
-    throw UsageError("--json and --format " + format + " disagree", "give one");
+  const std::string format = output_format(invocation, "text");
   if (format == "json") return report::DiffFormat::Json;
   return format == "markdown" ? report::DiffFormat::Markdown : report::DiffFormat::Text;
 }
@@ -129,8 +127,7 @@ Command diff_command() {
        choice("--fail-on", {"breaking", "change"}, "Exit with status 1 on a breaking change, or on any"),
        repeated("--dbt", "MANIFEST", "Compare two dbt manifests: --dbt OLD --dbt NEW"),
        option("--data", "TARGET", "Compare the rows of the tables built here with that target's"),
-       repeated("--select", "SELECTOR", "With --data, compare only these"), flag("--offline", "Open no connection"),
-       var_option()},
+       repeated("--select", "SELECTOR", "With --data, compare only these"), offline_option(), var_option()},
       run_diff};
 }
 

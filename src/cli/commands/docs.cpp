@@ -26,11 +26,9 @@ Exit write_docs(const Invocation& invocation) {
 }  // namespace
 
 Command docs_command() {
-  Option out = option("--out", "FILE", "The HTML file to write");
-  out.required = true;
   return {"docs",
           "Write the explorer as one HTML file, with no table data",
-          {out, dbt_option(), flag("--offline", "Skip what needs a connection"), var_option()},
+          {required(option("--out", "FILE", "The HTML file to write")), dbt_option(), offline_option(), var_option()},
           write_docs};
 }
 

@@ -34,7 +34,7 @@ Exit explain(const Invocation& invocation) {
     json["codes"].push_back({{"code", code->id}, {"title", code->title}, {"explanation", code->explanation}});
     text += fmt::format("{}: {}\n", code->id, code->title) + (wanted ? "\n" + wrapped(code->explanation) : "");
   }
-  report::print(invocation.has("--json") ? report::to_text(json) : text);
+  invocation.has("--json") ? report::print_json(json) : report::print(text);
   return Exit::Success;
 }
 

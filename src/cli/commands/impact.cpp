@@ -8,7 +8,7 @@ namespace hw::cli {
 namespace {
 
 Exit show_impact(const Invocation& invocation) {
-  const std::string format = output_format(invocation);
+  const std::string format = output_format(invocation, "tree");
   const LoadedGraph loaded = load_graph_from_column(invocation, analysis::Direction::Downstream);
   const lineage::GraphIndex index(loaded.graph);
   const lineage::Impact impact = lineage::impact(index, index.column_named(invocation.value("COLUMN").value_or("")));

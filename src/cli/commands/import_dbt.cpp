@@ -116,12 +116,11 @@ Exit import_dbt(const Invocation& invocation) {
   folder.keep();
 
   constexpr std::size_t kShownNodes = 5;
-  report::print(invocation.has("--json")
-                    ? report::to_text(as_json(imported, adopted))
-                    : fmt::format("{}\n{}In {}, try `headwater check` and then `headwater run`.\n",
-                                  summary(imported, adopted, kShownNodes),
-                                  imported.remarks.empty() ? "" : "IMPORT.md has this list in full. ",
-                                  *invocation.value("DIR")));
+  invocation.has("--json")
+      ? report::print_json(as_json(imported, adopted))
+      : report::print(fmt::format(
+            "{}\n{}In {}, try `headwater check` and then `headwater run`.\n", summary(imported, adopted, kShownNodes),
+            imported.remarks.empty() ? "" : "IMPORT.md has this list in full. ", *invocation.value("DIR")));
   return Exit::Success;
 }
 

@@ -32,9 +32,9 @@ Exit init(const Invocation& invocation) {
     json["files"].push_back(file.path);
   }
   if (!fs::exists(folder / ".gitignore")) write_file(folder / ".gitignore", "/lake/\n/.headwater/\n");
-  report::print(invocation.has("--json")
-                    ? report::to_text(json)
-                    : fmt::format("Wrote an example project to {}. In that folder, try:\n\n  headwater run\n"
+  invocation.has("--json")
+      ? report::print_json(json)
+      : report::print(fmt::format("Wrote an example project to {}. In that folder, try:\n\n  headwater run\n"
                                   "  headwater trace marts.customers.lifetime_value\n  headwater serve\n",
                                   folder.string()));
   return Exit::Success;

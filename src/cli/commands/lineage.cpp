@@ -35,7 +35,7 @@ void print_events(const LoadedGraph& loaded) {
 }
 
 Exit show_lineage(const Invocation& invocation) {
-  const std::string format = output_format(invocation);
+  const std::string format = output_format(invocation, "tree");
   const LoadedGraph loaded = load_graph(invocation);
   if (format == "json") {
     print_document(loaded);
@@ -56,7 +56,7 @@ Command lineage_command() {
           "Show the inputs of every column",
           {selector_option(), exclude_option(),
            choice("--format", {"tree", "json", "mermaid", "dot", "openlineage"}, "How to print it; a tree by default"),
-           dbt_option(), flag("--offline", "Skip what needs a connection"), var_option(), json_option()},
+           dbt_option(), offline_option(), var_option(), json_option()},
           show_lineage};
 }
 

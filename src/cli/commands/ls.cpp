@@ -42,7 +42,7 @@ Command ls_command() {
   return {"ls",
           "List models, seeds and sources",
           {selector_option(), exclude_option(), flag("--long", "Show each one's kind, materialization, tags and file"),
-           dbt_option(), flag("--offline", "Skip what needs a connection"), var_option(), json_option()},
+           dbt_option(), offline_option(), var_option(), json_option()},
           list};
 }
 

@@ -43,6 +43,7 @@ Diagnostic explain(const duck::QueryFailure& failure, const analysis::MappedSql&
 }
 
 Exit query(const Invocation& invocation) {
+  const std::string format = output_format(invocation, "table");
   const bool has_macros = std::filesystem::exists(project_root(invocation) / "macros");
   const project::Project project = has_macros ? open_project(invocation) : open_settings(invocation);
   const analysis::Script script = compile(project, *invocation.value("SQL"));
@@ -58,8 +59,7 @@ Exit query(const Invocation& invocation) {
     if (runnable.mentions("pivot") && duck::find_references(connection, {runnable.query})[0].dynamic_pivot) {
       runnable.query = duck::sql("FROM {}", lake::StagedRows(connection, runnable.query).table());
     }
-    report::print_rows(connection, runnable.query,
-                       invocation.has("--json") ? "json" : invocation.value("--format").value_or("table"));
+    report::print_rows(connection, runnable.query, format);
   } catch (const duck::QueryFailure& failure) {
     throw Failure(explain(failure, script.statements.back(), *lake));
   }

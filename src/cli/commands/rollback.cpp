@@ -38,11 +38,12 @@ Exit rollback(const Invocation& invocation) {
 }  // namespace
 
 Command rollback_command() {
-  return {"rollback",
-          "Put a table back as it was, in a new snapshot",
-          {table_argument(), option("--to", "SNAPSHOT", "The snapshot to go back to"), wait_option(), yes_option(),
-           json_option()},
-          rollback};
+  return {
+      "rollback",
+      "Put a table back as it was, in a new snapshot",
+      {table_argument(), required(option("--to", "SNAPSHOT", "The snapshot to go back to, as `snapshots` lists it")),
+       wait_option(), yes_option(), json_option()},
+      rollback};
 }
 
 }  // namespace hw::cli
