@@ -23,9 +23,12 @@ file(CREATE_LINK "${CMAKE_SOURCE_DIR}/python/headwater" "${resources}/python/hea
 if(SKBUILD)
   set(bin "${SKBUILD_SCRIPTS_DIR}")
   set(lib "${SKBUILD_DATA_DIR}/lib/headwater")
+  set(licenses "${SKBUILD_METADATA_DIR}/licenses")
 else()
   set(bin bin)
   set(lib lib/headwater)
+  set(licenses share/doc/headwater)
+  install(FILES LICENSE NOTICE.md DESTINATION "${licenses}")
 endif()
 install(TARGETS headwater RUNTIME DESTINATION "${bin}")
 install(DIRECTORY "${HEADWATER_ENGINE}/extensions" DESTINATION "${lib}" PATTERN "tpc*" EXCLUDE)
@@ -39,4 +42,8 @@ install(CODE "
     cmake_path(GET library FILENAME name)
     file(REAL_PATH \"\${library}\" real)
     file(COPY_FILE \"\${real}\" \"\$ENV{DESTDIR}\${folder}/\${name}\")
-  endforeach()")
+  endforeach()
+  execute_process(COMMAND \"${Python3_EXECUTABLE}\" \"${CMAKE_SOURCE_DIR}/scripts/write_notices.py\"
+                  \"${CMAKE_BINARY_DIR}/THIRD_PARTY.txt\" \"${CMAKE_BINARY_DIR}\" \"${HEADWATER_ENGINE}\" \${needed}
+                  COMMAND_ERROR_IS_FATAL ANY)")
+install(FILES "${CMAKE_BINARY_DIR}/THIRD_PARTY.txt" DESTINATION "${licenses}")

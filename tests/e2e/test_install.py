@@ -37,6 +37,11 @@ def test_it_works_in_an_empty_environment(tmp_path, source):
     program = tmp_path / "env/bin/headwater"
     for line in run("ldd", program).splitlines():
         assert str(tmp_path) in line or any(name in line for name in SYSTEM_LIBRARIES), line
+    (licenses,) = tmp_path.glob("env/lib/*/site-packages/headwater-*.dist-info/licenses")
+    assert {file.name for file in licenses.iterdir()} == {"LICENSE", "NOTICE.md", "THIRD_PARTY.txt"}
+    notices = (licenses / "THIRD_PARTY.txt").read_text()
+    for name in ("Stichting DuckDB Foundation", "zstd, inside DuckDB", "yaml-cpp", "simdjson", "react-dom", "SIL Open"):
+        assert name in notices
     bare = {"env": {"HOME": str(tmp_path / "home")}, "cwd": tmp_path}
     for command in (["init"], ["run"], ["docs", "--out", "site.html"]):
         run(program, *command, **bare)
