@@ -55,6 +55,16 @@ def test_the_cursor_is_applied_in_the_database(project, database):
     assert project.rows("select id, note from raw.t order by id") == [(1, "old"), (2, "tie"), (3, "tie"), (4, "new")]
 
 
+@pytest.mark.parametrize("conforming", ["on", "off"])
+def test_a_backslash_in_a_cursor_is_text(project, postgres, conforming):
+    postgres.execute("create table t (name text); insert into t values ('a' || chr(92))")
+    postgres.execute(f'alter database "{postgres.database}" set standard_conforming_strings = {conforming}')
+    sources(project, postgres, t={"table": "t", "materialize": "append cursor=name"}).run()
+    postgres.execute("insert into t values ('a' || chr(92) || '!')")
+    project.run()
+    assert project.rows("from raw.t order by all") == [("a\\",), ("a\\!",)]
+
+
 def test_mistakes_are_reported_at_the_source(project, database):
     database.execute("create table t (id integer)")
     sources(project, database, a={"table": "nope"}, b={}, c={"query": "select nope from t"}, d={"table": "a.b.c"})

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/text.hpp"
 #include "connect/databases/failures.hpp"
 #include "connect/databases/values.hpp"
 
@@ -297,7 +298,8 @@ class Postgres final : public Session {
     const Identifier name{column.name};
     Sql later = sql("{} >= {}", name, Literal{column.type.id == TypeId::TimestampTz ? value + "+00" : value});
     if (column.type.id == TypeId::Varchar) {
-      later = sql(R"({}::text COLLATE "C" >= {})", name, Literal{value});
+      // In a plain literal, a backslash means what the server's `standard_conforming_strings` says.
+      later = sql(R"({}::text COLLATE "C" >= E{})", name, Literal{replace_all(value, "\\", "\\\\")});
     } else if (remote.wire.id == TypeId::Varchar && remote.takes != Takes::AnyNumber) {
       return {};
     }
