@@ -310,7 +310,7 @@ def test_translations_are_cached_and_failures_stay_in_their_model(tmp_path, monk
     monkeypatch.setenv("HEADWATER_PYTHON", str(tmp_path / "absent"))
     without, warnings = origins()
     assert without == [None, "?", "a.x"]
-    assert "pip install 'headwater[dbt]'" in warnings
+    assert "pip install 'sqlglot>=30.17,<31'" in warnings
     for python in (sys.executable, tmp_path / "absent"):
         monkeypatch.setenv("HEADWATER_PYTHON", str(python))
         found, warnings = origins()

@@ -21,8 +21,8 @@ const Code kUnparsed{"HW0705", "a dbt model's SQL cannot be parsed",
                      "Neither DuckDB nor sqlglot could read the model's compiled SQL as one query. Its columns are "
                      "opaque. Every other model is still resolved, up to this one."};
 const Code kNoSqlglot{"HW0706", "sqlglot is needed for this warehouse's SQL",
-                      "SQL that DuckDB cannot parse is translated by sqlglot, which is an optional extra: `pip install "
-                      "'headwater[dbt]'`. HEADWATER_PYTHON names another Python that has it."};
+                      "SQL that DuckDB cannot parse is translated by sqlglot, which is optional: `pip install "
+                      "'sqlglot>=30.17,<31'`, beside Headwater. HEADWATER_PYTHON names another Python that has it."};
 
 std::optional<std::vector<std::string>> whole_key(const std::string& name, const Warehouse& warehouse) {
   EditedSql quoted(name);
@@ -128,7 +128,7 @@ void translate(duck::Connection& connection, const Manifest& manifest, const std
       warning(kNoSqlglot,
               fmt::format("the SQL of {} needs sqlglot, which did not run: {}",
                           count_of(static_cast<std::int64_t>(causes.size()), "model"), causes.front()),
-              {}, "install it with `pip install 'headwater[dbt]'`"));
+              {}, "install it with `pip install 'sqlglot>=30.17,<31'`"));
 }
 
 std::vector<std::vector<std::string>> keys_of(const Node& node, const Warehouse& warehouse) {
