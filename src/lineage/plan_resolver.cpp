@@ -75,13 +75,6 @@ QueryFacts resolve_query(const duck::Bound& query, const TableLookup& lookup) {
   return facts;
 }
 
-std::optional<WrittenTable> written_table(const duck::Bound& statement) {
-  const plan::Operator* node = find_write(statement);
-  if (node == nullptr) return std::nullopt;
-  const plan::TableName& name = std::get<plan::Write>(node->step).table;
-  return WrittenTable{name.catalog, {name.schema, name.table}};
-}
-
 void resolve_write(const duck::Bound& statement, const TableLookup& lookup, QueryFacts& table) {
   Rows rows = walk::to_rows(table);
   std::set<std::string> relations(table.relations.begin(), table.relations.end());

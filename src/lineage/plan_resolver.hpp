@@ -25,15 +25,7 @@ using TableLookup = std::function<std::optional<ScannedTable>(std::string_view c
 /// One entry for each of `query.columns`. Without a plan, all are opaque.
 QueryFacts resolve_query(const duck::Bound& query, const TableLookup& lookup);
 
-struct WrittenTable {
-  std::string catalog;
-  RelationName name;
-};
-
-/// The table that an INSERT, UPDATE, DELETE or MERGE writes.
-std::optional<WrittenTable> written_table(const duck::Bound& statement);
-
-/// Adds what that statement does to `table`, which has one entry for each column of the table that it writes.
+/// Adds what an INSERT, UPDATE, DELETE or MERGE does to `table`, which has one entry for each column that it writes to.
 void resolve_write(const duck::Bound& statement, const TableLookup& lookup, QueryFacts& table);
 
 }  // namespace hw::lineage

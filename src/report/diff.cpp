@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "report/diagnostics.hpp"
+#include "report/json_values.hpp"
 #include "report/outline.hpp"
 
 namespace hw::report {
@@ -19,18 +20,6 @@ using analysis::diff::DataDifference;
 using analysis::diff::PartChange;
 using analysis::diff::RelationChange;
 using analysis::diff::Values;
-
-template <class T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-
-template <class Items, class Make>
-Json array_of(const Items& items, Make make) {
-  Json array = Json::array();
-  for (const auto& item : items) array.push_back(make(item));
-  return array;
-}
 
 Json part_json(const PartChange& part) {
   return {{"name", part.name},
