@@ -60,6 +60,13 @@ std::int64_t compact(Lake& lake) {
 }
 
 void remove_orphans(Lake& lake, bool dry_run, Vacuumed& result) {
+  // DuckLake takes the data path for a pattern, so under `shop[1]` it would find the files of `shop1`, and remove them.
+  if (lake.data_path().find_first_of("*?[") != std::string::npos) {
+    result.warnings.push_back(warning(
+        kForeignFiles, fmt::format("no orphan file was removed, because {} holds `*`, `?` or `[`", lake.data_path()),
+        {}, "DuckLake would take it for a pattern, and look in other folders too; move the lake to a plainer path"));
+    return;
+  }
   const auto call = [&](bool only_list) {
     return lake.connection()
         .query(sql("FROM ducklake_delete_orphaned_files({}, cleanup_all => true, dry_run => {})",

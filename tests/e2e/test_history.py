@@ -55,6 +55,15 @@ def test_vacuum_leaves_other_peoples_files(project):
     assert precious.exists()
 
 
+def test_vacuum_does_not_take_the_lakes_path_for_a_pattern(project):
+    grow(project, 20).run()
+    plain = shutil.copytree(project.root, project.root.with_name("shop1"))
+    files = set(plain.rglob("*.parquet"))
+    project.root = project.root.rename(project.root.with_name("shop[1]"))
+    assert "HW0441" in project.cli("vacuum").stderr
+    assert files and set(plain.rglob("*.parquet")) == files
+
+
 def test_status_shows_what_is_past_its_freshness(project):
     set_clock(project, "2026-01-01T00:00")
     project.write({"models/t.sql": "-- @freshness 6h\nselect 1 as x"}).run()
