@@ -1,6 +1,5 @@
 """A model on Spark against the same job submitted by hand, on a standalone cluster with two one-core workers."""
 
-import argparse
 import json
 import re
 import shutil
@@ -10,10 +9,11 @@ import time
 from pathlib import Path
 
 import duckdb
-from measure import EXTENSIONS, PROGRAM, Sample, report, side_by_side, timed
+from measure import EXTENSIONS, PROGRAM, Sample, options, report, side_by_side, timed
 from pyspark.sql.connect.session import SparkSession
 from spark_cluster import spark_cluster
 
+ROWS_AT_SCALE_ONE = 6_000_000
 TABLES = ("lineitem", "orders", "customer")
 # Both engines read this text alike. It returns a row for each of lineitem's.
 JOIN = """
@@ -70,9 +70,8 @@ def run_by_hand(spark: SparkSession, root: Path) -> Sample:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--scale", type=float, default=1, help="of TPC-H")
-    scale = parser.parse_args().scale
+    arguments = options(__doc__, rows=6_000_000).parse_args()
+    scale = arguments.rows / ROWS_AT_SCALE_ONE
     with tempfile.TemporaryDirectory() as folder, spark_cluster(java_options="-XX:+UseSerialGC") as cluster:
         small, large = Path(folder, "small"), Path(folder, "large")
         make_project(small, cluster.remote, scale / 10)
@@ -86,6 +85,7 @@ def main() -> None:
             lambda: run_by_hand(spark, large),
             lambda: run_model(large, "one_row"),
             lambda: timed([PROGRAM, "run", "on_duckdb", "--force"], cwd=large),
+            repeats=arguments.repeats,
         )
         spark.stop()
     ratio = (ours.seconds - fixed.seconds) / by_hand.seconds

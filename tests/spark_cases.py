@@ -149,7 +149,7 @@ EXPRESSIONS = {
         round(a, 1); a::int; a::hugeint * b * b; a::hugeint % b; a::boolean; a::varchar; a::decimal(12,2); a::double;
         a::float; try_cast(a as tinyint); try_cast(a as decimal(3,1)); (a % 100)::tinyint + 1::tinyint; a || '-' || b;
         concat(a, b); a in (0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11); if(a > 1000 and a < 0, error('never'), a);
-        if(a > 1000 and a < 0, 'x'::int, 1)""",
+        if(a > 1000 and a < 0, 'x'::int, 1); a + length(reverse('abc'))""",
     ),
     "bigs": Case(
         "edge.bigs", COMPARISONS + "a::hugeint + b; a::double; a::varchar; sign(a); try_cast(a as int); a / b"

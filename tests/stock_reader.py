@@ -15,7 +15,7 @@ def _engine():
 @contextlib.contextmanager
 def attached(project, write=False):
     connection = _engine().cursor()
-    lake = project.root / "lake"
+    lake = str(project.root / "lake").replace("'", "''")
     options = f"data_path '{lake}/data/', override_data_path" + ("" if write else ", read_only")
     connection.execute(f"attach 'ducklake:sqlite:{lake}/catalog.sqlite' as outside ({options})")
     try:

@@ -6,14 +6,14 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from . import wire
 from .wire import Json
 
 if TYPE_CHECKING:
-    from pyspark.sql.connect.dataframe import DataFrame
     from pyspark.sql.connect.session import SparkSession
+    from pyspark.sql.dataframe import DataFrame
 
 # What the translation relies on. They last for this job's session, whatever the cluster's defaults are.
 SETTINGS = {
@@ -34,7 +34,6 @@ SETTINGS = {
 # The client's own policy waits ten minutes for a server that is gone. Headwater starts the whole job again instead.
 RECONNECTIONS = 4
 SECONDS_TO_CANCEL = 2
-LONGEST_MESSAGE = 400
 LOST = re.compile(
     r"UNAVAILABLE|RETRIES_EXCEEDED|INVALID_HANDLE|NO_ACTIVE_SESSION|Session\w* (has )?changed|"
     r"ExecutorLostFailure|FetchFailed|SparkContext was shut down|stopped SparkContext|Master removed",
@@ -97,7 +96,7 @@ def write(rows: "DataFrame", job: Json) -> int:
     if job["split_by"] is not None:
         folders = ["_headwater_part"]
         rows = rows.withColumn(folders[0], functions.xxhash64(quoted(job["split_by"])))
-    counted = Observation()
+    counted: Any = Observation()  # `observe` is annotated with the classic client's class
     rows = rows.observe(counted, functions.count(functions.lit(1)).alias("rows"))
     writer = rows.write.option("mapreduce.fileoutputcommitter.marksuccessfuljobs", "false")
     writer.parquet(hadoop_path(job["folder"]), mode="error", partitionBy=folders)
@@ -128,7 +127,7 @@ def explain(error: BaseException) -> Json:
     message = re.split(r" (?:SQLSTATE: |If necessary set |Use [`']try_|Correct the value )", message)[0]
     is_lost = LOST.search(message) is not None
     return {
-        "message": message[:LONGEST_MESSAGE].removeprefix("[USER_RAISED_EXCEPTION] "),
+        "message": message.removeprefix("[USER_RAISED_EXCEPTION] "),
         "help": "check `remote` and that the cluster is up, and then run `headwater retry`" if is_lost else "",
         "transient": is_lost,
     }

@@ -50,7 +50,17 @@ class Folder {
   }
 
   [[nodiscard]] const connect::files::Storage& storage() const { return storage_; }
-  void keep() { is_kept_ = true; }
+
+  /// Hadoop leaves a checksum beside each local file, which nothing would ever remove.
+  void keep() {
+    is_kept_ = true;
+    if (storage_.is_remote()) return;
+    std::vector<std::filesystem::path> checksums;
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(storage_.root())) {
+      if (entry.path().extension() == ".crc") checksums.push_back(entry);
+    }
+    for (const auto& path : checksums) std::filesystem::remove(path);
+  }
 
   std::vector<std::string> files(const std::string& pattern) {
     std::vector<std::string> paths;
@@ -77,7 +87,10 @@ class EngineJob {
   Extracted run() {
     spark::Job job{.model = node_.name.str()};
     const bool is_direct = translate(job);
-    for (const auto& input : job.translation.inputs) job.files.push_back(files_of(input));
+    for (const auto& input : job.translation.inputs) {
+      job.files.push_back(files_of(input));
+      refuse_infinity(input, job.files.back());
+    }
     Columns columns = analysed_.binding->columns;
     if (is_direct) {
       columns.clear();
@@ -126,7 +139,9 @@ class EngineJob {
   }
 
   /// Bounds, so that the files' statistics usually answer.
-  void refuse_infinity(const spark::Input& input, const Sql& table) const {
+  void refuse_infinity(const spark::Input& input, const std::vector<std::string>& files) const {
+    if (files.empty()) return;
+    const Sql table = sql("read_parquet({}, hive_partitioning = false)", lake::file_list(files));
     for (const auto& column : input.columns) {
       if (column.type.id != TypeId::Date && !is_timestamp(column.type.id)) continue;
       const Sql found =
@@ -144,7 +159,6 @@ class EngineJob {
   std::vector<std::string> files_of(const spark::Input& input) {
     const auto& source = *std::ranges::find(task_.inputs, input.table, &EngineTask::Input::name);
     const Sql table = source.lake->table_at(source.name, source.snapshot);
-    refuse_infinity(input, table);
     if (cluster_reaches(*source.lake)) {
       if (auto files = lake::plain_files(context_.duck, *source.lake, source.name, source.snapshot, input.columns))
         return std::move(*files);

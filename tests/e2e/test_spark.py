@@ -59,7 +59,9 @@ def assert_case_agrees(project, name, case):
     assert not differences, "\n".join(f"{expression}: {text}" for expression, text in differences.items())
 
 
-@pytest.mark.parametrize("name", cases.EXPRESSIONS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=pytest.mark.long) if name == "subqueries" else name for name in cases.EXPRESSIONS]
+)
 def test_expressions_agree(edges, name):
     assert_case_agrees(edges, name, cases.EXPRESSIONS[name])
 
@@ -70,6 +72,7 @@ def test_expressions_agree_where_clocks_change(cluster, tmp_path, name):
     assert_case_agrees(project, name, cases.IN_NEW_YORK[name])
 
 
+@pytest.mark.long
 def test_queries_agree(edges):
     branches = [
         f"select {i} as n, x::bigint as x, y::bigint as y from ({sql}) t(x, y)" for i, sql in enumerate(cases.QUERIES)
@@ -92,6 +95,7 @@ def test_what_fails_on_duckdb_fails_on_spark(edges):
 
 
 def test_a_model_lands_in_the_lake_with_its_tests_and_history(project, cluster):
+    project.root = project.root.rename(project.root.with_name("it's [é] {a,b} 5%20"))
     model = """
         -- @engine big
         -- @test unique id
@@ -110,14 +114,14 @@ def test_a_model_lands_in_the_lake_with_its_tests_and_history(project, cluster):
     assert project.run()["marts.big"]["rows"] == 2
     assert read(project, "from marts.big order by id") == [(28, "N28!", 57), (29, "N29!", 57)]
     assert read(project, "from marts.after") == [(57,)]
-    assert is_sparks(project, "marts", "big")
+    assert len(list(project.root.glob("lake/data/marts/big/*/*"))) == 1
     assert built(project.run()) == set()
 
     project.write({"models/marts/big.sql": model.replace("select id,", "select 1 as id,")})
     assert project.run(status=1)["marts.big"]["tests"][0]["status"] == "failed"
-    assert "no orphan file was removed" not in project.cli("vacuum").stderr
-    assert len(list(project.root.glob("lake/data/marts/big/*/*.parquet"))) == len(files_of(project, "marts", "big"))
     project.root = project.root.rename(project.root.with_name("moved"))
+    assert "no orphan file was removed" not in project.cli("vacuum").stderr
+    assert len(list(project.root.glob("lake/data/marts/big/*/*.parquet"))) == 1
     assert project.rows("select id from marts.big order by id") == [(28,), (29,)]
 
 
@@ -230,6 +234,7 @@ def test_a_lost_worker_costs_only_time(project, cluster):
     assert read(project, "from slow") == read(project, SLOW)
 
 
+@pytest.mark.long
 def test_a_lost_driver_leaves_the_lake_alone_and_retry_finishes(project, cluster):
     project.env["HEADWATER_RETRY_DELAY_MS"] = "1"
     process = start_slow_job(project, cluster, 2000)

@@ -93,6 +93,7 @@ std::optional<Value> Scalars::fold(const Expression& expression) {
     if (type.id != TypeId::Interval)
       result.sql = cast(result.constant ? fill(pattern, {literal(*result.constant)}) : "NULL", type);
   } catch (const duck::QueryFailure& failure) {
+    connection_.execute(sql("ROLLBACK; BEGIN"));
     if (failure.error.type == "binder" || failure.error.type == "catalog") return std::nullopt;
     // It may be in a branch that no row takes.
     result = {cast(fmt::format("raise_error({})", literal(failure.error.message)), type)};

@@ -98,7 +98,7 @@ std::string translate_round(Scalars& scalars, const Expression& call, const Valu
     throw unsupported_call(call, "round to a constant number of places, from 0 to 22");
   const std::string& value = arguments[0].sql;
   if (signature(call)[0] != 'f') return fmt::format("round({}, {})", value, *places);
-  const std::string rounded = round_double(scalars, fmt::format("({} * 1E{})", value, *places));
+  std::string rounded = round_double(scalars, fmt::format("({} * 1E{})", value, *places));
   if (*places == 0) return rounded;
   return scalars.fill("IF(abs($0 * $2) < double('inf'), $1 / $2, $0)", {value, rounded, fmt::format("1E{}", *places)});
 }

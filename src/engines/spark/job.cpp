@@ -5,12 +5,15 @@
 #include <nlohmann/json.hpp>
 
 #include "base/install.hpp"
+#include "base/text.hpp"
 #include "connect/process/session.hpp"
 
 namespace hw::engines::spark {
 namespace {
 
 using connect::Message;
+
+constexpr std::size_t kLongestCause = 400;
 
 const Code kJobFailed{"HW0802", "a Spark job failed",
                       "Spark refused the job, a value made it fail, or the cluster could not be reached. The lake is "
@@ -40,7 +43,10 @@ Message request(const Engine& engine, const Job& job) {
 std::int64_t submit(const Engine& engine, const Job& job, const std::filesystem::path& directory) {
   const auto explain = [&](const Message& error) {
     Diagnostic diagnostic = connect::describe_error(kJobFailed, error);
-    diagnostic.message = fmt::format("{} failed on `{}`: {}", job.model, engine.name, diagnostic.message);
+    // It is redacted by now, so no part of a secret is left by the cut.
+    const std::string_view cause = diagnostic.message;
+    const std::size_t end = cause.size() > kLongestCause ? character_start(cause, kLongestCause) : cause.size();
+    diagnostic.message = fmt::format("{} failed on `{}`: {}", job.model, engine.name, cause.substr(0, end));
     return diagnostic;
   };
   connect::Session client({.name = fmt::format("the Spark client for {}", job.model),

@@ -117,7 +117,7 @@ class TimeCall {
     const bool keeps_offset = name == "minute" || name == "second";
     if (!keeps_offset && !contains_name({"year", "quarter", "month", "week", "day", "hour"}, name))
       throw refusal(fmt::format("to '{}'", name));
-    const std::string cut = cast(fmt::format("date_trunc('{}', {})", name, wall(1)), {TypeId::Timestamp});
+    std::string cut = cast(fmt::format("date_trunc('{}', {})", name, wall(1)), {TypeId::Timestamp});
     if (letters_[1] != 'z') return cut;
     if (!keeps_offset || scalars_.is_utc()) return scalars_.to_instant(cut);
     return fmt::format("timestamp_micros(unix_micros({}) - timestampdiff(MICROSECOND, {}, {}))", at(1), cut, wall(1));
