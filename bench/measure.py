@@ -15,6 +15,8 @@ ROOT = Path(__file__).resolve().parent.parent
 PROGRAM = Path(os.environ.get("HEADWATER", ROOT / "build/headwater"))
 EXTENSIONS = ROOT / "build/lib/headwater/extensions"
 os.environ.setdefault("HEADWATER_PYTHON", sys.executable)
+# Compiling their modules on every start would slow the peers unfairly.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 # For tuning on a busy machine. The targets are for wall time.
 BY_CPU = os.environ.get("BENCH_CLOCK") == "cpu"
 

@@ -94,7 +94,6 @@ Extracted extract_source(const JobContext& context) {
     return extracted;
   }
   extracted.rows = checked_rows(scan, node, analysed);
-  if (same_shape(scan.columns, analysed.table_columns)) extracted.files = scan.staged;
   extracted.record = [reading, &scan](lake::Lake& lake, const lake::WriteRecord& write) {
     if (scan.confirm) scan.confirm();
     lake::record_source_state(lake, write, {scan.files, scan.state});
