@@ -5,7 +5,7 @@ import secrets
 
 import pytest
 from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, NewTopic
+from confluent_kafka.admin import AclBinding, AdminClient, NewTopic
 from harness import ROOT
 from kafka_server import kafka_server
 from wheels import installed_project
@@ -65,6 +65,15 @@ class Topic:
 @pytest.fixture
 def topic(broker, template, tmp_path):
     return Topic(broker, template.fork(tmp_path / "project"))
+
+
+def test_reading_needs_no_right_to_a_consumer_group(topic):
+    denied = AclBinding("group", topic.name, "literal", "User:*", "*", "all", "deny")
+    topic.admin.create_acls([denied])[denied].result()
+    topic.send(("1", "one"))
+    topic.connections = topic.connections.replace("}", f", config: {{group.id: '{topic.name}'}}}}")
+    topic.source("materialize: append").run()
+    assert topic.project.rows("select key, value from raw.events") == [("1", "one")]
 
 
 def test_it_passes_the_acceptance_suite(topic):

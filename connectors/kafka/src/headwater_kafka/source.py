@@ -129,6 +129,9 @@ class BoundedRead:
             group = []
             for message in self._consumer.consume(_BATCH, 0.1):
                 error, partition, offset = message.error(), message.partition(), message.offset()
+                # librdkafka looks up the group's coordinator although nothing joins the group, and fetches anyway.
+                if error and error.code() == KafkaError.GROUP_AUTHORIZATION_FAILED:
+                    continue
                 if error and error.code() != KafkaError._PARTITION_EOF:
                     raise KafkaException(error)
                 if partition is None or offset is None or partition not in unfinished:
