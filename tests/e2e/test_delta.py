@@ -112,6 +112,8 @@ def test_an_existing_tables_types_bind_the_model(delta):
         ("t mode=replace", "select timestamp_ns '2026-01-01 00:00:00.123456789' as t", "would change in Delta"),
         ("t mode=replace partition_by=p", "select 1 as n, '' as p", "would store as NULL"),
         ("../t mode=replace", "select 1 as n", "not a folder under"),
+        ("%2E%2E/t mode=replace", "select 1 as n", "not a folder under"),
+        ("..\\t mode=replace", "select 1 as n", "not a folder under"),
     ],
 )
 def test_what_delta_would_change_is_refused(delta, sink, query, expected):

@@ -40,6 +40,13 @@ def test_a_newer_one_is_refused_and_left_untouched(old):
     assert path.read_bytes() == before
 
 
+@pytest.mark.parametrize("character", ["\0", "\ud83d"], ids=["NUL", "half a surrogate pair"])
+def test_text_that_no_file_holds_is_damage(old, character):
+    packages = json.loads((old.root / "headwater.lock").read_text())["packages"]
+    edit(old, packages=[package | {"path": "a" + character} for package in packages])
+    assert "HW0615" in old.cli("install", status=1).stderr
+
+
 def test_one_for_a_later_python_is_stale(old):
     edit(old, requires_python=">=3.99")
     assert "it is for Python >=3.99" in old.cli("install", status=1).stderr

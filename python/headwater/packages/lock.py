@@ -11,6 +11,8 @@ from headwater.packages.tools import Refusal
 
 FORMAT = 1
 REMAKE = "restore it from version control, or write it anew with `headwater install --upgrade`"
+_UNWRITABLE = re.compile(r"[\0\ud800-\udfff]")
+"""JSON can spell these, and no path or UTF-8 file holds them."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class Lock:
 
 def _text(value: Any, pattern: str, what: str) -> str:
     """Each value ends up in a requirements file, where a line break or a dash could start an option."""
-    if not isinstance(value, str) or not re.fullmatch(pattern, value):
+    if not isinstance(value, str) or not re.fullmatch(pattern, value) or _UNWRITABLE.search(value):
         raise ValueError(f"{value!r} is not {what}")
     return value
 

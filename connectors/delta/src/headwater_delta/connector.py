@@ -1,3 +1,4 @@
+import re
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -143,8 +144,13 @@ class Delta(Connector):
             shutil.rmtree(uri)
 
     def _uri(self, entity: str) -> str:
-        if "://" in entity or any(part in ("", ".", "..") for part in entity.rstrip("/").split("/")):
-            raise Error(f"`{entity}` is not a folder under the connection's root")
+        # The library reads the path as a URL, where `%2E%2E`, `..\` and `.<tab>.` all lead upward, and `#` ends it.
+        parts = entity.rstrip("/").split("/")
+        if re.search(r"[%\\?#\x00-\x1f]", entity) or any(part.strip() in ("", ".", "..") for part in parts):
+            raise Error(
+                f"`{entity}` is not a folder under the connection's root",
+                help="write it relative to `root`, with no `..`, `%`, `?`, `#` or backslash",
+            )
         return f"{self.options['root'].rstrip('/')}/{entity}"
 
     def _open(self, entity: str, version: int | None = None) -> DeltaTable | None:
