@@ -251,6 +251,9 @@ def test_a_lost_driver_leaves_the_lake_alone_and_retry_finishes(project, cluster
 @pytest.mark.parametrize(("suite", "scale", "count"), [("tpch", 0.1, 22), ("tpcds", 0.1, 99)])
 def test_every_tpc_query_agrees(project, suite, scale, count):
     names = add_tpc(project, suite, scale)
-    assert len(built(project.run()) & {f"spark.{name}" for name in names}) == count
+    assert len(names) == count
+    project.run("--exclude", "spark.*")
+    for first in range(0, count, 10):
+        project.run(*(f"spark.{name}" for name in names[first : first + 10]))
     sizes = [assert_same(project, name, TOLERANCE) for name in names]
     assert sum(size > 0 for size in sizes) > 0.8 * count
