@@ -4,6 +4,7 @@
 
 #include "analysis/open_source.hpp"
 #include "duck/convert.hpp"
+#include "lake/data_files.hpp"
 #include "lake/source_states.hpp"
 #include "run/job.hpp"
 #include "types/storage.hpp"
@@ -69,6 +70,40 @@ duck::Sql checked_rows(const connect::Scan& scan, const project::Node& node, con
   return duck::convert_query(scan.rows, projection);
 }
 
+/// Whether DuckLake reads a column of this type from another program's file just as from one of its own.
+bool is_plain_in_parquet(const Column& column) {
+  const TypeId id = column.type.id;
+  return id == TypeId::Boolean || id == TypeId::SmallInt || id == TypeId::Integer || id == TypeId::BigInt ||
+         id == TypeId::Float || id == TypeId::Double || id == TypeId::Decimal || id == TypeId::Varchar ||
+         id == TypeId::Date || id == TypeId::Timestamp || id == TypeId::TimestampTz;
+}
+
+/// The scan's staged file, linked into the lake, where it is the whole table and writing it again would change nothing.
+std::optional<std::vector<std::string>> link_into_lake(const JobContext& context, const connect::Scan& scan) {
+  const project::Node& node = context.project.nodes[context.node];
+  const analysis::NodeAnalysis& analysed = context.analysis.nodes[context.node];
+  const auto needs_no_check = [&](const Assignment& assignment) {
+    const Column& given = *find_column(scan.columns, assignment.from.name);
+    return (!given.nullable || assignment.from.nullable) &&
+           duck::convert({given, assignment.to, assignment.mode}).text() == to_sql(duck::Identifier{given.name}).text();
+  };
+  if (scan.staged.size() != 1 || !std::holds_alternative<project::strategy::Table>(node.write.strategy.value) ||
+      !same_shape(scan.columns, analysed.table_columns) || !std::ranges::all_of(scan.columns, is_plain_in_parquet) ||
+      column_names(scan.columns) != column_names(analysed.table_columns) ||
+      !std::ranges::all_of(analysed.assignments, needs_no_check)) {
+    return std::nullopt;
+  }
+  const std::filesystem::path folder = lake::new_file_folder(context.lake, node.name);
+  if (!folder.is_absolute()) return std::nullopt;
+  const std::filesystem::path file = folder / "rows.parquet";
+  std::error_code problem;
+  std::filesystem::create_directories(folder, problem);
+  if (!problem) std::filesystem::create_hard_link(scan.staged.front(), file, problem);
+  if (!problem) return std::vector{file.string()};
+  std::filesystem::remove(folder, problem);  // as on another file system
+  return std::nullopt;
+}
+
 }  // namespace
 
 Extracted extract_source(const JobContext& context) {
@@ -94,6 +129,7 @@ Extracted extract_source(const JobContext& context) {
     return extracted;
   }
   extracted.rows = checked_rows(scan, node, analysed);
+  extracted.files = link_into_lake(context, scan);
   extracted.record = [reading, &scan](lake::Lake& lake, const lake::WriteRecord& write) {
     if (scan.confirm) scan.confirm();
     lake::record_source_state(lake, write, {scan.files, scan.state});

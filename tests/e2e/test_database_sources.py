@@ -268,3 +268,14 @@ def test_no_password_is_shown_or_stored(project, request, kind):
     texts += [path.read_bytes() for path in project.root.rglob("*") if path.is_file()]
     for telltale in (PASSWORD[-7:], server.url.partition("@")[0][-9:], wrong[-6:]):
         assert not any(telltale.encode() in text for text in texts)
+
+
+def test_a_staged_file_that_the_lake_takes_over_hides_no_row_from_a_filter(project, duckdb_file):
+    duckdb_file.execute("""
+        create table t as select i, i / 2 as x, timestamp '2026-01-01' as seen, 'a' as s from range(130000) r(i);
+        insert into t values (-1, 'nan', 'infinity', repeat('z', 2000)), (-2, null, '-infinity', null)""")
+    sources(project, duckdb_file, t={"table": "t"}).run()
+    assert len(list(project.root.glob("lake/data/raw/t/*/rows.parquet"))) == 1
+    tests = ["x > 1e9", "x = 'nan'", "x is null", "seen > '3000-01-01'", "seen < '2000-01-01'", "s > 'y'"]
+    query = ", ".join(f"(select sum(i)::int from raw.t where {test}) as c{n}" for n, test in enumerate(tests))
+    assert project.rows(f"select {query}") == [(-1, -1, -2, -1, -2, -1)]
