@@ -3,9 +3,11 @@
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 import urllib.request
 from collections.abc import Callable, Iterator, Sequence
@@ -157,3 +159,30 @@ def spark_cluster(*settings: str, java_options: str = QUICK_JAVA) -> Iterator[Cl
         finally:
             for name in list(cluster.processes):
                 cluster.kill(name)
+
+
+@contextmanager
+def relay(port: int, server_port: int) -> Iterator[None]:
+    """Passes connections on to a server, and at its end breaks them all."""
+    sockets = [socket.create_server((HOST, port))]
+
+    def copy(source: socket.socket, sink: socket.socket) -> None:
+        with suppress(OSError):
+            while data := source.recv(65536):
+                sink.sendall(data)
+
+    def accept() -> None:
+        with suppress(OSError):
+            while True:
+                ends = [sockets[0].accept()[0], socket.create_connection((HOST, server_port))]
+                sockets.extend(ends)
+                for direction in (ends, ends[::-1]):
+                    threading.Thread(target=copy, args=direction, daemon=True).start()
+
+    threading.Thread(target=accept, daemon=True).start()
+    try:
+        yield
+    finally:
+        for end in sockets:
+            with suppress(OSError), end:
+                end.shutdown(socket.SHUT_RDWR)

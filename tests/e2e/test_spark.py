@@ -6,7 +6,8 @@ import pytest
 import spark_cases as cases
 import spark_cluster
 from harness import Project
-from spark_cluster import wait_until
+from servers import HOST, free_port
+from spark_cluster import relay, wait_until
 from spark_project import TOLERANCE, add_tpc, agree, assert_same, both_tables, on_both, settings
 from stock_reader import attached, built, read, set_clock, snapshot_count
 
@@ -244,6 +245,22 @@ def test_a_lost_driver_leaves_the_lake_alone_and_retry_finishes(project, cluster
     assert read(project, "from slow") == [(-1,)]
     cluster.start_driver()
     project.cli("retry")
+    assert read(project, "from slow") == read(project, SLOW)
+
+
+@pytest.mark.long
+def test_a_lost_connection_leaves_the_lake_alone_and_retry_finishes(project, cluster):
+    project.env["HEADWATER_RETRY_DELAY_MS"] = "1"
+    port = free_port()
+    project.write({"headwater.yml": settings(f"sc://{HOST}:{port}")})
+    with relay(port, cluster.port):
+        process = start_slow_job(project, cluster, 2000)
+    _, messages = process.communicate()
+    assert process.returncode == 1 and "main.slow failed on `big`: " in messages
+    wait_until(lambda: not cluster.running_jobs(), "the abandoned job to end")
+    assert read(project, "from slow") == [(-1,)]
+    with relay(port, cluster.port):
+        project.cli("retry")
     assert read(project, "from slow") == read(project, SLOW)
 
 
