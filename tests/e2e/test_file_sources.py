@@ -368,3 +368,32 @@ def test_s3_failures_are_explained_without_secrets(project, s3):
         unanswered.bind(("127.0.0.1", 0))
         connection = s3.yaml(endpoint=f"http://127.0.0.1:{unanswered.getsockname()[1]}")
         assert "that the server is up" in failure(source(project, "path: t.csv", connection))
+
+
+def test_a_new_file_that_lacks_a_column_never_drops_it(project):
+    source(project, "path: '*.csv', load: new_files").write({"data/a.csv": "id,amount\n1,10\n"}).run()
+    project.write({"data/b.csv": "id\n2\n"})
+    assert "add `on_schema_change: add`, or" in project.cli("run", status=1).stderr
+    source(project, "path: '*.csv', load: new_files, on_schema_change: sync").run()
+    assert table(project) == [("1", "10"), ("2", None)]
+
+
+def test_codes_in_a_stored_column_of_numbers_keep_their_zeros(project):
+    options = "path: '*.csv', load: new_files, cast: assign"
+    source(project, options).write({"data/a.csv": "id,zip\n1,80331\n"}).run()
+    assert "HW0536" in project.write({"data/b.csv": "id,zip\n2,01067\n"}).cli("run", status=1).stderr
+    source(project, options + ", on_schema_change: sync, columns: {id: BIGINT, zip: VARCHAR}").run()
+    assert table(project) == [("1", "80331"), ("2", "01067")]
+
+
+@pytest.mark.parametrize(
+    ("text", "status", "words"),
+    [
+        ("1,alice\n2,bob\n", 0, "`1` looks like a value"),
+        ("id,name\n1,a\nid,name\n2,b\n", 1, "line 3 repeats the header"),
+        ("lat;price\n52.520;1,50\n", 0, "`52.520` in column `lat` is read as 52520"),
+        ("a,b\n01/02/2026,31/01/2026\n", 0, "`01/02/2026` in column `a` is read as 2026-02-01"),
+    ],
+)
+def test_a_doubtful_reading_is_never_silent(project, text, status, words):
+    assert words in source(project, "path: t.csv").write({"data/t.csv": text}).cli("run", status=status).stderr

@@ -20,6 +20,11 @@ const Code kText{"HW0511", "a column is kept as text, just as it is written",
                  "such markers under `null_values:`. Spaces around text are kept unless `trim: true` is set. "
                  "Declaring the column's type, or setting `trim: false`, ends the warning."};
 
+const Code kCodes{"HW0536", "a column of numbers turns out to hold codes",
+                  "Earlier files gave this column a numeric type, and a new one has a value such as 01067, which a "
+                  "number would not keep. Declared as VARCHAR, with `on_schema_change: sync`, a stored column of whole "
+                  "numbers becomes text and keeps its rows. Declared as a number, it drops the zeros."};
+
 constexpr int kWidestDecimal = 38;
 constexpr int kQuickDecimal = 18;
 /// More decimal places than this come from floating point, and would soon overflow as DECIMAL in a product.
@@ -129,6 +134,7 @@ class Chooser {
       type = date_type(column);
       if (type.id != TypeId::Varchar) reading.date_formats = choose_formats(column);
     }
+    if (stored != nullptr && is_numeric(stored->type.id)) refuse_codes(column, *stored);
     if (type.id == TypeId::Varchar) warn_of_text(column);
     if (stored != nullptr && holds(stored->type, type, column.numbers[mark])) type = stored->type;
     return reading;
@@ -166,6 +172,9 @@ class Chooser {
     if (best.size() == 1 && column.numbers[best[0]].has_decimal_mark && is_plausible(best[0])) return best[0];
     if (best.front() == 0 && column.numbers[0].has_decimal_mark && has_commas_ && !has_semicolons_) return 0;
     if (marks_.size() == 1 && std::ranges::count(best, *marks_.begin()) > 0 && is_plausible(*marks_.begin())) {
+      const auto number =
+          parse_number(column.marked_number->value, kDecimalMarks.at(*marks_.begin()), settings_.thousands_separator);
+      if (best.size() > 1 && number) note_guess(column, *column.marked_number, number->str(), "decimal_separator");
       return *marks_.begin();
     }
     if (best.front() == 0 && column.numbers[0].has_decimal_mark && !has_semicolons_ && marks_.empty()) return 0;
@@ -189,7 +198,12 @@ class Chooser {
     if (column.dates == column.iso_dates) return {};
     auto best = best_formats(column);
     const auto is_settled = [&](std::size_t format) { return settled_formats_.contains(format); };
-    if (std::ranges::count_if(best, is_settled) == 1) best = {*std::ranges::find_if(best, is_settled)};
+    if (best.size() > 1 && std::ranges::count_if(best, is_settled) == 1) {
+      best = {*std::ranges::find_if(best, is_settled)};
+      const auto moment =
+          column.unclear_date ? parse_moment(column.unclear_date->value, formats_[best[0]]) : std::nullopt;
+      if (moment) note_guess(column, *column.unclear_date, moment->str(), "date_format");
+    }
     const std::string& format = formats_[best.front()];
     if (!column.unclear_date || (best.size() == 1 && !format.ends_with("%y"))) return {format};
     std::vector<std::string> choices;
@@ -209,6 +223,26 @@ class Chooser {
                   fmt::format("`{}` in column `{}`, on line {}, is an ambiguous {}", sample.value, column.name,
                               sample.place.line, what),
                   sample.place.span(), "in headwater.yml, add " + join(choices, ", or "));
+  }
+
+  /// A cast to the stored type would quietly make 1067 of 01067.
+  static void refuse_codes(const ColumnProfile& column, const Column& stored) {
+    if (!column.numbers[0].has_code) return;
+    throw Failure(kCodes,
+                  fmt::format("`{}` is stored as {}, but its new values have leading zeros or a `+`", column.name,
+                              to_string(stored.type)),
+                  {},
+                  fmt::format("declare the source's `columns:`, with `{}: VARCHAR`, and set `on_schema_change: sync`",
+                              column.name));
+  }
+
+  void note_guess(const ColumnProfile& column, const Sample& sample, const std::string& reading,
+                  std::string_view setting) const {
+    warnings_.push_back(note(kAmbiguous,
+                             fmt::format("`{}` in column `{}` is read as {}, in the way of another column",
+                                         sample.value, column.name, reading),
+                             sample.place.span(),
+                             fmt::format("set `{}:` to say how it is written, or declare it as VARCHAR", setting)));
   }
 
   void warn_of_text(const ColumnProfile& column) {

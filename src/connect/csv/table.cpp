@@ -49,6 +49,11 @@ bool is_number(std::string_view text) {
 
 bool is_data(const Cell& cell) { return is_number(unpadded(cell.raw)) || parse_iso_moment(unpadded(cell.raw)); }
 
+/// A year may well name a column.
+bool is_no_name(const Cell& cell) {
+  return is_data(cell) && !(cell.raw.size() == 4 && (cell.raw.starts_with("19") || cell.raw.starts_with("20")));
+}
+
 /// Passes the byte order mark, Excel's `sep=;` line and the rows that `skip_rows` leaves out.
 Range skip_preamble(const TextFile& file, const Settings& settings, std::optional<char>& delimiter) {
   Range range;
@@ -205,6 +210,15 @@ void number_columns(Table& table, std::size_t width, const Declared& declared) {
       fmt::format("name the column, or add `skip_rows: {}` if the header is the next row", table.header.line));
 }
 
+/// As where two files were joined end to end.
+void check_not_header(const Table& table, const Record& record) {
+  const auto is_name = [](const Cell& cell, const std::string& name) { return unpadded(cell.raw) == name; };
+  if (table.names.size() < 2 || !std::ranges::equal(record.cells, table.names, is_name)) return;
+  throw Failure(kHeader, fmt::format("line {} repeats the header", record.line),
+                place_of(table.file, record.line, record.text, record.text).span(),
+                "remove that line, or keep the parts as separate files and match them with a glob");
+}
+
 std::int64_t count_rows(const Table& table) {
   RecordReader reader(table.file, table.delimiter, table.rows);
   std::int64_t count = 0;
@@ -248,11 +262,7 @@ Table find_table(const TextFile& file, const Settings& settings, const Declared&
   std::size_t index = header_index(head, may_skip);
   read_row(index);
   // What is under a title must be a header. If it has data, the supposed title was the header.
-  if (index != first && std::ranges::any_of(record.cells, [](const Cell& cell) {
-        return is_data(cell) && !(cell.raw.size() == 4 && (cell.raw.starts_with("19") || cell.raw.starts_with("20")));
-      })) {
-    read_row(index = first);
-  }
+  if (index != first && std::ranges::any_of(record.cells, is_no_name)) read_row(index = first);
   table.header = place_of(file, record.line, record.text, record.text);
   check_quoting(table, record);
   if (record.cells.size() > kMostColumns) {
@@ -267,6 +277,14 @@ Table find_table(const TextFile& file, const Settings& settings, const Declared&
   if (!settings.header && std::ranges::all_of(record.cells, [](const Cell& c) { return c.is_blank() || is_data(c); })) {
     throw Failure(kHeader, fmt::format("line {} holds values, not the names of columns", record.line),
                   table.header.span(), "add a header row, or `header: false`; `header: true` takes these as names");
+  }
+  if (const auto value = std::ranges::find_if(record.cells, is_no_name);
+      !settings.header && value != record.cells.end()) {
+    notes.push_back(warning(
+        kHeader,
+        fmt::format("line {} is taken as the header, but `{}` looks like a value", record.line, excerpt(value->raw)),
+        table.place(record, *value).span(),
+        "add `header: false` if this row is data, or `header: true` if it holds the names"));
   }
   read_names(table, record, declared);
   table.rows = reader->rest();
@@ -300,6 +318,7 @@ void for_each_row(const Table& table, const Settings& settings, const Declared& 
     for (const std::size_t i : unnamed) {
       if (i < cells.size() && !cells[i].is_blank()) refuse_unnamed(table, record, i);
     }
+    check_not_header(table, record);
     totals.reset();
     if (!settings.footer_rows && looks_like_totals(record)) totals = table.place(record, cells.front());
     each(record);
