@@ -44,9 +44,9 @@ std::vector<NamedWindow> list_windows(duck::Connection& connection, const projec
 std::optional<Window> parse_local_time(duck::Connection& connection, const std::string& text,
                                        const std::string& timezone) {
   const auto parsed = connection.query(
-      sql("SELECT epoch_us(timezone({0}, coalesce(day, moment))), epoch_us(timezone({0}, coalesce(day + INTERVAL 1 "
-          "DAY, moment + to_microseconds(1)))) "
-          "FROM (SELECT try_strptime({1}, '%Y-%m-%d') AS day, "
+      sql("SELECT epoch_us(timezone({0}, coalesce(month, day, moment))), epoch_us(timezone({0}, "
+          "coalesce(month + INTERVAL 1 MONTH, day + INTERVAL 1 DAY, moment + to_microseconds(1)))) "
+          "FROM (SELECT try_strptime({1}, '%Y-%m') AS month, try_strptime({1}, '%Y-%m-%d') AS day, "
           "try_strptime(replace({1}, 'T', ' '), ['%Y-%m-%d %H', '%Y-%m-%d %H:%M', '%Y-%m-%d %H:%M:%S']) AS moment)",
           Literal{timezone}, Literal{text}));
   const duck::Row& row = parsed.rows[0];

@@ -19,8 +19,12 @@ const Code kOldWindows{
     "When a table without partitions changes, nothing says which windows that affects, so a run "
     "rebuilds only the recent ones. Backfill with `--from` and `--to` if the change reaches further."};
 
-void warn_of_old_windows(const Context& context, NodeId id, const Assessment& assessment, duck::Connection& connection,
-                         Diagnostics& warnings) {
+bool is_sound(const analysis::NodeAnalysis& analysed) {
+  return analysed.binding && !analysed.has_errors && analysed.state == analysis::NodeState::Bound;
+}
+
+void warn_of_old_windows(const Context& context, NodeId id, duck::Connection& connection, Diagnostics& warnings) {
+  const Assessment assessment = assess(context, id, peek_version(context, id, connection));
   std::map<std::string, std::vector<std::string>> labels;
   for (const auto& state : window_states(context, id, &assessment, connection)) {
     if (state.kind != WindowState::Kind::Built) continue;
@@ -59,9 +63,9 @@ void imagine_write(Context& context, NodeId id, lake::Versions versions,
   if (context.strategy_as<strategy::View>(id) != nullptr) context.view_versions[id] = std::move(versions);
 }
 
-void plan_node(Context& context, NodeId id, duck::Connection& connection, PlannedNode& planned, Diagnostics& warnings) {
+void plan_node(Context& context, NodeId id, duck::Connection& connection, PlannedNode& planned) {
   const analysis::NodeAnalysis& analysed = context.analysed(id);
-  if (!analysed.binding || analysed.has_errors || analysed.state != analysis::NodeState::Bound) {
+  if (!is_sound(analysed)) {
     const bool is_broken = analysed.has_errors || analysed.state == analysis::NodeState::Blocked;
     planned.reasons = {is_broken ? "it or an input has errors" : "its columns are known only once it runs"};
     return imagine_write(context, id, {random_id()}, {});
@@ -70,7 +74,6 @@ void plan_node(Context& context, NodeId id, duck::Connection& connection, Planne
   planned.reasons = assessment.reasons;
   std::vector<lake::NamedWindow> windows;
   if (context.strategy_as<strategy::Windowed>(id) != nullptr) {
-    warn_of_old_windows(context, id, assessment, connection, warnings);
     WindowPlan plan = plan_windows(context, id, assessment, connection);
     planned.reasons = std::move(plan.reasons);
     windows = std::move(plan.windows);
@@ -101,6 +104,15 @@ std::vector<RelationName> orphaned_tables(const project::Project& project, const
 
 Plan plan_run(Context& context, duck::Connection& connection) {
   Plan plan{.orphans = orphaned_tables(context.project, context.journal.state())};
+  std::vector<NodeId> partitioned;
+  // Before any write is imagined: an input that only may change is no reason for a backfill.
+  for (NodeId id = 0; id < context.project.nodes.size(); ++id) {
+    if (context.options.selected[id] && context.strategy_as<strategy::Windowed>(id) != nullptr &&
+        is_sound(context.analysed(id)))
+      partitioned.push_back(id);
+  }
+  for (const NodeId id : partitioned.empty() ? partitioned : context.analysis->order) follow_view(context, id);
+  for (const NodeId id : partitioned) warn_of_old_windows(context, id, connection, plan.warnings);
   for (const NodeId id : context.analysis->order) {
     if (!context.options.selected[id]) {
       follow_view(context, id);
@@ -113,7 +125,7 @@ Plan plan_run(Context& context, duck::Connection& connection) {
     }
     planned.is_overdue =
         node.freshness && (!planned.written_at || *planned.written_at + *node.freshness < context.time);
-    plan_node(context, id, connection, planned, plan.warnings);
+    plan_node(context, id, connection, planned);
     plan.nodes.push_back(std::move(planned));
   }
   return plan;

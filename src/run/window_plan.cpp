@@ -63,7 +63,7 @@ lake::Window backfill_range(const RunOptions& options, duck::Connection& connect
   const auto parse = [&](const char* flag, const std::string& text) {
     if (const auto span = lake::parse_local_time(connection, text, timezone)) return *span;
     throw UsageError(fmt::format("{} takes a date or a time, not `{}`", flag, text),
-                     "write 2026-01-31, or '2026-01-31 08:00'");
+                     "write 2026-01, 2026-01-31, or '2026-01-31 08:00'");
   };
   return {options.from ? parse("--from", *options.from).start : Instant::min(),
           options.to ? parse("--to", *options.to).end : Instant::max()};
@@ -137,6 +137,23 @@ WindowPlan plan_windows(const Context& context, NodeId id, const Assessment& ass
     plan.reasons.insert(plan.reasons.begin(), assessment.reasons.begin(), assessment.reasons.end());
   }
   return plan;
+}
+
+void check_backfill_has_windows(const Context& context, duck::Connection& connection) {
+  std::string help = "they are for tables that are `@partitioned` by time, and none is selected";
+  for (NodeId id = 0; id < context.project.nodes.size(); ++id) {
+    const auto* windowed = context.strategy_as<Windowed>(id);
+    if (windowed == nullptr || !context.options.selected[id]) continue;
+    const lake::Window range = backfill_range(context.options, connection, windowed->timezone);
+    const auto windows = lake::list_windows(connection, *windowed, context.time);
+    if (std::ranges::any_of(windows, [&](const lake::NamedWindow& named) { return overlap(named.window, range); }))
+      return;
+    const std::string name = context.node(id).name.str();
+    help = windows.empty()
+               ? name + " starts in the future"
+               : fmt::format("{} has windows from {} to {}", name, windows.front().label, windows.back().label);
+  }
+  throw UsageError("--from and --to cover no window", help);
 }
 
 void check_backfill_range(const RunOptions& options, duck::Connection& connection) {

@@ -35,6 +35,9 @@ struct WindowPlan {
 /// What a run builds: the windows from `--from` to `--to`, or else all that are not Built.
 WindowPlan plan_windows(const Context& context, NodeId id, const Assessment& assessment, duck::Connection& connection);
 
+/// Throws a UsageError where no selected table has a window from `--from` to `--to`.
+void check_backfill_has_windows(const Context& context, duck::Connection& connection);
+
 /// Throws a UsageError where `--from` or `--to` is no time, or they are in the wrong order.
 void check_backfill_range(const RunOptions& options, duck::Connection& connection);
 

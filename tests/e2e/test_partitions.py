@@ -122,3 +122,14 @@ def test_a_test_of_completeness_lets_a_long_first_build_through(project):
         .run()
     )
     assert nodes["main.t"]["windows"] == 12
+
+
+def test_a_backfill_takes_a_month_and_must_cover_a_window(project):
+    set_clock(project, "2026-01-05T12:00")
+    source(project, 1).write({"models/t.sql": "-- @partitioned daily column=day start=2025-12-30\nfrom src"}).run()
+    source(project, 2)
+    assert "older window" not in project.cli("status").stderr
+    assert project.run("--from", "2025-12", "--to", "2025-12")["main.t"]["windows"] == 2
+    assert "after 4 older windows" in project.cli("status").stderr
+    assert "has windows from 2025-12-30 to 2026-01-05" in project.cli("run", "--to", "2025-11", status=2).stderr
+    assert "none is selected" in project.cli("run", "src", "--from", "2026-01", status=2).stderr
