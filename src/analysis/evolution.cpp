@@ -29,6 +29,19 @@ const Code kLogicChange{"HW0117", "the query changed, and the table keeps older 
                         "the default, keeps them. `rebuild` builds the table again, and `fail` stops until you do. "
                         "Comments, layout and aliases are no change."};
 
+const Code kDropsColumn{"HW0118", "the next write drops a stored column",
+                        "`@on_schema_change sync` drops a column that the query no longer has, with its values, and a "
+                        "renamed column looks just so. To keep them under a new name, first rename the stored column "
+                        "with DuckDB: ALTER TABLE ... RENAME COLUMN. A run asks before it drops a column of an scd2 "
+                        "table, of an incremental source, or on a protected target."};
+
+/// As a model's annotation, or as a key of a source's or a seed's entry.
+std::string policy_option(const project::Node& node, std::string_view policy) {
+  if (node.kind() != "model") return fmt::format("`on_schema_change: {}`", policy);
+  return fmt::format("`{} @on_schema_change {}`", std::holds_alternative<project::SqlModel>(node.body) ? "--" : "#",
+                     policy);
+}
+
 Span strategy_span(const project::Node& node) {
   return node.write.strategy.span.file ? node.write.strategy.span : node.span;
 }
@@ -65,8 +78,13 @@ bool may_continue(const project::Node& node, const lake::WriteRecord& last, Node
 /// Works out the table after a write, from the stored columns and those that the model now has.
 class Evolution {
  public:
-  Evolution(const project::Node& node, const Columns& stored, NodeAnalysis& analysed)
-      : node_(node), stored_(stored), analysed_(analysed), policy_(node.write.on_schema_change) {}
+  /// `sees_a_part` where the new columns are those of only some files, which says nothing of the others.
+  Evolution(const project::Node& node, const Columns& stored, bool sees_a_part, NodeAnalysis& analysed)
+      : node_(node),
+        stored_(stored),
+        analysed_(analysed),
+        policy_(node.write.on_schema_change),
+        sees_a_part_(sees_a_part) {}
 
   void run() {
     for (const auto& column : stored_) keep(column);
@@ -93,8 +111,9 @@ class Evolution {
 
   [[nodiscard]] std::string help() const {
     if (!cure_) return refresh_help(node_);
-    return fmt::format("add `-- @on_schema_change {}`, or {}", cure_ == OnSchemaChange::Add ? "add" : "sync",
-                       refresh_help(node_));
+    const bool offers_drop = cure_ == OnSchemaChange::Add && lacks_column_ && !sees_a_part_;
+    return fmt::format("add {}{}, or {}", policy_option(node_, cure_ == OnSchemaChange::Add ? "add" : "sync"),
+                       offers_drop ? " to keep the stored values, or `sync` to drop them" : "", refresh_help(node_));
   }
 
   void add(const Column& column) {
@@ -107,14 +126,24 @@ class Evolution {
     result_.push_back(column);
   }
 
+  void miss(const Column& stored) {
+    lacks_column_ = true;
+    if (policy_ == OnSchemaChange::Fail) {
+      differ(stored.name, fmt::format("`{}` is gone", stored.name), OnSchemaChange::Add);
+    } else if (policy_ == OnSchemaChange::Add || sees_a_part_) {
+      result_.push_back({stored.name, stored.type});
+    } else {
+      analysed_.diagnostics.push_back(warning(
+          kDropsColumn,
+          fmt::format("the next write drops `{}` from {}, with its stored values", stored.name, node_.name.str()),
+          strategy_span(node_),
+          fmt::format("{} keeps them; for a rename, see `headwater explain HW0118`", policy_option(node_, "add"))));
+    }
+  }
+
   void keep(const Column& stored) {
     const Column* wanted = find_column(analysed_.table_columns, stored.name);
-    if (wanted == nullptr) {
-      if (policy_ == OnSchemaChange::Fail)
-        differ(stored.name, fmt::format("`{}` is gone", stored.name), OnSchemaChange::Sync);
-      if (policy_ == OnSchemaChange::Add) result_.push_back({stored.name, stored.type});
-      return;
-    }
+    if (wanted == nullptr) return miss(stored);
     result_.push_back({stored.name, stored.type, wanted->nullable});
     const auto assignment =
         std::ranges::find_if(analysed_.assignments, [&](const auto& a) { return a.to.name == wanted->name; });
@@ -125,14 +154,17 @@ class Evolution {
 
   /// A contract fixes the type. Without one, the stored type stays if the cast rules let the new values into it.
   void retype(const Column& stored, const Column& wanted, Assignment& assignment) {
-    const bool widens = weakest_mode(stored.type, wanted.type) == CastMode::Strict &&
-                        !(wanted.type.id == TypeId::Decimal && stored.type.id == TypeId::Decimal &&
-                          wanted.type.width - wanted.type.scale < stored.type.width - stored.type.scale);
+    const bool is_declared = node_.write.contract && find_column(node_.write.contract->columns, wanted.name) != nullptr;
+    const bool becomes_code = is_declared && is_integer(stored.type.id) && wanted.type == Type{TypeId::Varchar};
+    const bool widens =
+        becomes_code || (weakest_mode(stored.type, wanted.type) == CastMode::Strict &&
+                         !(wanted.type.id == TypeId::Decimal && stored.type.id == TypeId::Decimal &&
+                           wanted.type.width - wanted.type.scale < stored.type.width - stored.type.scale));
     if (policy_ == OnSchemaChange::Sync && widens) {
       result_.back().type = wanted.type;
       return;
     }
-    if (node_.write.contract && find_column(node_.write.contract->columns, wanted.name) != nullptr) {
+    if (is_declared) {
       return differ(stored.name,
                     fmt::format("`{}` is declared {}, but stored as {}", stored.name, to_string(wanted.type),
                                 to_string(stored.type)),
@@ -146,7 +178,7 @@ class Evolution {
       assignment.in_place = false;
     }
     for (auto& refusal : refusals) {
-      refusal.notes.push_back(widens ? "`-- @on_schema_change sync` would widen the stored column"
+      refusal.notes.push_back(widens ? policy_option(node_, "sync") + " would widen the stored column"
                                      : refresh_help(node_));
     }
     append(analysed_.diagnostics, refusals);
@@ -156,6 +188,8 @@ class Evolution {
   const Columns& stored_;
   NodeAnalysis& analysed_;
   OnSchemaChange policy_;
+  bool sees_a_part_;
+  bool lacks_column_ = false;
   Columns result_;
   std::vector<std::string> differences_;
   std::string first_;
@@ -172,6 +206,10 @@ const lake::StoredTable* stored_table(const lake::LakeState& state, const projec
 bool holds_only_copy(const project::Node& node, const lake::StoredTable& stored) {
   const std::string layout = stored.last ? stored.last->layout : lake::layout_of(node.write.strategy.value);
   return layout.starts_with("scd2") || (!layout.empty() && std::holds_alternative<project::Source>(node.body));
+}
+
+bool drops_stored_column(const NodeAnalysis& analysed) {
+  return std::ranges::count(analysed.diagnostics, &kDropsColumn, &Diagnostic::code) > 0;
 }
 
 void fit_stored_table(const project::Project& project, NodeId id, const AnalysisOptions& options,
@@ -191,7 +229,8 @@ void fit_stored_table(const project::Project& project, NodeId id, const Analysis
   }
   analysed.continues = stored != nullptr;
   if (columns != nullptr && !std::holds_alternative<project::strategy::Manual>(node.write.strategy.value)) {
-    Evolution(node, *columns, analysed).run();
+    const bool sees_a_part = stored != nullptr && !stored->source.files.empty() && !node.write.contract;
+    Evolution(node, *columns, sees_a_part, analysed).run();
   }
 }
 

@@ -67,7 +67,13 @@ Diagnostic explain_unknown_column(const duck::SqlError& error, const std::string
   }
   for (auto& candidate : candidates) candidate = candidate.substr(candidate.rfind('.') + 1);
   const bool qualified = error.subtype != "COLUMN_NOT_FOUND";
-  return unknown_column(name, qualified ? quoted_words(error.message).front() : "", span, candidates);
+  Diagnostic problem = unknown_column(name, qualified ? quoted_words(error.message).front() : "", span, candidates);
+  // DuckDB offers only the names that are most alike, and a renamed column is seldom among them.
+  if (!candidates.empty() && !closest(name, candidates)) {
+    problem.help = fmt::format("of the names that exist, {} {} nearest; `headwater diff` shows what a change removed",
+                               quoted_list(candidates), candidates.size() == 1 ? "is" : "are");
+  }
+  return problem;
 }
 
 /// The first is what the parser says when its own stack is full.

@@ -275,6 +275,16 @@ void Session::prepare_to_build() {
   } else if (target.is_protected && (invocation_.has("--full-refresh") || !starting_rows_.empty())) {
     confirm(invocation_, fmt::format("discard stored rows on the protected target `{}`", target.name));
   }
+  for (NodeId id = 0; id < project.nodes.size(); ++id) {
+    if (!options.selected[id] || options.deliver_only[id] || !analysis::drops_stored_column(analysis_->nodes[id]))
+      continue;
+    const project::Node& node = project.nodes[id];
+    const lake::StoredTable* stored = analysis::stored_table(context->journal.state(), node);
+    if (target.is_protected || (stored != nullptr && !deferral && analysis::holds_only_copy(node, *stored)))
+      confirm(invocation_, fmt::format("drop a column of {} with its stored values", node.name.str()));
+  }
+  if ((options.from || options.to) && resumption_ == nullptr)
+    run::check_backfill_has_windows(*context, lake->connection());
   if (!deferral) return;
 
   // So far the deferred target's tables were only assumed. Now those that are added to are copied.

@@ -61,19 +61,20 @@ void Progress::operator()(const run::Event& event) {
     }
     for (const auto& diagnostic : result.diagnostics) line(render(diagnostic, paint_) + "\n");
   };
-  std::visit(Overloaded{[&](const event::RunStarted& e) { total_ = e.report.nodes.size(); },
-                        [&](const event::NodeStarted& e) {
-                          reached_ = e.position;
-                          draw_bar(e.name.str());
-                        },
-                        [&](const event::NodeFinished& e) { finished(e.result); },
-                        [&](const event::Retrying& e) {
-                          line(fmt::format("{} {} in {:g} s: {}\n", paint_(Style::Yellow, "  retry"),
-                                           printable(e.name.str()), e.delay_seconds, printable(e.cause.message)));
-                        },
-                        [&](const event::Message& e) { line(render(e.diagnostic, paint_) + "\n"); },
-                        [&](const event::RunFinished&) { line(""); }, [](const auto&) {}},
-             event);
+  std::visit(
+      Overloaded{[&](const event::RunStarted& e) { total_ = e.report.nodes.size(); },
+                 [&](const event::NodeStarted& e) {
+                   reached_ = e.position;
+                   draw_bar(e.name.str());
+                 },
+                 [&](const event::NodeFinished& e) { finished(e.result); },
+                 [&](const event::Retrying& e) {
+                   line(fmt::format("{} {} in {:g} s: {}\n", paint_(Style::Yellow, "  retry"), printable(e.name.str()),
+                                    e.delay_seconds, printable(e.cause.message.substr(0, e.cause.message.find('\n')))));
+                 },
+                 [&](const event::Message& e) { line(render(e.diagnostic, paint_) + "\n"); },
+                 [&](const event::RunFinished&) { line(""); }, [](const auto&) {}},
+      event);
 }
 
 std::string run_summary(const run::RunReport& report) {

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 import pytest
-from stock_reader import read, set_clock, tables
+from stock_reader import attached, read, set_clock, tables
 
 
 def load(project, header, rows, columns="id, at_, v"):
@@ -183,3 +183,24 @@ def test_a_collation_hides_no_change(project):
             {"models/t.sql": f"-- @materialize merge key=id\nselect 1 as id, '{name}' collate nocase as n"}
         ).run()
     assert read(project, "select n from t") == [("BOB",)]
+
+
+def test_sync_says_what_it_drops_and_asks_where_that_is_the_only_copy(project):
+    header = "-- @materialize scd2 key=id\n-- @on_schema_change sync"
+    load(project, header, "(1, 1, 'a')").run()
+    refused = load(project, header, "(1, 1, 'a')", "id, at_, w").cli("run", status=1).stderr
+    assert "drops `v` from main.t, with its stored values" in refused and "--yes" in refused
+    assert read(project, "select v from t") == [("a",)]
+    project.run("--yes")
+    assert read(project, "select w from t order by valid_from") == [(None,), ("a",)]
+
+
+def test_a_column_that_is_renamed_in_duckdb_first_keeps_its_values(project):
+    header = "-- @materialize merge key=id"
+    load(project, header, "(1, 1, 'a')").run()
+    (error,) = load(project, header, "(2, 2, 'b')", "id, at_, w").errors()
+    assert "`-- @on_schema_change add` to keep the stored values" in error["help"]
+    with attached(project, write=True) as lake:
+        lake.execute("alter table t rename column v to w")
+    project.run()
+    assert read(project, "select id, w from t order by id") == [(1, "a"), (2, "b")]

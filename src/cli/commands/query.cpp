@@ -38,6 +38,8 @@ Diagnostic explain(const duck::QueryFailure& failure, const analysis::MappedSql&
     std::vector<std::string> names;
     for (const auto& [key, table] : lake::read_state(lake).tables) names.push_back(table.name.str());
     diagnostic = analysis::explain_sql_error(error, statement, names);
+    if (analysis::is_missing_table(error))
+      diagnostic.notes.emplace_back("only what `headwater run` has built can be queried");
   }
   return diagnostic;
 }
