@@ -1,6 +1,7 @@
 """Each limit of docs/limits.md is a clear refusal, and what lies just within one works."""
 
 import json
+import os
 
 import pytest
 
@@ -70,6 +71,14 @@ def test_a_huge_text(project, files, path, start, message):
     (error,) = project.errors()
     (project.root / path).unlink()
     assert message in error["message"]
+
+
+def test_a_manifest(project):
+    path = project.write({"manifest.json": nested("[", "", "]", FAR)}).root / "manifest.json"
+    assert "nests more than 1,024 deep" in project.cli("ls", "--dbt", path, status=1).stderr
+    os.truncate(path, 5 << 30)  # sparse, so it takes no room
+    assert "larger than 4 GB" in project.cli("ls", "--dbt", path, status=1).stderr
+    path.unlink()
 
 
 def test_within_the_limits(project):

@@ -271,8 +271,15 @@ Manifest read_manifest(const fs::path& path) {
   if (!fs::exists(manifest.path, unreadable)) {
     throw Failure(kUnreadable, "there is no file " + manifest.path.string(), {}, std::string(kCompile));
   }
+  if (const auto size = fs::file_size(manifest.path, unreadable);
+      !unreadable && size > simdjson::SIMDJSON_MAXSIZE_BYTES) {
+    throw Failure(kUnreadable, manifest.path.string() + " is larger than 4 GB");
+  }
   simdjson::dom::parser parser;
   const Json root = parse_file(parser, manifest.path);
+  if (root.error() == simdjson::DEPTH_ERROR) {
+    throw Failure(kUnreadable, manifest.path.string() + " nests more than 1,024 deep");
+  }
   if (root.error() != simdjson::SUCCESS) {
     throw Failure(kUnreadable, manifest.path.string() + " is cut short, or is not JSON", {},
                   "run `dbt compile` to write it again, and let it finish");
