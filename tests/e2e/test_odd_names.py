@@ -176,7 +176,7 @@ def test_history_and_tests(odd):
         column["name"] for column in odd.json("schema", odd.table("merge"))["versions"][0]["columns"]
     ] == odd.columns
     assert "3 windows" in odd.cli("partitions", odd.table("daily")).stdout
-    assert odd.table("merge") in odd.cli("status").stdout
+    assert odd.table("manual") in odd.cli("status").stdout
     assert odd.json("deliveries")["owed"] == []
     odd.cli("test")
     shown = odd.cli("query", f"from {odd.sql('merge')}", "--format", "csv").stdout
@@ -185,9 +185,10 @@ def test_history_and_tests(odd):
 
 def test_the_explorer(odd, tmp_path):
     with serve("--project", odd.root, env=odd.env) as server:
-        assert json.dumps(odd.name) in json.dumps(server.get("preview", table=odd.table("merge")))
+        latest, _ = server.get("snapshots", table=odd.table("merge"))["snapshots"]
+        preview = server.get("preview", table=odd.table("merge"), snapshot=latest["snapshot"])
+        assert json.dumps(odd.name) in json.dumps(preview)
         assert server.get("trace", column=odd.column("merge", 2))["sources"][0]["relation"] == odd.table("source")
-        assert len(server.get("snapshots", table=odd.table("merge"))["snapshots"]) == 2
     odd.cli("docs", "--out", tmp_path / odd.name)
     assert "A number." in (tmp_path / odd.name).read_text()
 
