@@ -70,7 +70,7 @@ def run_by_hand(spark: SparkSession, root: Path) -> Sample:
 
 
 def main() -> None:
-    arguments = options(__doc__, rows=6_000_000).parse_args()
+    arguments = options(__doc__, rows=2_000_000).parse_args()
     scale = arguments.rows / ROWS_AT_SCALE_ONE
     with tempfile.TemporaryDirectory() as folder, spark_cluster(java_options="-XX:+UseSerialGC") as cluster:
         small, large = Path(folder, "small"), Path(folder, "large")
