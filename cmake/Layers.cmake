@@ -1,5 +1,30 @@
 # One static library, hw_FOLDER, for each folder of src/. A folder's own needs go in its layer.cmake.
 
+# Most of the compiler's time goes into headers, so a folder's sources are compiled a few at a time, as one unit.
+# A file's private names must therefore be unique in its namespace, which `make lint` checks.
+set(HEADWATER_UNIT_SIZE 7 CACHE STRING "The most source files that are compiled as one unit")
+
+# Sets OUT to the units, named NAME_N.cpp, that include the given sources. They name them relative to ROOT, unlike
+# CMake's own unity files, so that checkouts share their objects through ccache.
+function(headwater_units out name root)
+  list(LENGTH ARGN count)
+  math(EXPR groups "(${count} + ${HEADWATER_UNIT_SIZE} - 1) / ${HEADWATER_UNIT_SIZE}")
+  set(units "")
+  foreach(group RANGE 1 ${groups})
+    math(EXPR first "(${group} - 1) * ${count} / ${groups}")
+    math(EXPR length "${group} * ${count} / ${groups} - ${first}")
+    list(SUBLIST ARGN ${first} ${length} members)
+    set(text "")
+    foreach(member IN LISTS members)
+      cmake_path(RELATIVE_PATH member BASE_DIRECTORY "${CMAKE_SOURCE_DIR}/${root}")
+      string(APPEND text "#include \"${member}\"\n")
+    endforeach()
+    file(CONFIGURE OUTPUT "units/${name}_${group}.cpp" CONTENT "${text}")
+    list(APPEND units "${CMAKE_BINARY_DIR}/units/${name}_${group}.cpp")
+  endforeach()
+  set(${out} ${units} PARENT_SCOPE)
+endfunction()
+
 function(headwater_layers)
   set(above dep::fmt dep::json Threads::Threads)
   foreach(layer IN LISTS ARGN)
@@ -8,7 +33,11 @@ function(headwater_layers)
     if(NOT sources)
       continue()
     endif()
-    add_library(hw_${layer} STATIC ${sources})
+    headwater_units(units ${layer} src ${sources})
+    add_library(hw_${layer} STATIC ${units})
+    if(NOT layer IN_LIST HEADWATER_HOT_LAYERS)
+      target_compile_options(hw_${layer} PRIVATE $<$<CONFIG:Release>:-O1>)
+    endif()
     target_include_directories(hw_${layer} PUBLIC src)
     target_compile_options(hw_${layer} PUBLIC ${HEADWATER_WARNINGS})
     target_link_libraries(hw_${layer} PUBLIC ${above})

@@ -21,13 +21,13 @@ const Code kNotExpandable{"HW0111", "a macro call cannot be written out",
 
 constexpr int kDeepestCall = 100;
 
-std::string text_at(const Json& node, const char* key) {
+std::string member_text(const Json& node, const char* key) {
   const auto found = node.find(key);
   return found != node.end() && found->is_string() ? found->get<std::string>() : "";
 }
 
 void collect_lambda_parameters(const Json& node, std::vector<std::string>& names) {
-  if (text_at(node, "class") == "COLUMN_REF") names.push_back(lower(node["column_names"].back().get<std::string>()));
+  if (member_text(node, "class") == "COLUMN_REF") names.push_back(lower(node["column_names"].back().get<std::string>()));
   for (const auto& child : node.value("children", Json::array())) collect_lambda_parameters(child, names);
 }
 
@@ -63,7 +63,7 @@ class Expander {
   std::optional<Arguments> match(const MacroOverload& overload, const Json& call) {
     Arguments given;
     for (Json argument : call["children"]) {
-      std::string name = lower(text_at(argument, "alias"));
+      std::string name = lower(member_text(argument, "alias"));
       if (name.empty() && given.size() >= overload.parameters.size()) return std::nullopt;
       if (name.empty()) name = lower(overload.parameters[given.size()].name);
       argument["alias"] = "";
@@ -98,10 +98,10 @@ class Expander {
 
   void substitute(Json& node, const Arguments& arguments) {
     if (!node.is_structured()) return;
-    const std::string kind = text_at(node, "class");
+    const std::string kind = member_text(node, "class");
     if (kind == "COLUMN_REF") return substitute_reference(node, arguments);
     // `x -> y` is also JSON's arrow, so a left side that is a parameter of the macro stays one.
-    if (kind == "LAMBDA" && text_at(node, "syntax_type") == "LAMBDA_KEYWORD") {
+    if (kind == "LAMBDA" && member_text(node, "syntax_type") == "LAMBDA_KEYWORD") {
       std::vector<std::string> shadowed;
       collect_lambda_parameters(node["lhs"], shadowed);
       Arguments visible = arguments;
@@ -113,13 +113,13 @@ class Expander {
 
   /// The body for this call with its arguments in place, or nothing where it calls no macro of that kind.
   std::optional<Json> body_for(Json call, bool is_table, int depth) {
-    const std::string name = lower(text_at(call, "function_name"));
+    const std::string name = lower(member_text(call, "function_name"));
     const auto macro = macros_.find(name);
     if (macro == macros_.end() || macro->second.empty() || macro->second[0].is_table != is_table) return std::nullopt;
     // `column.macro(x)` is `macro(column, x)`.
-    if (const std::string owner = text_at(call, "schema"); !owner.empty() && !is_table) {
+    if (const std::string owner = member_text(call, "schema"); !owner.empty() && !is_table) {
       if (owner == "main") return std::nullopt;
-      const std::string table = text_at(call, "catalog");
+      const std::string table = member_text(call, "catalog");
       const std::string column = (table.empty() ? "" : quote(table, '"') + ".") + quote(owner, '"');
       call["children"].insert(call["children"].begin(), parse_expression(column));
     }
@@ -140,16 +140,16 @@ class Expander {
 
   void walk(Json& node, int depth) {
     if (!node.is_structured()) return;
-    const std::string type = text_at(node, "type");
+    const std::string type = member_text(node, "type");
     if (type == "TABLE_FUNCTION") {
       if (auto body = body_for(node["function"], true, depth++)) {
         Json subquery = parse_node("FROM (SELECT 1)")["from_table"];
         subquery["subquery"]["node"] = std::move(*body);
         for (const char* kept : {"alias", "column_name_alias", "sample"}) subquery[kept] = node[kept];
-        if (text_at(node, "alias").empty()) subquery["alias"] = node["function"]["function_name"];
+        if (member_text(node, "alias").empty()) subquery["alias"] = node["function"]["function_name"];
         node = std::move(subquery);
       }
-    } else if (text_at(node, "class") == "FUNCTION") {
+    } else if (member_text(node, "class") == "FUNCTION") {
       if (auto body = body_for(node, false, depth)) {
         (*body)["alias"] = node["alias"];
         node = std::move(*body);
@@ -167,10 +167,10 @@ class Expander {
     if (node.contains("cte_map")) {
       for (auto& cte : node["cte_map"]["map"]) {
         walk(cte["value"], depth);
-        ctes_.push_back(text_at(cte, "key"));
+        ctes_.push_back(member_text(cte, "key"));
       }
     }
-    if (node.contains("cte_name")) ctes_.push_back(text_at(node, "cte_name"));
+    if (node.contains("cte_name")) ctes_.push_back(member_text(node, "cte_name"));
     for (const auto& child : node.items()) {
       if (child.key() != "cte_map") walk(child.value(), depth);
     }
@@ -179,8 +179,8 @@ class Expander {
 
   /// Inside a view, a bare name is looked for in the view's own schema first. A name with a dot may be a file's.
   void qualify(Json& table) {
-    const std::string name = text_at(table, "table_name");
-    if (!text_at(table, "schema_name").empty() || contains_name(ctes_, name) || name.find('.') != std::string::npos) {
+    const std::string name = member_text(table, "table_name");
+    if (!member_text(table, "schema_name").empty() || contains_name(ctes_, name) || name.find('.') != std::string::npos) {
       return;
     }
     table["schema_name"] = "main";
@@ -189,7 +189,7 @@ class Expander {
 
   void redirect(Json& table) {
     const auto elsewhere =
-        redirect_ ? redirect_({text_at(table, "schema_name"), text_at(table, "table_name")}) : std::nullopt;
+        redirect_ ? redirect_({member_text(table, "schema_name"), member_text(table, "table_name")}) : std::nullopt;
     if (!elsewhere) return;
     const Json other = parse_node("FROM " + elsewhere->text())["from_table"];
     for (const char* part : {"catalog_name", "at_clause"}) table[part] = other[part];

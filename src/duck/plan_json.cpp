@@ -13,7 +13,7 @@ using simdjson::SUCCESS;
 using simdjson::dom::element_type;
 
 /// Two levels make one operator. This bounds the recursion of everything that walks a plan.
-constexpr std::size_t kMaxDepth = 8192;
+constexpr std::size_t kMaxJsonDepth = 8192;
 
 /// Members of an operator or an expression that only name or number something, or that list its columns.
 constexpr auto kLabels = std::to_array<std::string_view>(
@@ -212,7 +212,7 @@ Hash PlanJson::settings() const {
 }
 
 PlanJson PlanParser::parse(const std::string& json) {
-  if (parser_.max_depth() != kMaxDepth && parser_.allocate(json.size(), kMaxDepth) != SUCCESS) return {};
+  if (parser_.max_depth() != kMaxJsonDepth && parser_.allocate(json.size(), kMaxJsonDepth) != SUCCESS) return {};
   simdjson::dom::element root;
   if (parser_.parse(json).get(root) == SUCCESS) return PlanJson(root);
   const std::string repaired = quote_special_numbers(json);

@@ -17,7 +17,7 @@ using duck::sql;
 constexpr std::string_view kFolderPrefix = "ducklake-job-";
 
 /// Reads the catalog as it was at one snapshot.
-struct Catalog {
+struct FileCatalog {
   duck::Connection& connection;
   const Lake& lake;
   SnapshotId snapshot;
@@ -79,7 +79,7 @@ bool is_plain(const std::string& name) {
 std::optional<std::vector<std::string>> plain_files(duck::Connection& connection, const Lake& lake,
                                                     const RelationName& name, SnapshotId snapshot,
                                                     const Columns& columns) {
-  const Catalog catalog{connection, lake, snapshot};
+  const FileCatalog catalog{connection, lake, snapshot};
   const auto found = connection.query(
       sql("SELECT table_id FROM {} JOIN {} USING (schema_id) WHERE schema_name = {} AND table_name = {}",
           catalog.live("ducklake_schema"), catalog.live("ducklake_table"), Literal{name.schema}, Literal{name.table}));

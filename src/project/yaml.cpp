@@ -26,11 +26,11 @@ const Code kRepeatedKey{"HW0002", "a YAML key is repeated",
 
 constexpr std::size_t kDeepest = 64;
 constexpr std::size_t kLargestExpansion = 64U << 20U;
-constexpr std::size_t kNone = std::string_view::npos;
+constexpr std::size_t kNowhere = std::string_view::npos;
 
 using Kind = ConfigValue::Kind;
 
-/// The length of the quoted scalar that `text` starts with, or kNone where it is never closed.
+/// The length of the quoted scalar that `text` starts with, or kNowhere where it is never closed.
 std::size_t quoted_length(std::string_view text) {
   for (std::size_t i = 1; i < text.size(); ++i) {
     if ((text[0] == '"' && text[i] == '\\') || (text[0] == '\'' && text.substr(i, 2) == "''")) {
@@ -39,7 +39,7 @@ std::size_t quoted_length(std::string_view text) {
       return i + 1;
     }
   }
-  return kNone;
+  return kNowhere;
 }
 
 Span span_at(const SourcePtr& file, const YAML::Mark& mark) {
@@ -74,7 +74,7 @@ class TreeBuilder : public YAML::EventHandler {
     const auto written = rest(span);
     if (written.starts_with('"') || written.starts_with('\'')) {
       span.length = quoted_length(written);
-      if (span.length == kNone) {
+      if (span.length == kNowhere) {
         throw Failure(kBadYaml, "this quote is never closed", span_at(file_, mark), "add the closing quote");
       }
     } else {
@@ -201,7 +201,7 @@ class TreeBuilder : public YAML::EventHandler {
 
 /// YAML also ends a line at a carriage return alone, which yaml-cpp overlooks.
 std::string with_line_feeds(std::string text) {
-  for (auto at = text.find('\r'); at != kNone; at = text.find('\r', at + 1)) {
+  for (auto at = text.find('\r'); at != kNowhere; at = text.find('\r', at + 1)) {
     if (text[at + 1] != '\n') text[at] = '\n';
   }
   return text;
@@ -210,15 +210,15 @@ std::string with_line_feeds(std::string text) {
 std::string syntax_help(const YAML::Exception& problem, const Span& span) {
   const auto line = span.line();
   if (line.starts_with("```")) return "remove the ``` lines around the text";
-  if (const auto at = span.file->text.rfind("\u00A0", span.offset + line.size()); at != kNone) {
+  if (const auto at = span.file->text.rfind("\u00A0", span.offset + line.size()); at != kNowhere) {
     return fmt::format("line {} has a no-break space, which YAML does not take for a space",
                        Span{span.file, at}.position().line);
   }
   if (problem.msg.starts_with("unknown escape") || problem.msg.starts_with("bad character found while scanning hex")) {
     return "a backslash starts an escape inside double quotes: use single quotes";
   }
-  if (line.find("${") != kNone) return "put a value that holds `${NAME}` in quotes";
-  if (problem.msg.find("flow") != kNone) return "close each bracket, and quote a value that holds a comma or a brace";
+  if (line.find("${") != kNowhere) return "put a value that holds `${NAME}` in quotes";
+  if (problem.msg.find("flow") != kNowhere) return "close each bracket, and quote a value that holds a comma or a brace";
   return "check the indentation, and quote a value that holds `: ` or starts with a symbol";
 }
 
@@ -240,7 +240,7 @@ ConfigValue parse_yaml(const SourcePtr& file, Diagnostics& diagnostics) {
   } catch (const YAML::Exception& problem) {
     const Span span = span_at(file, problem.mark);
     const auto line = span.line();
-    if (const auto tab = line.find('\t'); tab < line.find_first_not_of(" \t") && tab != kNone) {
+    if (const auto tab = line.find('\t'); tab < line.find_first_not_of(" \t") && tab != kNowhere) {
       const Span place{file, static_cast<std::size_t>(line.data() - file->text.data()) + tab, 1};
       throw Failure(kBadYaml, "YAML does not allow a tab here", place, "indent with spaces, not tabs");
     }

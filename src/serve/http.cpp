@@ -81,7 +81,7 @@ void check_size(const httplib::Request& request) {
   }
 }
 
-void answer(const ServerOptions& options, const httplib::Request& request, httplib::Response& response) {
+void respond(const ServerOptions& options, const httplib::Request& request, httplib::Response& response) {
   try {
     const Request plain{request.method, request.path, {request.params.begin(), request.params.end()}, request.body};
     send(response, options.answer(plain), kJson);
@@ -156,7 +156,7 @@ void listen(const ServerOptions& options) {
   server.set_pre_routing_handler([&](const httplib::Request& request, httplib::Response& response) {
     return admit(options, token, request, response) ? Handled::Unhandled : Handled::Handled;
   });
-  server.Post("/api/[a-z.]{1,20}", httplib::Server::Handler(std::bind_front(answer, std::cref(options))));
+  server.Post("/api/[a-z.]{1,20}", httplib::Server::Handler(std::bind_front(respond, std::cref(options))));
   server.set_error_handler(httplib::Server::HandlerWithResponse(explain_error));
 
   const int port = bind_port(server, options.port);

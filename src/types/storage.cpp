@@ -5,7 +5,7 @@
 namespace hw {
 namespace {
 
-constexpr int kDeepest = 100;
+constexpr int kDeepestStored = 100;
 
 bool nests_deeper_than(const Type& type, int levels) {
   return std::ranges::any_of(
@@ -59,7 +59,7 @@ std::variant<Type, Unstorable> stored(const Type& type, bool nested) {
 
 }  // namespace
 
-bool is_too_deep(const Type& type) { return nests_deeper_than(type, kDeepest); }
+bool is_too_deep(const Type& type) { return nests_deeper_than(type, kDeepestStored); }
 
 std::variant<Type, Unstorable> stored_type(const Type& type) {
   if (is_too_deep(type)) return Unstorable{"it nests more than 100 deep", "flatten it, or cast it to JSON"};

@@ -21,7 +21,7 @@ namespace {
 using analysis::dbt::ImportedProject;
 using analysis::dbt::Remark;
 
-const Code kOccupied{"HW0721", "the folder for the imported project is not empty",
+const Code kImportOccupied{"HW0721", "the folder for the imported project is not empty",
                      "`import dbt` writes a whole project, and never beside or over other files. It wrote nothing."};
 
 /// Removes what a failed import wrote, so that it can be run again.
@@ -29,7 +29,7 @@ class NewFolder {
  public:
   explicit NewFolder(fs::path path) : path_(std::move(path)), existed_(fs::exists(path_)) {
     if (existed_ && !(fs::is_directory(path_) && fs::is_empty(path_))) {
-      throw Failure(kOccupied, path_.string() + " is not an empty folder", {}, "name a new or empty folder");
+      throw Failure(kImportOccupied, path_.string() + " is not an empty folder", {}, "name a new or empty folder");
     }
   }
   NewFolder(const NewFolder&) = delete;

@@ -13,10 +13,8 @@
 #include "connect/databases/writer.hpp"
 #include "connect/registry.hpp"
 
-namespace hw::connect {
+namespace hw::connect::databases {
 namespace {
-
-using namespace databases;
 using Kind = OptionSpec::Kind;
 
 const Code kNoFile{"HW0552", "a database file is missing",
@@ -30,7 +28,7 @@ const Code kNoDatabase{"HW0553", "a MySQL connection names no database",
 using OpenSession = std::function<std::unique_ptr<Session>(duck::Connection&, Access)>;
 
 /// Jobs take turns at a file: DuckDB attaches its own only once, and SQLite has one writer.
-std::unique_lock<std::timed_mutex> take_turn(const fs::path& file) {
+std::unique_lock<std::timed_mutex> lock_file_database(const fs::path& file) {
   static std::mutex guard;
   static std::map<fs::path, std::timed_mutex> files;
   std::unique_lock<std::timed_mutex> turn;
@@ -85,7 +83,7 @@ class DatabaseConnector final : public Connector {
 
   template <class Work>
   std::invoke_result_t<Work, Session&> with_session(duck::Connection& duck, Access access, Work work) {
-    const auto turn = file_ ? take_turn(*file_) : std::unique_lock<std::timed_mutex>();
+    const auto turn = file_ ? lock_file_database(*file_) : std::unique_lock<std::timed_mutex>();
     try {
       return work(*open_(duck, access));
     } catch (const duck::QueryFailure& failure) {
@@ -175,8 +173,12 @@ ConnectorType file_database(const std::string& name, decltype(&open_sqlite) open
 }
 
 }  // namespace
+}  // namespace hw::connect::databases
+
+namespace hw::connect {
 
 std::vector<ConnectorType> database_connectors() {
+  using namespace databases;
   return {postgres(), mysql(), file_database("sqlite", open_sqlite), file_database("duckdb", open_duckdb)};
 }
 

@@ -29,12 +29,12 @@ constexpr IntegerType kIntegers[] = {{"tinyint", TypeId::TinyInt, TypeId::UTinyI
                                      {"int", TypeId::Integer, TypeId::UInteger},
                                      {"mediumint", TypeId::Integer, TypeId::UInteger},
                                      {"bigint", TypeId::BigInt, TypeId::UBigInt}};
-const std::map<std::string, TypeId, std::less<>> kSameTypes{
+const std::map<std::string, TypeId, std::less<>> kSameInMySql{
     {"float", TypeId::Float}, {"double", TypeId::Double},      {"year", TypeId::Integer},
     {"date", TypeId::Date},   {"datetime", TypeId::Timestamp}, {"timestamp", TypeId::Timestamp}};
 
 /// A row holds at most 65,535 bytes of VARCHAR, and an index 3,072 bytes.
-constexpr int kLongestVarchar = 255;
+constexpr int kLongestMySqlVarchar = 255;
 constexpr int kIndexPrefix = 100;
 
 /// A row of `information_schema.columns`.
@@ -64,7 +64,7 @@ RemoteColumn column_of(const Declaration& declared) {
   }
   if (declared.full_type == "bit(1)") return exact_column({TypeId::Boolean});
   RemoteColumn column = exact_column({is_binary(type) ? TypeId::Blob : TypeId::Varchar});
-  if (const auto same = kSameTypes.find(type); same != kSameTypes.end()) column = exact_column({same->second});
+  if (const auto same = kSameInMySql.find(type); same != kSameInMySql.end()) column = exact_column({same->second});
   if (type == "timestamp") column.column.type = {TypeId::TimestampTz};
   if (type == "json") column.column.type = {TypeId::Json};
   if (type == "uuid") column.column.type = {TypeId::Uuid};
@@ -100,7 +100,7 @@ Declaration declaration_for(const Type& type) {
     return {.type = name, .full_type = name + "(6)", .second_digits = 6};
   }
   const int length = type.id == TypeId::Uuid ? 36 : type.id == TypeId::Varchar ? type.width : 0;
-  if (length > 0 && length <= kLongestVarchar) return {"varchar", fmt::format("varchar({})", length), length};
+  if (length > 0 && length <= kLongestMySqlVarchar) return {"varchar", fmt::format("varchar({})", length), length};
   return {"longtext", "longtext"};
 }
 
@@ -331,7 +331,7 @@ class MySql final : public Session {
 
   static bool needs_prefix(const RemoteColumn& column) {
     return column.native.ends_with("text") || column.native.ends_with("blob") ||
-           column.column.type.width > kLongestVarchar;
+           column.column.type.width > kLongestMySqlVarchar;
   }
 
   [[nodiscard]] Sql index_part(const std::string& name, const RemoteColumn& column) const {

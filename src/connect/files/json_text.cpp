@@ -10,7 +10,7 @@ namespace hw::connect::files {
 namespace {
 
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-constexpr std::size_t kDigitsOfDouble = 15;
+constexpr std::size_t kSafeDigits = 15;
 constexpr std::size_t kLongestNumber = 1000;
 
 /// Finds the numbers in JSON that arrives piece by piece.
@@ -34,7 +34,7 @@ class NumberQuoter {
   void finish(std::string& out) {
     if (number_.empty()) return;
     // DuckDB keeps the digits of a whole number, however long.
-    const bool is_long = number_.size() > kDigitsOfDouble && number_.find_first_of(".eE") != std::string::npos;
+    const bool is_long = number_.size() > kSafeDigits && number_.find_first_of(".eE") != std::string::npos;
     out += is_long ? '"' + number_ + '"' : number_;
     has_quoted = has_quoted || is_long;
     number_.clear();

@@ -27,7 +27,7 @@ using duck::Literal;
 using duck::Sql;
 using duck::sql;
 using project::ConfigValue;
-using Kind = ConfigValue::Kind;
+using ValueKind = ConfigValue::Kind;
 
 const ConfigValue* find_name(const ConfigValue& map, std::string_view name) {
   const auto found =
@@ -47,10 +47,10 @@ void check_names(const ConfigValue& map, const std::vector<std::string>& known, 
   }
 }
 
-void expect_kind(const ConfigValue& written, Kind kind, const Type& type, const std::string& column) {
+void expect_kind(const ConfigValue& written, ValueKind kind, const Type& type, const std::string& column) {
   if (written.kind == kind) return;
   std::string_view form = "one value, in quotes if it starts with a bracket or a brace";
-  if (kind != Kind::Scalar) form = kind == Kind::List ? "a list, as [1, 2]" : "a map, as {key: value}";
+  if (kind != ValueKind::Scalar) form = kind == ValueKind::List ? "a list, as [1, 2]" : "a map, as {key: value}";
   throw Failure(kBadValue, fmt::format("`{}` is {}", column, to_string(type)), written.span,
                 fmt::format("write {}", form));
 }
@@ -61,14 +61,14 @@ std::string json_string(const std::string& text) {
 
 /// Numbers keep their digits.
 std::string to_json(const ConfigValue& value) {
-  if (value.kind == Kind::Null) return "null";
-  if (value.kind == Kind::Scalar) {
+  if (value.kind == ValueKind::Null) return "null";
+  if (value.kind == ValueKind::Scalar) {
     return !value.quoted && nlohmann::json::accept(value.text) ? value.text : json_string(value.text);
   }
   std::vector<std::string> parts;
   for (const auto& item : value.items) parts.push_back(to_json(item));
   for (const auto& entry : value.entries) parts.push_back(json_string(entry.key.value) + ":" + to_json(entry.value));
-  return value.kind == Kind::List ? "[" + join(parts, ",") + "]" : "{" + join(parts, ",") + "}";
+  return value.kind == ValueKind::List ? "[" + join(parts, ",") + "]" : "{" + join(parts, ",") + "}";
 }
 
 }  // namespace
@@ -89,16 +89,16 @@ void check_row_shapes(const ConfigValue& rows, const Columns& columns, const std
     diagnostics.push_back(
         error(kBadUnitTest, std::move(message), span, "write each row as `- {column: value}`, or [] for no rows"));
   };
-  if (rows.kind != Kind::List) refuse(fmt::format("the rows of {} must be a list", relation), rows.span);
+  if (rows.kind != ValueKind::List) refuse(fmt::format("the rows of {} must be a list", relation), rows.span);
   const auto names = column_names(columns);
   for (const auto& row : rows.items) {
-    if (row.kind != Kind::Map) refuse("a row must be a map from columns to values", row.span);
+    if (row.kind != ValueKind::Map) refuse("a row must be a map from columns to values", row.span);
     check_names(row, names, relation, "column", diagnostics);
   }
 }
 
 Sql TypedRows::list(const ConfigValue& written, const Type& type, const std::string& column) {
-  expect_kind(written, Kind::List, type, column);
+  expect_kind(written, ValueKind::List, type, column);
   if (type.id == TypeId::Array && std::ssize(written.items) != type.width) {
     throw Failure(kBadValue, fmt::format("`{}` is {}", column, to_string(type)), written.span,
                   "write " + count_of(type.width, "item"));
@@ -108,11 +108,11 @@ Sql TypedRows::list(const ConfigValue& written, const Type& type, const std::str
 }
 
 Sql TypedRows::map(const ConfigValue& written, const Type& type, const std::string& column) {
-  expect_kind(written, Kind::Map, type, column);
+  expect_kind(written, ValueKind::Map, type, column);
   std::vector<Sql> keys;
   std::vector<Sql> values;
   for (const auto& entry : written.entries) {
-    const ConfigValue key{.kind = Kind::Scalar, .text = entry.key.value, .span = entry.key.span};
+    const ConfigValue key{.kind = ValueKind::Scalar, .text = entry.key.value, .span = entry.key.span};
     keys.push_back(value(&key, type.fields[0].type, column + ".key"));
     values.push_back(value(&entry.value, type.fields[1].type, column + ".value"));
   }
@@ -120,7 +120,7 @@ Sql TypedRows::map(const ConfigValue& written, const Type& type, const std::stri
 }
 
 Sql TypedRows::members(const ConfigValue& written, const Type& type, const std::string& column) {
-  expect_kind(written, Kind::Map, type, column);
+  expect_kind(written, ValueKind::Map, type, column);
   std::vector<std::string> names;
   std::vector<Sql> parts;
   for (const auto& [name, member_type] : type.fields) {
@@ -138,14 +138,14 @@ Sql TypedRows::members(const ConfigValue& written, const Type& type, const std::
 }
 
 Sql TypedRows::value(const ConfigValue* written, const Type& type, const std::string& column) {
-  if (written == nullptr || written->kind == Kind::Null) return sql("CAST(NULL AS {})", type);
+  if (written == nullptr || written->kind == ValueKind::Null) return sql("CAST(NULL AS {})", type);
   if (type.id == TypeId::List || type.id == TypeId::Array) return list(*written, type, column);
   if (type.id == TypeId::Map) return map(*written, type, column);
   if (is_nested(type.id)) return members(*written, type, column);
-  if (type.id == TypeId::Variant || (type.id == TypeId::Json && written->kind != Kind::Scalar)) {
+  if (type.id == TypeId::Variant || (type.id == TypeId::Json && written->kind != ValueKind::Scalar)) {
     return sql("CAST(CAST({} AS JSON) AS {})", Literal{to_json(*written)}, type);
   }
-  expect_kind(*written, Kind::Scalar, type, column);
+  expect_kind(*written, ValueKind::Scalar, type, column);
   if (type.id != TypeId::Varchar) values_.push_back({written->text, type, column, written->span});
   return sql("CAST({} AS {})", Literal{written->text}, type);
 }
