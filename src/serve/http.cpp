@@ -104,7 +104,7 @@ bool admit(const ServerOptions& options, const std::string& token, const httplib
       check_size(request);
       return true;
     }
-    answer(options, request, response);
+    respond(options, request, response);
   } catch (const std::exception& failure) {
     send_failure(response, failure);
   }
