@@ -96,7 +96,7 @@ struct Analysis {
   Diagnostics diagnostics;          ///< the project's own too, sorted
   bool has_project_errors = false;  ///< errors that belong to no one node
   std::size_t analysed = 0;         ///< models bound afresh
-  /// Turns this project's scripts into SQL that runs: analysis/compiler.hpp.
+  /// Turns this project's scripts into SQL that runs: analysis/compile/compiler.hpp.
   std::shared_ptr<const Compiler> compiler;
   /// Every binding of this analysis, for `AnalysisOptions::previous`.
   std::shared_ptr<BindingCache> cache;
@@ -128,9 +128,6 @@ struct AnalysisOptions {
   /// For drafts: seeds, sources and files are only taken from `previous`, and DuckDB can reach no file or network.
   bool sandboxed = false;
 };
-
-/// Binds every node in order. Writes nothing to the lake, and throws only when interrupted.
-Analysis analyse(const project::Project& project, const AnalysisOptions& options = {});
 
 /// The `<name>_current` view of an scd2 table. It has all of the table's columns.
 RelationName current_view_name(const RelationName& table);

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "analysis/declared_lineage.hpp"
+#include "analysis/checks/declared_lineage.hpp"
 #include "analysis/ordering.hpp"
 #include "base/text.hpp"
 #include "lake/layout.hpp"

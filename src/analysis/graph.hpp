@@ -14,8 +14,4 @@ enum class Direction { Upstream, Downstream };
 lineage::Graph build_graph_from(const project::Project& project, const Analysis& analysis, NodeId node,
                                 Direction direction);
 
-/// Checks a node's `@column` and `@doc` against real columns, once every node is bound.
-void check_declared_lineage(const project::Project& project, const Analysis& analysis, NodeId node,
-                            Diagnostics& diagnostics);
-
 }  // namespace hw::analysis

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "analysis/analyser.hpp"
 #include "base/text.hpp"
 #include "cli/workspace.hpp"
 #include "report/output.hpp"

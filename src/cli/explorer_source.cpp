@@ -9,7 +9,7 @@ namespace hw::cli {
 
 serve::CompiledPtr compile_for_explorer(const Invocation& invocation) {
   if (const auto manifest = invocation.value("--dbt")) {
-    return std::make_shared<const serve::Compiled>(analysis::dbt::manifest_lineage(*manifest));
+    return std::make_shared<const serve::Compiled>(dbt::manifest_lineage(*manifest));
   }
   project::Project project = open_project(invocation);
   analysis::Analysis analysis = analyse_project(project, invocation);

@@ -56,7 +56,7 @@ std::vector<bool> select_in_project(const lineage::Graph& graph, const project::
 }
 
 LoadedGraph load_manifest(const std::string& path) {
-  analysis::dbt::ManifestLineage manifest = analysis::dbt::manifest_lineage(path);
+  dbt::ManifestLineage manifest = dbt::manifest_lineage(path);
   report::print_diagnostics(manifest.diagnostics);
   return {std::move(manifest.graph), {}, std::move(manifest.coverage)};
 }

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "analysis/dbt/manifest_lineage.hpp"
 #include "analysis/graph.hpp"
 #include "cli/command.hpp"
+#include "dbt/lineage/manifest_lineage.hpp"
 #include "report/diagram.hpp"
 #include "report/lineage_json.hpp"
 
@@ -17,7 +17,7 @@ struct LoadedGraph {
   lineage::Graph graph;
   /// By relation: whether SELECTOR and `--exclude` choose it.
   std::vector<bool> selected;
-  std::optional<analysis::dbt::Coverage> coverage;
+  std::optional<dbt::Coverage> coverage;
 
   [[nodiscard]] report::Relations selection() const;
 

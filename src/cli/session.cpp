@@ -4,8 +4,9 @@
 
 #include <algorithm>
 
-#include "analysis/evolution.hpp"
+#include "analysis/analyser.hpp"
 #include "analysis/ordering.hpp"
+#include "analysis/writes/evolution.hpp"
 #include "base/text.hpp"
 #include "run/jobs.hpp"
 #include "run/window_plan.hpp"

@@ -7,9 +7,10 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "analysis/changed.hpp"
+#include "analysis/analyser.hpp"
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
+#include "diff/baseline.hpp"
 #include "report/diagnostics.hpp"
 
 namespace hw::cli {
@@ -129,7 +130,7 @@ std::vector<bool> selected_nodes(const project::Project& project, const analysis
                                  const Invocation& invocation) {
   project::Selection selection{invocation.values("SELECTOR"), invocation.values("--exclude")};
   selection.changed = [&](const std::string& ref) {
-    return analysis::changed_nodes(project, analysis, load_options(invocation), ref);
+    return diff::changed_nodes(project, analysis, load_options(invocation), ref);
   };
   std::vector<project::Selectable> nodes;
   for (project::NodeId id = 0; id < project.nodes.size(); ++id) {

@@ -13,13 +13,13 @@
 namespace hw::report {
 namespace {
 
-using analysis::diff::Affected;
-using analysis::diff::Change;
-using analysis::diff::Changes;
-using analysis::diff::DataDifference;
-using analysis::diff::PartChange;
-using analysis::diff::RelationChange;
-using analysis::diff::Values;
+using diff::Affected;
+using diff::Change;
+using diff::Changes;
+using diff::DataDifference;
+using diff::PartChange;
+using diff::RelationChange;
+using diff::Values;
 
 Json part_json(const PartChange& part) {
   return {{"name", part.name},

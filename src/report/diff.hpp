@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "analysis/diff/changes.hpp"
-#include "analysis/diff/data.hpp"
+#include "diff/changes.hpp"
+#include "diff/data.hpp"
 #include "report/output.hpp"
 
 namespace hw::report {
@@ -18,9 +18,9 @@ struct DiffBase {
   std::optional<std::string> commit;
 };
 
-std::string render_diff(const DiffBase& base, const analysis::diff::Changes& changes, DiffFormat format);
+std::string render_diff(const DiffBase& base, const diff::Changes& changes, DiffFormat format);
 
-std::string render_data_diff(const std::string& target, const std::vector<analysis::diff::DataDifference>& tables,
+std::string render_data_diff(const std::string& target, const std::vector<diff::DataDifference>& tables,
                              DiffFormat format);
 
 }  // namespace hw::report

@@ -4,8 +4,8 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "analysis/dbt/manifest_lineage.hpp"
 #include "base/text.hpp"
+#include "dbt/lineage/manifest_lineage.hpp"
 
 namespace hw::report {
 namespace {
@@ -184,7 +184,7 @@ Json impact_json(const lineage::Impact& impact) {
   return json;
 }
 
-Json coverage_json(const analysis::dbt::Coverage& coverage) {
+Json coverage_json(const dbt::Coverage& coverage) {
   Json reasons = Json::array();
   for (const auto& [reason, columns] : coverage.reasons) reasons.push_back({{"reason", reason}, {"columns", columns}});
   return {{"columns", coverage.columns},

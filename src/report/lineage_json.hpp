@@ -8,7 +8,7 @@
 #include "lineage/impact.hpp"
 #include "report/output.hpp"
 
-namespace hw::analysis::dbt {
+namespace hw::dbt {
 struct Coverage;
 }
 
@@ -31,7 +31,7 @@ Json relation_json(const lineage::Relation& relation);
 Json trace_json(const lineage::Trace& trace);
 Json impact_json(const lineage::Impact& impact);
 
-Json coverage_json(const analysis::dbt::Coverage& coverage);
+Json coverage_json(const dbt::Coverage& coverage);
 
 /// The text of the document `head` with "relations" added. It comes in pieces, since as one Json the graph of a large
 /// project would take many times its own memory.

@@ -6,7 +6,7 @@
 #include <optional>
 #include <utility>
 
-#include "analysis/write_check.hpp"
+#include "analysis/writes/write_check.hpp"
 #include "base/hash.hpp"
 #include "base/text.hpp"
 #include "duck/convert.hpp"
@@ -18,7 +18,7 @@
 namespace hw::run {
 namespace {
 
-using analysis::dbt::KeptTable;
+using dbt::KeptTable;
 using duck::Identifier;
 using duck::Literal;
 using duck::Sql;
@@ -32,7 +32,7 @@ const Code kNotAdopted{
 
 /// A snapshot's rows with scd2's columns in place of dbt's. Times without a zone are taken as UTC, as the view
 /// that gives them back does.
-Sql as_history(const project::dbt::Node& snapshot, const Sql& table) {
+Sql as_history(const dbt::Node& snapshot, const Sql& table) {
   std::vector<std::string> names;
   for (const char* name : {"dbt_valid_from", "dbt_valid_to", "dbt_scd_id", "dbt_updated_at"}) {
     names.push_back(snapshot_column(snapshot, name));
@@ -97,7 +97,7 @@ bool is_in_file(duck::Connection& connection, const KeptTable& table, const std:
 }  // namespace
 
 std::vector<AdoptedTable> adopt_dbt_tables(const std::filesystem::path& root, const std::filesystem::path& database,
-                                           analysis::dbt::ImportedProject& imported) {
+                                           dbt::ImportedProject& imported) {
   const project::Project project = project::load_project(root);
   const auto lake = lake::Lake::open(project, {.access = lake::Access::Write});
   std::string doing = "open " + database.string();
@@ -119,7 +119,7 @@ std::vector<AdoptedTable> adopt_dbt_tables(const std::filesystem::path& root, co
     for (const KeptTable& table : present) {
       doing = "adopt " + table.name.str();
       const Sql stored = sql("\"(dbt)\".{}", RelationName{table.node->schema, table.node->identifier});
-      const bool is_snapshot = table.node->kind == project::dbt::NodeKind::Snapshot;
+      const bool is_snapshot = table.node->kind == dbt::NodeKind::Snapshot;
       const project::Node& node = project.nodes.at(project.find(table.name).value());
       const Sql rows = is_snapshot ? as_history(*table.node, stored) : sql("FROM {}", stored);
       adopted.push_back({table.name, adopt(*lake, journal, node, rows)});

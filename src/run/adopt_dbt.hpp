@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <vector>
 
-#include "analysis/dbt/import/import.hpp"
+#include "dbt/import/import.hpp"
 
 namespace hw::run {
 
@@ -16,6 +16,6 @@ struct AdoptedTable {
 /// Copies the rows of `imported.kept` from dbt's DuckDB file into the new lake of the project at `root`, all in one
 /// commit. Adds a remark for each table that the file does not have. The file is only read.
 std::vector<AdoptedTable> adopt_dbt_tables(const std::filesystem::path& root, const std::filesystem::path& database,
-                                           analysis::dbt::ImportedProject& imported);
+                                           dbt::ImportedProject& imported);
 
 }  // namespace hw::run

@@ -1,6 +1,6 @@
 #include "run/context.hpp"
 
-#include "analysis/evolution.hpp"
+#include "analysis/writes/evolution.hpp"
 #include "run/deferral.hpp"
 
 namespace hw::run {

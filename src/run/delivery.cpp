@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "analysis/sinks.hpp"
+#include "analysis/outside/sinks.hpp"
 #include "base/text.hpp"
 #include "connect/registry.hpp"
 #include "duck/convert.hpp"

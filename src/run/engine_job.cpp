@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "analysis/engine_models.hpp"
+#include "analysis/checks/engine_models.hpp"
 #include "base/hash.hpp"
 #include "base/text.hpp"
 #include "connect/files/storage.hpp"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/open_source.hpp"
+#include "analysis/outside/open_source.hpp"
 #include "duck/convert.hpp"
 #include "lake/data_files.hpp"
 #include "lake/source_states.hpp"

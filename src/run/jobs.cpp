@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "analysis/compiler.hpp"
+#include "analysis/compile/compiler.hpp"
 #include "base/interrupt.hpp"
 #include "base/overloaded.hpp"
 #include "base/text.hpp"

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "analysis/file_reads.hpp"
-#include "analysis/script_rules.hpp"
+#include "analysis/compile/file_reads.hpp"
+#include "analysis/compile/script_rules.hpp"
 #include "base/text.hpp"
 #include "duck/convert.hpp"
 #include "lake/write.hpp"

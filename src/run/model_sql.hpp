@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "analysis/compiler.hpp"
+#include "analysis/compile/compiler.hpp"
 #include "run/context.hpp"
 
 namespace hw::run {

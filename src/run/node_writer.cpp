@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "analysis/evolution.hpp"
-#include "analysis/script_rules.hpp"
-#include "analysis/shape.hpp"
+#include "analysis/compile/script_rules.hpp"
+#include "analysis/writes/evolution.hpp"
+#include "analysis/writes/shape.hpp"
 #include "base/interrupt.hpp"
 #include "connect/seed.hpp"
 #include "duck/convert.hpp"

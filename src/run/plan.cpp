@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "analysis/evolution.hpp"
+#include "analysis/writes/evolution.hpp"
 #include "base/text.hpp"
 #include "run/model_sql.hpp"
 #include "run/window_plan.hpp"

@@ -6,7 +6,8 @@
 #include <map>
 #include <memory>
 
-#include "analysis/sources.hpp"
+#include "analysis/analyser.hpp"
+#include "analysis/outside/sources.hpp"
 #include "connect/registry.hpp"
 #include "project/config_reader.hpp"
 #include "project/recorded_schemas.hpp"

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <utility>
 
+#include "analysis/analyser.hpp"
 #include "base/interrupt.hpp"
 #include "run/courier.hpp"
 #include "run/data_tests.hpp"

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <set>
 
-#include "analysis/evolution.hpp"
-#include "analysis/logic.hpp"
+#include "analysis/compile/logic.hpp"
+#include "analysis/writes/evolution.hpp"
 #include "base/files.hpp"
 #include "base/interrupt.hpp"
 #include "base/text.hpp"

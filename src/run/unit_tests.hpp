@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "analysis/analysis.hpp"
-#include "analysis/compiler.hpp"
+#include "analysis/compile/compiler.hpp"
 #include "base/hash.hpp"
 
 namespace hw::run {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "analysis/evolution.hpp"
+#include "analysis/writes/evolution.hpp"
 #include "base/text.hpp"
 
 namespace hw::run {

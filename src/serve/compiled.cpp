@@ -28,7 +28,7 @@ Compiled::Compiled(project::Project loaded, analysis::Analysis analysed)
       analysis(std::move(analysed)),
       project(std::move(loaded)) {}
 
-Compiled::Compiled(analysis::dbt::ManifestLineage manifest)
+Compiled::Compiled(dbt::ManifestLineage manifest)
     : graph(std::move(manifest.graph)),
       diagnostics(std::move(manifest.diagnostics)),
       coverage(std::move(manifest.coverage)) {}

@@ -8,7 +8,7 @@
 #include <string>
 
 #include "analysis/analysis.hpp"
-#include "analysis/dbt/manifest_lineage.hpp"
+#include "dbt/lineage/manifest_lineage.hpp"
 #include "lineage/graph_index.hpp"
 
 namespace hw::serve {
@@ -16,7 +16,7 @@ namespace hw::serve {
 /// A project, or a dbt manifest, as its files were at one moment.
 struct Compiled {
   Compiled(project::Project loaded, analysis::Analysis analysed);
-  explicit Compiled(analysis::dbt::ManifestLineage manifest);
+  explicit Compiled(dbt::ManifestLineage manifest);
   Compiled(const Compiled&) = delete;
   Compiled& operator=(const Compiled&) = delete;
 
@@ -26,7 +26,7 @@ struct Compiled {
   analysis::Analysis analysis;  ///< empty for a manifest
   /// Exactly one of these is set.
   std::optional<project::Project> project;
-  std::optional<analysis::dbt::Coverage> coverage;
+  std::optional<dbt::Coverage> coverage;
 };
 using CompiledPtr = std::shared_ptr<const Compiled>;
 

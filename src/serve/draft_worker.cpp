@@ -10,6 +10,7 @@
 #include <tuple>
 #include <utility>
 
+#include "analysis/analyser.hpp"
 #include "analysis/graph.hpp"
 #include "lake/lake.hpp"
 #include "report/diagnostics.hpp"

@@ -1,4 +1,4 @@
-#include "project/dbt/manifest.hpp"
+#include "dbt/manifest.hpp"
 
 #include "base/files.hpp"
 #include "fuzz.hpp"
@@ -7,10 +7,10 @@
 void hw::fuzz(const std::string& bytes) {
   static const TemporaryDirectory kFolder;
   for (const char* name : {"manifest.json", "catalog.json"}) write_file(kFolder.path() / name, bytes);
-  const auto manifest = project::dbt::read_manifest(kFolder.path());
+  const auto manifest = dbt::read_manifest(kFolder.path());
   check_diagnostics(manifest.diagnostics);
   for (const auto& node : manifest.nodes) {
     for (const std::size_t parent : node.depends_on) require(parent < manifest.nodes.size(), "a parent is a node");
-    project::dbt::column_named(node.config.text("unique_key"));
+    dbt::column_named(node.config.text("unique_key"));
   }
 }

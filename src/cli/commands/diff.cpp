@@ -4,14 +4,13 @@
 
 #include <algorithm>
 
-#include "analysis/diff/baseline.hpp"
+#include "analysis/analyser.hpp"
 #include "base/text.hpp"
 #include "cli/workspace.hpp"
+#include "diff/baseline.hpp"
 
 namespace hw::cli {
 namespace {
-
-namespace diff = analysis::diff;
 
 const Code kNothingToCompare{"HW0153", "the other target has no lake",
                              "`diff --data TARGET` compares the tables built here with those that TARGET has built, "
@@ -47,8 +46,8 @@ Exit diff_manifests(const Invocation& invocation) {
   auto paths = invocation.values("--dbt");
   if (const auto base = invocation.value("GIT_REF")) paths.insert(paths.begin(), *base);
   if (paths.size() != 2) throw UsageError("diff compares two manifests", "write `headwater diff --dbt OLD --dbt NEW`");
-  const auto before = diff::version_of(analysis::dbt::manifest_lineage(paths[0]));
-  auto manifest = analysis::dbt::manifest_lineage(paths[1]);
+  const auto before = diff::version_of(dbt::manifest_lineage(paths[0]));
+  auto manifest = dbt::manifest_lineage(paths[1]);
   const std::string coverage = describe(manifest.coverage);
   const Exit exit = show(invocation, {paths[0]}, diff::compare(before, diff::version_of(std::move(manifest))));
   if (format_of(invocation) == report::DiffFormat::Text) {

@@ -6,11 +6,11 @@
 #include <set>
 #include <utility>
 
-#include "analysis/dbt/import/import.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "base/text_table.hpp"
 #include "cli/command.hpp"
+#include "dbt/import/import.hpp"
 #include "report/diagnostics.hpp"
 #include "report/output.hpp"
 #include "run/adopt_dbt.hpp"
@@ -18,11 +18,12 @@
 namespace hw::cli {
 namespace {
 
-using analysis::dbt::ImportedProject;
-using analysis::dbt::Remark;
+using dbt::ImportedProject;
+using dbt::Remark;
 
-const Code kImportOccupied{"HW0721", "the folder for the imported project is not empty",
-                     "`import dbt` writes a whole project, and never beside or over other files. It wrote nothing."};
+const Code kImportOccupied{
+    "HW0721", "the folder for the imported project is not empty",
+    "`import dbt` writes a whole project, and never beside or over other files. It wrote nothing."};
 
 /// Removes what a failed import wrote, so that it can be run again.
 class NewFolder {
@@ -96,9 +97,9 @@ Exit import_dbt(const Invocation& invocation) {
   std::optional<fs::path> database;
   if (const auto data = invocation.value("--data")) database = fs::absolute(*data).lexically_normal();
   NewFolder folder(root);
-  const auto manifest = project::dbt::read_manifest(*invocation.value("MANIFEST"));
+  const auto manifest = dbt::read_manifest(*invocation.value("MANIFEST"));
   report::print_diagnostics(manifest.diagnostics);
-  ImportedProject imported = analysis::dbt::import_project(manifest, database);
+  ImportedProject imported = dbt::import_project(manifest, database);
   for (const auto& [path, text] : imported.files) folder.write(path, text);
   for (const auto& [path, from] : imported.copies) folder.write(path, read_file(from));
 

@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "analysis/analyser.hpp"
 #include "base/text.hpp"
 #include "cli/table_history.hpp"
 #include "cli/workspace.hpp"

@@ -1,5 +1,5 @@
-#include "analysis/script_rules.hpp"
-#include "analysis/sql_errors.hpp"
+#include "analysis/bind/sql_errors.hpp"
+#include "analysis/compile/script_rules.hpp"
 #include "cli/session.hpp"
 #include "duck/references.hpp"
 #include "lake/table.hpp"

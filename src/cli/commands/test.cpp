@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/analyser.hpp"
 #include "base/interrupt.hpp"
 #include "base/text_table.hpp"
 #include "cli/session.hpp"

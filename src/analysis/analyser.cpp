@@ -1,0 +1,386 @@
+#include "analysis/analyser.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analysis/bind/scripts.hpp"
+#include "analysis/bind/sql_errors.hpp"
+#include "analysis/checks/data_tests.hpp"
+#include "analysis/checks/declared_lineage.hpp"
+#include "analysis/checks/engine_models.hpp"
+#include "analysis/compile/logic.hpp"
+#include "analysis/compile/script_rules.hpp"
+#include "analysis/ordering.hpp"
+#include "analysis/outside/sinks.hpp"
+#include "analysis/outside/sources.hpp"
+#include "analysis/writes/shape.hpp"
+#include "base/interrupt.hpp"
+#include "base/parallel.hpp"
+#include "base/text.hpp"
+#include "engines/settings.hpp"
+
+namespace hw::analysis {
+namespace {
+
+using project::Node;
+
+const Code kCycle{"HW0107", "models read each other in a circle",
+                  "Each model is built after those that it reads, so none can read itself, directly or through others. "
+                  "To add only new rows to a table, give it a `cursor=`: Headwater compares with what is stored."};
+
+const Code kDeferred{"HW0121", "a model's columns depend on its data",
+                     "A PIVOT with no IN list makes a column for each value that it finds. The model, and those that "
+                     "read it, are checked when they run. An IN list or an `@schema` lets `check` see them."};
+
+template <class Body>
+bool is(const Node& node) {
+  return std::holds_alternative<Body>(node.body);
+}
+
+/// Settles the nodes in waves: each wave holds those whose inputs are all settled, and is bound on all cores.
+class Analyser {
+ public:
+  Analyser(const project::Project& project, const AnalysisOptions& options)
+      : project_(project),
+        options_(options),
+        scripts_(project, options, result_),
+        units_(project.nodes.size()),
+        open_(project.nodes.size(), true),
+        waits_for_(project.nodes.size()),
+        unowned_(project.diagnostics) {
+    result_.nodes.resize(project.nodes.size());
+    result_.compiler = std::make_shared<const Compiler>(project, unowned_);
+  }
+
+  Analysis run() {
+    find_inputs();
+    for (settle_waves(); break_deadlock(); settle_waves()) {
+    }
+    check_macros();
+    engines::check_engines(project_, unowned_);
+    analyse_tests(project_, scripts_, result_, unowned_);
+    for (NodeId id = 0; id < project_.nodes.size(); ++id) check_extras(id);
+    result_.cache = scripts_.finish();
+    gather_diagnostics();
+    return std::move(result_);
+  }
+
+ private:
+  void compile(NodeId id) {
+    const Node& node = project_.nodes[id];
+    const auto strategy = project::strategy_name(node.write.strategy.value);
+    try {
+      ScriptUnit unit{node.span.file, result_.compiler->compile(node.span.file, analysis_variables(node))};
+      if (strategy == "manual") {
+        if (!node.write.contract) return;
+        unit.manual = &node;
+        check_manual_script(unit.script, unit.file, node.name);
+      } else {
+        check_query_script(unit.script, unit.file, strategy == "view");
+      }
+      units_[id] = std::move(unit);
+    } catch (const Failure& failure) {
+      // A malformed annotation is the likely cause, and is reported already.
+      if (!node.malformed) result_.nodes[id].diagnostics.push_back(failure.diagnostic);
+      for (const auto& table : duck::guess_references(node.span.file->text)) {
+        const auto input = find_builder(project_, {table.schema.empty() ? "main" : table.schema, table.table});
+        if (input && input != id) add_input(id, *input);
+      }
+    }
+  }
+
+  void add_input(NodeId id, NodeId input) {
+    auto& inputs = result_.nodes[id].inputs;
+    const auto at = std::ranges::lower_bound(inputs, input);
+    if (at == inputs.end() || *at != input) inputs.insert(at, input);
+  }
+
+  void find_inputs() {
+    parallel_for(project_.nodes.size(), [&](NodeId id, std::size_t /*worker*/) {
+      if (is<project::SqlModel>(project_.nodes[id])) compile(id);
+    });
+    std::vector<ScriptUnit*> units;
+    for (auto& unit : units_) {
+      if (unit) units.push_back(&*unit);
+    }
+    scripts_.find_reads(units);
+    for (NodeId id = 0; id < project_.nodes.size(); ++id) {
+      if (units_[id]) result_.nodes[id].inputs = units_[id]->reads;
+      if (const auto* python = std::get_if<project::PythonModel>(&project_.nodes[id].body)) {
+        for (const auto& [name, span] : python->reads) {
+          const auto input = find_builder(project_, name);
+          if (input) add_input(id, *input);
+          if (!input)
+            result_.nodes[id].diagnostics.push_back(unknown_table(name.str(), span, scripts_.relation_names()));
+        }
+      }
+      waits_for_[id] = result_.nodes[id].inputs;
+    }
+  }
+
+  void settle_waves() {
+    Edges readers = reversed(waits_for_);
+    std::vector<std::ptrdiff_t> missing(open_.size());
+    std::vector<NodeId> wave;
+    const auto count_missing = [&](NodeId id) {
+      missing[id] = std::ranges::count_if(waits_for_[id], [&](NodeId input) { return open_[input]; });
+    };
+    for (NodeId id = 0; id < open_.size(); ++id) {
+      count_missing(id);
+      if (open_[id] && missing[id] == 0) wave.push_back(id);
+    }
+    while (!wave.empty()) {
+      throw_if_interrupted();
+      settle(wave);
+      std::vector<NodeId> next;
+      for (const NodeId id : wave) {
+        if (open_[id]) continue;
+        for (const NodeId reader : readers[id]) {
+          if (open_[reader] && --missing[reader] == 0) next.push_back(reader);
+        }
+      }
+      for (const NodeId id : wave) {
+        if (!open_[id]) continue;
+        waits_for_[id] = units_[id]->awaits;
+        for (const NodeId input : waits_for_[id]) readers[input].push_back(id);
+        count_missing(id);
+        if (missing[id] == 0) next.push_back(id);
+      }
+      std::ranges::sort(next);
+      wave = std::move(next);
+    }
+  }
+
+  /// What is still open waits in a circle. False where nothing is.
+  bool break_deadlock() {
+    const auto cycle = find_cycle(waits_for_, open_);
+    if (cycle.empty()) return false;
+    for (std::size_t i = 0; i < cycle.size(); ++i) {
+      // It only waited to see whether a computed name means that node.
+      if (!units_[cycle[i]] || units_[cycle[i]]->awaits.empty()) continue;
+      std::erase(waits_for_[cycle[i]], cycle[(i + 1) % cycle.size()]);
+      return true;
+    }
+    report_cycle(cycle);
+    for (const NodeId id : cycle) close_unbound(id, NodeState::Broken);
+    return true;
+  }
+
+  void report_cycle(const std::vector<NodeId>& cycle) {
+    const Node& first = project_.nodes[cycle[0]];
+    Span span = first.span;
+    if (const auto& unit = units_[cycle[0]]) {
+      for (const auto& table : unit->known.references) {
+        if (find_builder(project_, {table.schema.empty() ? "main" : table.schema, table.table}) !=
+            cycle[1 % cycle.size()])
+          continue;
+        span = token_span(unit->file, table.offset);
+        break;
+      }
+    }
+    std::string path;
+    for (const NodeId id : cycle) path += project_.nodes[id].name.str() + " -> ";
+    result_.nodes[cycle[0]].diagnostics.push_back(
+        cycle.size() == 1 ? error(kCycle, first.name.str() + " reads itself", span,
+                                  "to take only new rows, remove this and write `-- @materialize append "
+                                  "cursor=COLUMN`, or `merge` with `cursor=`")
+                          : error(kCycle, "these models read each other in a circle: " + path + first.name.str(), span,
+                                  "move what they share into a model of its own"));
+  }
+
+  void close(NodeId id) {
+    open_[id] = false;
+    result_.order.push_back(id);
+    if (!units_[id]) return;
+    append(result_.nodes[id].diagnostics, units_[id]->diagnostics);
+    units_[id].reset();
+  }
+
+  void close_unbound(NodeId id, NodeState state) {
+    assume_contract(project_.nodes[id], state, result_.nodes[id]);
+    close(id);
+  }
+
+  void close_bound(NodeId id, std::shared_ptr<const Binding> binding) {
+    NodeAnalysis& analysed = result_.nodes[id];
+    analysed.binding = std::move(binding);
+    analysed.logic = logic_of(project_.nodes[id], *analysed.binding, units_[id] ? &units_[id]->script : nullptr);
+    decide_shape(project_, id, options_, analysed);
+    close(id);
+  }
+
+  /// What the earlier analysis found for a seed or a source, where that is to be taken on trust.
+  [[nodiscard]] std::shared_ptr<const Binding> earlier_binding(NodeId id) const {
+    if (options_.previous == nullptr || (!options_.sandboxed && !options_.trust_previous)) return nullptr;
+    return options_.previous->nodes.size() == open_.size() ? options_.previous->nodes[id].binding : nullptr;
+  }
+
+  void settle_source(NodeId id) {
+    auto& diagnostics = result_.nodes[id].diagnostics;
+    auto columns = describe_source(scripts_.scratch().connection(), project_, id, options_, diagnostics);
+    if (columns) return close_bound(id, loaded_binding(std::move(*columns), lineage::Source{}));
+    close_unbound(id, has_errors(diagnostics) ? NodeState::Broken : NodeState::Deferred);
+  }
+
+  void settle_python(NodeId id) {
+    const auto& contract = project_.nodes[id].write.contract;
+    if (!contract) return close_unbound(id, NodeState::Broken);
+    Binding binding = *loaded_binding(contract->columns, lineage::Opaque{"it is computed by Python code"});
+    for (const NodeId input : result_.nodes[id].inputs)
+      binding.facts.relations.push_back(project_.nodes[input].name.str());
+    close_bound(id, std::make_shared<const Binding>(std::move(binding)));
+  }
+
+  void settle_pivot(NodeId id) {
+    NodeAnalysis& analysed = result_.nodes[id];
+    const Node& node = project_.nodes[id];
+    analysed.depends_on_data = true;
+    scripts_.report_unknown_tables(*units_[id]);
+    if (const auto found = options_.discovered.find(id); found != options_.discovered.end()) {
+      return close_bound(id,
+                         loaded_binding(found->second, lineage::Opaque{"a PIVOT with no IN list makes its columns"}));
+    }
+    const bool is_broken = !units_[id]->diagnostics.empty();
+    if (!node.write.contract && !is_broken) {
+      analysed.diagnostics.push_back(note(
+          kDeferred,
+          fmt::format("the columns of {} depend on its data, so it is checked when it runs", node.name.str()),
+          units_[id]->script.statements.back().span_at(0), "give the PIVOT an IN list, or the model an `@schema`"));
+    }
+    close_unbound(id, is_broken ? NodeState::Broken : NodeState::Deferred);
+  }
+
+  /// Settles a SQL model that cannot be bound. False where it can.
+  bool settle_unbindable(NodeId id) {
+    if (!units_[id]) {
+      close_unbound(id, NodeState::Broken);
+      return true;
+    }
+    NodeState worst = NodeState::Bound;
+    for (const NodeId input : result_.nodes[id].inputs) worst = std::max(worst, result_.nodes[input].state);
+    if (worst == NodeState::Bound && units_[id]->known.dynamic_pivot) {
+      settle_pivot(id);
+      return true;
+    }
+    if (worst == NodeState::Bound) return false;
+    scripts_.report_unknown_tables(*units_[id]);
+    close_unbound(id, worst == NodeState::Deferred ? NodeState::Deferred : NodeState::Blocked);
+    return true;
+  }
+
+  void settle_models(const std::vector<NodeId>& models) {
+    std::vector<ScriptUnit*> units;
+    for (const NodeId id : models) units.push_back(&*units_[id]);
+    scripts_.bind(units);
+    for (const NodeId id : models) {
+      ScriptUnit& unit = *units_[id];
+      if (!unit.awaits.empty()) continue;
+      result_.analysed += unit.was_bound_afresh || !unit.is_bound ? 1 : 0;
+      result_.nodes[id].inputs = unit.reads;
+      if (!unit.is_bound) {
+        close_unbound(id, NodeState::Broken);
+        continue;
+      }
+      check_view(id);
+      close_bound(id, unit.known.binding);
+    }
+  }
+
+  /// A view is stored with its macros written out, which can fail.
+  void check_view(NodeId id) {
+    const Script& script = units_[id]->script;
+    if (script.macros.empty() || project::strategy_name(project_.nodes[id].write.strategy.value) != "view") return;
+    try {
+      static_cast<void>(result_.compiler->expand_macros(scripts_.scratch().connection(), script.statements[0].sql()));
+    } catch (const Failure& failure) {
+      result_.nodes[id].diagnostics.push_back(to_diagnostic(failure, script.statements[0].span_at(0)));
+    }
+  }
+
+  void settle(const std::vector<NodeId>& wave) {
+    std::vector<NodeId> seeds;
+    std::vector<NodeId> models;
+    for (const NodeId id : wave) {
+      const Node& node = project_.nodes[id];
+      if (is<project::SqlModel>(node)) {
+        if (!settle_unbindable(id)) models.push_back(id);
+      } else if (is<project::PythonModel>(node)) {
+        settle_python(id);
+      } else if (auto binding = earlier_binding(id)) {
+        close_bound(id, std::move(binding));
+      } else if (node.malformed || options_.sandboxed) {
+        close_unbound(id, NodeState::Broken);
+      } else if (is<project::Source>(node)) {
+        settle_source(id);
+      } else {
+        seeds.push_back(id);
+      }
+    }
+    std::vector<Diagnostics> problems;
+    const auto bindings = scripts_.describe_seeds(seeds, problems);
+    for (std::size_t i = 0; i < seeds.size(); ++i) {
+      append(result_.nodes[seeds[i]].diagnostics, problems[i]);
+      bindings[i] ? close_bound(seeds[i], bindings[i]) : close_unbound(seeds[i], NodeState::Broken);
+    }
+    settle_models(models);
+  }
+
+  /// A macro that no model calls must be sound too.
+  void check_macros() {
+    std::vector<ScriptUnit> macros;
+    for (auto& script : result_.compiler->macro_scripts(unowned_)) macros.push_back({nullptr, std::move(script)});
+    std::vector<ScriptUnit*> units;
+    for (auto& unit : macros) units.push_back(&unit);
+    scripts_.find_reads(units);
+    std::erase_if(units, [&](const ScriptUnit* unit) {
+      return std::ranges::any_of(unit->reads, [&](NodeId id) { return result_.nodes[id].state != NodeState::Bound; });
+    });
+    scripts_.bind(units);
+    for (const auto& unit : macros) append(unowned_, unit.diagnostics);
+  }
+
+  void check_extras(NodeId id) {
+    const Node& node = project_.nodes[id];
+    NodeAnalysis& analysed = result_.nodes[id];
+    if (node.engine) check_engine_model(project_, id, scripts_, result_);
+    if (!node.declared_lineage.empty() || !node.docs.empty()) {
+      check_declared_lineage(project_, result_, id, analysed.diagnostics);
+    }
+    const bool sinks_were_checked = options_.trust_previous && options_.previous->nodes[id].binding;
+    if (!node.sinks.empty() && analysed.state == NodeState::Bound && !options_.sandboxed && !sinks_were_checked) {
+      check_sinks(scripts_.scratch().connection(), project_, id, analysed, options_, analysed.diagnostics);
+    }
+  }
+
+  void gather_diagnostics() {
+    result_.has_project_errors = has_errors(unowned_);
+    result_.diagnostics = std::move(unowned_);
+    for (NodeId id = 0; id < project_.nodes.size(); ++id) {
+      NodeAnalysis& analysed = result_.nodes[id];
+      analysed.has_errors = project_.nodes[id].malformed || has_errors(analysed.diagnostics);
+      append(result_.diagnostics, analysed.diagnostics);
+    }
+    if (!options_.sandboxed && std::ranges::any_of(project_.nodes, is<project::Source>)) {
+      explain_drift(project_, options_, result_);
+    }
+    sort_diagnostics(result_.diagnostics);
+  }
+
+  const project::Project& project_;
+  const AnalysisOptions& options_;
+  Analysis result_;
+  ScriptAnalyser scripts_;
+  std::vector<std::optional<ScriptUnit>> units_;  ///< of the SQL models that compiled and are still open
+  std::vector<bool> open_;
+  Edges waits_for_;
+  Diagnostics unowned_;
+};
+
+}  // namespace
+
+Analysis analyse(const project::Project& project, const AnalysisOptions& options) {
+  return Analyser(project, options).run();
+}
+
+}  // namespace hw::analysis

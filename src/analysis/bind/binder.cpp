@@ -1,0 +1,118 @@
+#include "analysis/bind/binder.hpp"
+
+#include <algorithm>
+
+#include "analysis/bind/sql_errors.hpp"
+#include "analysis/compile/file_reads.hpp"
+#include "base/text.hpp"
+#include "duck/statement.hpp"
+
+namespace hw::analysis {
+namespace {
+
+constexpr std::size_t kMostErrors = 10;
+
+bool reads_files(const MappedSql& statement) { return !find_file_calls(statement.text()).empty(); }
+
+bool is_plain_query(const BindRequest& request) {
+  const Script& script = *request.script;
+  return request.manual == nullptr && script.statements.size() == 1 && !reads_files(script.statements[0]) &&
+         std::ranges::none_of(script.macros, reads_files);
+}
+
+/// The query with NULL in place of the column that the error is about, so that binding it finds the next one.
+std::optional<MappedSql> without_missing_column(const PlacedError& placed) {
+  const auto name = missing_column(placed.error);
+  if (!name || !placed.error.position || *placed.error.position >= placed.statement.text().size()) return std::nullopt;
+  const auto tokens = duck::tokenize(std::string_view(placed.statement.text()).substr(*placed.error.position));
+  std::size_t next = 0;
+  const auto parts = duck::read_dotted(tokens, next);
+  if (parts.empty() || !iequals(parts.back(), *name)) return std::nullopt;
+  return placed.statement.edited({{*placed.error.position, tokens[next - 1].end(), duck::sql("(NULL)")}});
+}
+
+}  // namespace
+
+std::optional<lineage::ScannedTable> find_scanned(const BindCatalog& catalog, std::string_view schema,
+                                                  std::string_view table) {
+  const auto found = catalog.tables.find(RelationName{std::string(schema), std::string(table)}.key());
+  if (found == catalog.tables.end()) return std::nullopt;
+  return lineage::ScannedTable{found->second.name, &found->second.columns};
+}
+
+void place_in_file(lineage::QueryFacts& facts, const MappedSql& statement, std::size_t skipped) {
+  for (auto& column : facts.columns) {
+    if (!column.offset) continue;
+    const std::size_t end = statement.file_offset(*column.offset + skipped + column.length);
+    column.offset = statement.file_offset(*column.offset + skipped);
+    column.length = end - std::min(end, *column.offset);
+  }
+}
+
+Binder::Binder(duck::Connection connection, const BindCatalog& catalog)
+    : connection_(std::move(connection)), catalog_(catalog) {}
+
+std::optional<PlacedError> Binder::create_macros(const Script& script) {
+  for (const auto& macro : script.macros) {
+    std::string& current = macros_[lower(duck::outline_statement(macro.text()).target.back())];
+    if (current == macro.text()) continue;
+    try {
+      connection_.execute(macro.sql());
+      current = macro.text();
+    } catch (const duck::QueryFailure& failure) {
+      return PlacedError{failure.error, macro};
+    }
+  }
+  return std::nullopt;
+}
+
+BindOutcome Binder::finish_query(const MappedSql& query, const duck::BindResult& result) {
+  if (const auto* bound = std::get_if<duck::Bound>(&result)) {
+    const auto lookup = [&](std::string_view /*catalog*/, std::string_view schema, std::string_view table) {
+      return find_scanned(catalog_, schema, table);
+    };
+    Binding binding{bound->columns, lineage::resolve_query(*bound, lookup)};
+    place_in_file(binding.facts, query);
+    return {std::make_shared<const Binding>(std::move(binding))};
+  }
+  std::vector<PlacedError> errors{{std::get<duck::SqlError>(result), query}};
+  std::vector<std::string> missing{missing_column(errors[0].error).value_or("")};
+  PlacedError last = errors[0];
+  for (std::size_t round = 0; round < kMostErrors; ++round) {
+    const auto patched = without_missing_column(last);
+    if (!patched) break;
+    const auto again = duck::bind_queries(connection_, {patched->sql()});
+    const auto* error = std::get_if<duck::SqlError>(again.data());
+    const auto name = error != nullptr ? missing_column(*error) : std::nullopt;
+    if (!name) break;
+    last = {*error, *patched};
+    // The same name again may only be missing because a NULL now stands where it was selected.
+    if (!contains_name(missing, *name)) errors.push_back(last);
+    missing.push_back(*name);
+  }
+  return {nullptr, std::move(errors)};
+}
+
+std::vector<BindOutcome> Binder::bind(const std::vector<BindRequest>& requests) {
+  std::vector<BindOutcome> outcomes(requests.size());
+  std::vector<std::size_t> plain;
+  std::vector<duck::Sql> queries;
+  for (std::size_t i = 0; i < requests.size(); ++i) {
+    if (!is_plain_query(requests[i])) {
+      outcomes[i] = bind_statements(connection_, catalog_, requests[i]);
+    } else if (auto error = create_macros(*requests[i].script)) {
+      outcomes[i].errors.push_back(std::move(*error));
+    } else {
+      plain.push_back(i);
+      queries.push_back(requests[i].script->statements[0].sql());
+    }
+  }
+  if (queries.empty()) return outcomes;
+  const auto results = duck::bind_queries(connection_, queries);
+  for (std::size_t i = 0; i < plain.size(); ++i) {
+    outcomes[plain[i]] = finish_query(requests[plain[i]].script->statements[0], results[i]);
+  }
+  return outcomes;
+}
+
+}  // namespace hw::analysis

@@ -1,0 +1,257 @@
+#include "analysis/bind/scripts.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "analysis/bind/sql_errors.hpp"
+#include "base/interrupt.hpp"
+#include "base/parallel.hpp"
+#include "base/text.hpp"
+#include "connect/seed.hpp"
+#include "duck/statement.hpp"
+
+namespace hw::analysis {
+namespace {
+
+std::filesystem::path cache_file(const project::Project& project) {
+  return project.work_directory() / "analysis.cache";
+}
+
+void add_columns(Hasher& hasher, const Columns& columns) {
+  for (const auto& column : columns) hasher.add(column.name).add(to_string(column.type)).add(column.nullable ? 1U : 0U);
+}
+
+Hash key_of(const ScriptUnit& unit, const project::Project& project) {
+  Hasher hasher;
+  hasher.add(project.settings.timezone).add(unit.file ? hash_of(unit.file->text) : Hash());
+  for (const auto* part : {&unit.script.macros, &unit.script.statements}) {
+    for (const auto& statement : *part) hasher.add(hash_of(statement.text()));
+  }
+  if (unit.manual != nullptr) add_columns(hasher.add(unit.manual->name.str()), unit.manual->write.contract->columns);
+  return hasher.finish();
+}
+
+RelationName name_of(const duck::TableReference& reference) {
+  return {reference.schema.empty() ? "main" : reference.schema, reference.table};
+}
+
+/// Notes what one statement reads. A temporary table hides a model of the same name from later statements.
+void add_references(ScriptUnit& unit, const MappedSql& statement, bool is_macro, duck::References found,
+                    std::vector<std::string>& temporaries) {
+  unit.known.dynamic_pivot |= found.dynamic_pivot;
+  for (auto& table : found.tables) {
+    if (table.schema.empty() && contains_name(temporaries, table.table)) continue;
+    table.offset = is_macro ? 0 : statement.file_offset(table.offset);
+    table.certain &= !is_macro;
+    unit.known.references.push_back(std::move(table));
+  }
+  if (is_macro || &statement == &unit.script.statements.back()) return;
+  const auto outline = duck::outline_statement(statement.text());
+  if (outline.temporary && !outline.target.empty()) temporaries.push_back(outline.target.back());
+}
+
+}  // namespace
+
+std::shared_ptr<const Binding> loaded_binding(Columns columns, const lineage::Origin& origin) {
+  Binding binding{std::move(columns)};
+  for (const auto& column : binding.columns) binding.facts.columns.push_back({origin, column.nullable});
+  if (const auto* opaque = std::get_if<lineage::Opaque>(&origin)) binding.facts.opaque_rows = opaque->reason;
+  return std::make_shared<const Binding>(std::move(binding));
+}
+
+ScriptAnalyser::ScriptAnalyser(const project::Project& project, const AnalysisOptions& options,
+                               const Analysis& analysis)
+    : project_(project),
+      options_(options),
+      analysis_(analysis),
+      scratch_(project, options),
+      shapes_(project.nodes.size()) {
+  if (options.disk_cache && options.previous == nullptr) from_disk_ = BindingCache::load(cache_file(project));
+}
+
+const CacheEntry* ScriptAnalyser::cached(const Hash& key) const {
+  return options_.previous != nullptr ? options_.previous->cache->find(key) : from_disk_.find(key);
+}
+
+std::shared_ptr<BindingCache> ScriptAnalyser::finish() {
+  if (learned_ && options_.disk_cache && !options_.sandboxed) used_->save(cache_file(project_));
+  return used_;
+}
+
+const std::vector<std::string>& ScriptAnalyser::relation_names() const {
+  if (relation_names_.empty()) {
+    for (const auto& node : project_.nodes) relation_names_.push_back(node.name.str());
+  }
+  return relation_names_;
+}
+
+void ScriptAnalyser::resolve_references(ScriptUnit& unit) const {
+  unit.reads.clear();
+  for (const auto& reference : unit.known.references) {
+    const RelationName name = name_of(reference);
+    if (unit.manual != nullptr && name == unit.manual->name) continue;
+    if (const auto node = find_builder(project_, name)) unit.reads.push_back(*node);
+  }
+  std::ranges::sort(unit.reads);
+  unit.reads.erase(std::ranges::unique(unit.reads).begin(), unit.reads.end());
+}
+
+void ScriptAnalyser::find_reads(const std::vector<ScriptUnit*>& units) {
+  std::vector<ScriptUnit*> unknown;
+  std::vector<duck::Sql> statements;
+  for (ScriptUnit* unit : units) {
+    unit->key = key_of(*unit, project_);
+    if (const CacheEntry* entry = cached(unit->key)) {
+      unit->known = *entry;
+      continue;
+    }
+    unknown.push_back(unit);
+    for (const auto& macro : unit->script.macros) statements.push_back(macro.sql());
+    for (const auto& statement : unit->script.statements) statements.push_back(statement.sql());
+  }
+  auto found = scratch_.references(statements);
+  auto next = found.begin();
+  for (ScriptUnit* unit : unknown) {
+    std::vector<std::string> temporaries;
+    for (const auto& macro : unit->script.macros) add_references(*unit, macro, true, std::move(*next++), temporaries);
+    for (const auto& one : unit->script.statements) add_references(*unit, one, false, std::move(*next++), temporaries);
+    learned_ = true;
+  }
+  for (ScriptUnit* unit : units) {
+    resolve_references(*unit);
+    used_->put(unit->key, unit->known);
+  }
+}
+
+Hash ScriptAnalyser::inputs_hash(const ScriptUnit& unit) {
+  Hasher hasher;
+  for (const NodeId id : unit.reads) {
+    if (!shapes_[id]) {
+      Hasher shape;
+      shape.add(project_.nodes[id].name.str())
+          .add(project::strategy_name(project_.nodes[id].write.strategy.value) == "scd2");
+      add_columns(shape, analysis_.nodes[id].columns);
+      shapes_[id] = shape.finish();
+    }
+    hasher.add(*shapes_[id]);
+  }
+  return hasher.finish();
+}
+
+void ScriptAnalyser::add_tables(const std::vector<NodeId>& nodes) {
+  for (const NodeId id : nodes) {
+    if (analysis_.nodes[id].state != NodeState::Bound) continue;
+    const project::Node& node = project_.nodes[id];
+    scratch_.add_table(node.name, analysis_.nodes[id].columns);
+    if (std::holds_alternative<project::strategy::Scd2>(node.write.strategy.value)) {
+      scratch_.add_table(current_view_name(node.name), analysis_.nodes[id].columns);
+    }
+  }
+}
+
+std::vector<NodeId> ScriptAnalyser::computed_name_candidates(const ScriptUnit& unit,
+                                                             const duck::SqlError& error) const {
+  std::vector<NodeId> candidates;
+  if (!is_missing_table(error)) return candidates;
+  const std::string message = lower(error.message.substr(0, error.message.find('\n')));
+  const auto is_named = [&](const std::string& table) {
+    return iequals(error.name, table) || message.find("." + lower(table) + "\"") != std::string::npos;
+  };
+  for (const auto& reference : unit.known.references) {
+    if (is_named(reference.table) && !find_builder(project_, name_of(reference))) return candidates;
+  }
+  for (NodeId id = 0; id < project_.nodes.size(); ++id) {
+    const project::Node& node = project_.nodes[id];
+    if (node.span.file == unit.file || std::ranges::binary_search(unit.reads, id)) continue;
+    if (is_named(node.name.table) || is_named(current_view_name(node.name).table)) candidates.push_back(id);
+  }
+  return candidates;
+}
+
+void ScriptAnalyser::accept(ScriptUnit& unit, BindOutcome outcome) {
+  const auto awaited = std::exchange(unit.awaits, {});
+  unit.diagnostics.clear();
+  if (!outcome.binding) {
+    for (const auto& [error, statement] : outcome.errors) {
+      unit.diagnostics.push_back(explain_sql_error(error, statement, relation_names()));
+    }
+    if (auto candidates = computed_name_candidates(unit, outcome.errors[0].error); candidates != awaited) {
+      unit.awaits = std::move(candidates);
+    }
+    return;
+  }
+  // The plan also shows the tables whose names were computed.
+  for (const auto& relation : outcome.binding->facts.relations) {
+    const auto name = parse_relation_name(relation);
+    const auto node = name ? find_builder(project_, *name) : std::nullopt;
+    const auto is_file =
+        std::ranges::find(outcome.binding->files, relation, &FileRead::name) != outcome.binding->files.end();
+    if (node && !is_file && !std::ranges::binary_search(unit.reads, *node)) {
+      unit.known.references.push_back({name->schema, name->table, 0, false});
+    }
+  }
+  resolve_references(unit);
+  unit.known.inputs = inputs_hash(unit);
+  unit.known.binding = std::move(outcome.binding);
+  unit.is_bound = unit.was_bound_afresh = true;
+  // Without a plan, what it read is unknown, and so is when the binding stops being true.
+  const bool is_provable = !unit.known.binding->facts.opaque_rows;
+  used_->put(unit.key, is_provable ? unit.known : CacheEntry{unit.known.references});
+  learned_ |= is_provable && unit.known.binding->files.empty();
+}
+
+void ScriptAnalyser::bind(const std::vector<ScriptUnit*>& units) {
+  std::vector<ScriptUnit*> stale;
+  std::vector<BindRequest> requests;
+  for (ScriptUnit* unit : units) {
+    const auto& binding = unit->known.binding;
+    unit->is_bound =
+        binding && (binding->files.empty() || options_.sandboxed) && unit->known.inputs == inputs_hash(*unit);
+    if (unit->is_bound) continue;
+    add_tables(unit->reads);
+    add_tables(unit->awaits);
+    if (unit->manual != nullptr) scratch_.add_schema(unit->manual->name.schema);
+    stale.push_back(unit);
+    requests.push_back({&unit->script, unit->manual});
+  }
+  auto outcomes = scratch_.bind(requests);
+  for (std::size_t i = 0; i < stale.size(); ++i) accept(*stale[i], std::move(outcomes[i]));
+}
+
+void ScriptAnalyser::report_unknown_tables(ScriptUnit& unit) const {
+  for (const auto& reference : unit.known.references) {
+    if (!reference.certain || reference.schema.empty() || find_builder(project_, name_of(reference))) continue;
+    if (contains_name({"information_schema", "pg_catalog", "temp", "system"}, reference.schema)) continue;
+    unit.diagnostics.push_back(
+        unknown_table(name_of(reference).str(), token_span(unit.file, reference.offset), relation_names()));
+  }
+}
+
+std::vector<std::shared_ptr<const Binding>> ScriptAnalyser::describe_seeds(const std::vector<NodeId>& seeds,
+                                                                           std::vector<Diagnostics>& diagnostics) {
+  std::vector<std::shared_ptr<const Binding>> bindings(seeds.size());
+  std::vector<Hash> keys(seeds.size());
+  diagnostics.resize(seeds.size());
+  parallel_for(seeds.size(), [&](std::size_t i, std::size_t /*worker*/) {
+    const project::Node& seed = project_.nodes[seeds[i]];
+    try {
+      keys[i] = connect::seed_version(project_, seed);
+      const CacheEntry* entry = cached(keys[i]);
+      bindings[i] = entry != nullptr
+                        ? entry->binding
+                        : loaded_binding(connect::describe_seed(project_, seed, diagnostics[i]), lineage::Source{});
+    } catch (const Failure& failure) {
+      throw_if_interrupted();
+      diagnostics[i].push_back(to_diagnostic(failure, seed.span));
+    }
+  });
+  for (std::size_t i = 0; i < seeds.size(); ++i) {
+    // One with warnings is read again, so that they show every time.
+    if (!diagnostics[i].empty()) continue;
+    learned_ |= cached(keys[i]) == nullptr;
+    used_->put(keys[i], {.binding = bindings[i]});
+  }
+  return bindings;
+}
+
+}  // namespace hw::analysis

@@ -1,0 +1,241 @@
+#include "analysis/checks/data_tests.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <deque>
+
+#include "analysis/bind/sql_errors.hpp"
+#include "analysis/compile/script_rules.hpp"
+#include "analysis/ordering.hpp"
+#include "base/overloaded.hpp"
+#include "base/text.hpp"
+
+namespace hw::analysis {
+namespace {
+
+namespace test = project::test;
+using duck::Identifier;
+using duck::Sql;
+using duck::sql;
+
+const Code kLateTest{
+    "HW0119", "a test cannot hold back its model",
+    "A test normally runs before its model's rows are committed, after any other table that it reads. "
+    "Where that other table is built from the model, neither can wait for the other. The test then runs "
+    "after both: a failure fails the run, and keeps the rows from being published only under --atomic."};
+
+const Code kBadTest{"HW0120", "a test does not fit its model",
+                    "Each accepted value must be a value of its column's type, and a file in tests/ must read at "
+                    "least one of the project's tables."};
+
+Sql all_present(const project::Names& columns) {
+  return duck::join_each(columns, [](const auto& name) { return sql("{} IS NOT NULL", Identifier{name}); }, " AND ");
+}
+
+/// The rows that break a test. As in SQL's own constraints, NULL passes all but `not_null`.
+Sql offending_rows(const project::Node& node, const project::TestSpec& spec) {
+  const bool is_scd2 = std::holds_alternative<project::strategy::Scd2>(node.write.strategy.value);
+  const Sql table = sql("{} AS {}", is_scd2 ? current_view_name(node.name) : node.name, Identifier{node.name.table});
+  return std::visit(
+      Overloaded{
+          [&](const test::Unique& unique) {
+            const Sql any = duck::join_each(
+                unique.columns, [](const auto& name) { return sql("{} IS NOT NULL", Identifier{name}); }, " OR ");
+            return sql("SELECT {0}, count(*) AS \"(rows)\" FROM {1} WHERE {2} GROUP BY {0} HAVING count(*) > 1",
+                       duck::identifiers(unique.columns), table, any);
+          },
+          [&](const test::NotNull& not_null) {
+            return sql("FROM {} WHERE NOT ({})", table, all_present(not_null.columns));
+          },
+          [&](const test::AcceptedValues& accepted) {
+            return sql("FROM {} WHERE {} NOT IN ({})", table, Identifier{accepted.column},
+                       duck::literals(accepted.values));
+          },
+          [&](const test::Relationships& link) {
+            return sql("FROM {0} ANTI JOIN {1} AS \"(parent)\" ON {2}.{3} = \"(parent)\".{4} WHERE {2}.{3} IS NOT NULL",
+                       table, link.parent.relation, Identifier{node.name.table}, Identifier{link.column},
+                       Identifier{link.parent.column});
+          },
+          [&](const test::Expression& expression) {
+            return sql("FROM {} WHERE NOT ({}\n)", table, Sql::trusted(expression.sql));
+          }},
+      spec.kind);
+}
+
+class TestAnalyser {
+ public:
+  TestAnalyser(const project::Project& project, ScriptAnalyser& scripts, Analysis& analysis, Diagnostics& unowned)
+      : project_(project), scripts_(scripts), analysis_(analysis), unowned_(unowned) {
+    for (const auto& node : analysis.nodes) waits_for_.push_back(node.inputs);
+  }
+
+  void run() {
+    for (NodeId id = 0; id < project_.nodes.size(); ++id) {
+      for (const auto& spec : project_.nodes[id].tests) {
+        if (!names_are_sound(id, spec)) continue;
+        const auto script = make_source(spec.span.file->path, offending_rows(project_.nodes[id], spec).text());
+        add({spec.name, id, spec.severity, spec.span, script}, true);
+      }
+    }
+    for (const auto& file : project_.sql_tests) add({file.name, 0, file.severity, {file.file}, file.file}, false);
+
+    std::vector<ScriptUnit*> units;
+    for (auto& pending : pending_) units.push_back(&pending.unit);
+    scripts_.find_reads(units);
+    std::erase_if(units, [&](ScriptUnit* unit) { return !can_bind(*unit); });
+    scripts_.bind(units);
+    std::erase_if(units, [](const ScriptUnit* unit) { return unit->awaits.empty(); });
+    scripts_.bind(units);
+    for (auto& pending : pending_) settle(pending);
+  }
+
+ private:
+  struct Pending {
+    Test test;
+    bool is_annotation = false;
+    ScriptUnit unit;
+  };
+
+  void report(NodeId id, Diagnostic diagnostic) { analysis_.nodes[id].diagnostics.push_back(std::move(diagnostic)); }
+
+  bool has_columns(NodeId owner, NodeId table, const project::Names& names, const Span& span) {
+    const NodeAnalysis& analysed = analysis_.nodes[table];
+    if (analysed.state != NodeState::Bound) return true;
+    bool found = true;
+    for (const auto& name : names) {
+      if (find_column(analysed.columns, name) != nullptr) continue;
+      report(owner, unknown_column(name, project_.nodes[table].name.str(), span, column_names(analysed.columns)));
+      found = false;
+    }
+    return found;
+  }
+
+  /// DuckDB would round '1.5' to fit an integer column, and so accept 2.
+  bool values_fit(NodeId id, const test::AcceptedValues& accepted, const Span& span) {
+    const Column* column = find_column(analysis_.nodes[id].columns, accepted.column);
+    if (column == nullptr || column->type.id == TypeId::Varchar) return true;
+    const Sql is_rounded = is_numeric(column->type.id) && column->type.id != TypeId::Float
+                               ? sql("TRY_CAST(TRY_CAST(v AS {}) AS DOUBLE) <> TRY_CAST(v AS DOUBLE)", column->type)
+                               : sql("false");
+    const auto misfits = scripts_.scratch().connection().query(
+        sql("SELECT v FROM unnest([{}]) t(v) WHERE TRY_CAST(v AS {}) IS NULL OR {}", duck::literals(accepted.values),
+            column->type, is_rounded));
+    for (const auto& row : misfits.rows) {
+      report(id, error(kBadTest,
+                       fmt::format("`{}` is {}, which `{}` is no value of", column->name, to_string(column->type),
+                                   row.text(0)),
+                       span, "correct the value, or take it out"));
+    }
+    return misfits.rows.empty();
+  }
+
+  bool names_are_sound(NodeId id, const project::TestSpec& spec) {
+    const auto own = [&](const project::Names& names) { return has_columns(id, id, names, spec.span); };
+    return std::visit(
+        Overloaded{[&](const test::Unique& unique) { return own(unique.columns); },
+                   [&](const test::NotNull& not_null) { return own(not_null.columns); },
+                   [&](const test::AcceptedValues& values) {
+                     return own({values.column}) && values_fit(id, values, spec.span);
+                   },
+                   [&](const test::Relationships& link) {
+                     const auto parent = find_builder(project_, link.parent.relation);
+                     if (!parent)
+                       report(id, unknown_table(link.parent.relation.str(), spec.span, scripts_.relation_names()));
+                     return own({link.column}) && parent && has_columns(id, *parent, {link.parent.column}, spec.span);
+                   },
+                   [](const test::Expression&) { return true; }},
+        spec.kind);
+  }
+
+  void add(Test test, bool is_annotation) {
+    try {
+      Script script = analysis_.compiler->compile(test.script);
+      check_query_script(script, test.script, false);
+      ScriptUnit unit{test.script, std::move(script)};
+      pending_.push_back({std::move(test), is_annotation, std::move(unit)});
+    } catch (const Failure& failure) {
+      if (!is_annotation) return unowned_.push_back(failure.diagnostic);
+      report(test.node, at_annotation(failure.diagnostic, test));
+    }
+  }
+
+  /// An annotation's query is made up, so a place in it means nothing to the user.
+  static Diagnostic at_annotation(Diagnostic diagnostic, const Test& test) {
+    if (diagnostic.span.file != test.script) return diagnostic;
+    const std::string_view word = diagnostic.span.text();
+    const auto found = word.empty() ? std::string_view::npos : test.span.text().rfind(word);
+    diagnostic.span =
+        found == std::string_view::npos ? test.span : Span{test.span.file, test.span.offset + found, word.size()};
+    return diagnostic;
+  }
+
+  bool can_bind(ScriptUnit& unit) const {
+    const auto is_bound = [&](NodeId id) { return analysis_.nodes[id].state == NodeState::Bound; };
+    if (!unit.known.dynamic_pivot && std::ranges::all_of(unit.reads, is_bound)) return true;
+    scripts_.report_unknown_tables(unit);
+    return false;
+  }
+
+  /// The node that no other of these is built after.
+  NodeId last_of(const std::vector<NodeId>& reads) {
+    if (position_.empty()) {
+      position_.resize(analysis_.order.size());
+      for (std::size_t i = 0; i < analysis_.order.size(); ++i) position_[analysis_.order[i]] = i;
+    }
+    NodeId last = std::ranges::max(reads, {}, [&](NodeId id) { return position_[id]; });
+    for (const NodeId other : reads) {
+      if (other != last && leads_to(waits_for_, other, last)) last = other;
+    }
+    return last;
+  }
+
+  void settle(Pending& pending) {
+    Test& test = pending.test;
+    ScriptUnit& unit = pending.unit;
+    test.reads = unit.reads;
+    if (unit.is_bound) test.binding = unit.known.binding;
+    if (test.reads.empty()) {
+      if (unit.diagnostics.empty()) {
+        unowned_.push_back(error(kBadTest, "this test reads none of the project's tables", test.span,
+                                 "select the offending rows from a model, a seed or a source"));
+      }
+      return append(unowned_, unit.diagnostics);
+    }
+    if (!pending.is_annotation) test.node = last_of(test.reads);
+    for (const auto& diagnostic : unit.diagnostics) {
+      report(test.node, pending.is_annotation ? at_annotation(diagnostic, test) : diagnostic);
+    }
+    const auto later = std::ranges::find_if(
+        test.reads, [&](NodeId other) { return other != test.node && leads_to(waits_for_, other, test.node); });
+    test.gates = later == test.reads.end();
+    if (test.gates) {
+      std::ranges::copy_if(test.reads, std::back_inserter(waits_for_[test.node]),
+                           [&](NodeId id) { return id != test.node; });
+    } else {
+      const std::string own = project_.nodes[test.node].name.str();
+      report(test.node,
+             note(kLateTest,
+                  fmt::format("test {} reads {}, which is built after {}, so it runs after both", test.name,
+                              project_.nodes[*later].name.str(), own),
+                  test.span, fmt::format("it cannot keep bad rows out of {} unless the run is --atomic", own)));
+    }
+    analysis_.tests.push_back(std::move(test));
+  }
+
+  const project::Project& project_;
+  ScriptAnalyser& scripts_;
+  Analysis& analysis_;
+  Diagnostics& unowned_;
+  Edges waits_for_;
+  std::vector<std::size_t> position_;
+  std::deque<Pending> pending_;
+};
+
+}  // namespace
+
+void analyse_tests(const project::Project& project, ScriptAnalyser& scripts, Analysis& analysis, Diagnostics& unowned) {
+  TestAnalyser(project, scripts, analysis, unowned).run();
+}
+
+}  // namespace hw::analysis

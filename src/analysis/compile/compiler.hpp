@@ -1,0 +1,60 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "analysis/compile/mapped_sql.hpp"
+#include "duck/database.hpp"
+#include "lake/state.hpp"
+#include "project/project.hpp"
+
+namespace hw::analysis {
+
+/// A file's statements, with its variables filled in.
+struct Script {
+  /// `CREATE OR REPLACE TEMP MACRO` for each project macro that it uses, each after those that it calls.
+  std::vector<MappedSql> macros;
+  /// A model's `CREATE TEMP` statements and then its query, or a manual model's statements.
+  std::vector<MappedSql> statements;
+};
+
+/// Holds a project's macros and variables.
+class Compiler {
+ public:
+  Compiler(const project::Project& project, Diagnostics& diagnostics);
+
+  /// `extra` adds to the project's variables and overrides them. Throws a Failure for an unknown variable.
+  [[nodiscard]] Script compile(const SourcePtr& file, const project::Variables& extra = {}) const;
+
+  /// `query` with every project macro written out, so that it means the same without the project.
+  [[nodiscard]] duck::Sql expand_macros(duck::Connection& connection, const duck::Sql& query,
+                                        const project::Variables& extra = {}) const;
+
+  /// Each macro as a script that has only `macros`, itself the last.
+  [[nodiscard]] std::vector<Script> macro_scripts(Diagnostics& diagnostics) const;
+
+ private:
+  struct Macro {
+    std::string name;
+    Span statement;
+    std::size_t name_offset = 0;
+  };
+
+  [[nodiscard]] MappedSql fill(const Span& statement, const project::Variables& extra) const;
+  void add_macros(std::string_view text, const project::Variables& extra, std::vector<std::string>& seen,
+                  std::vector<MappedSql>& found) const;
+
+  project::Variables variables_;
+  std::map<std::string, Diagnostic> unset_variables_;
+  std::map<std::string, Macro> macros_;
+};
+
+/// `$partition_start` and `$partition_end` for a window of a partitioned model.
+project::Variables window_variables(const lake::Window& window);
+/// The same for a window that stands for any, where a script is only bound.
+project::Variables placeholder_window();
+/// What `extra` a model is bound with.
+project::Variables analysis_variables(const project::Node& node);
+
+}  // namespace hw::analysis

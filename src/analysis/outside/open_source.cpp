@@ -1,0 +1,61 @@
+#include "analysis/outside/open_source.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "lake/layout.hpp"
+
+namespace hw::analysis {
+namespace {
+
+const Code kNoSource{"HW0531", "a connector cannot be a source",
+                     "Some connectors are only sinks. `headwater connector ls` shows what each can do."};
+
+const project::Source& body_of(const project::Node& source) { return std::get<project::Source>(source.body); }
+
+const project::ConnectionSpec& connection_of(const project::Project& project, const project::Node& source) {
+  const auto& name = body_of(source).connection;
+  return connect::find_connection(project, name.value, name.span);
+}
+
+}  // namespace
+
+connect::ConnectorType source_connector(const project::Project& project, const project::Node& source) {
+  auto type = connect::connector_type(project, connection_of(project, source));
+  const project::Source& body = body_of(source);
+  if (!type.info.capabilities.source) {
+    throw Failure(kNoSource, fmt::format("the connector `{}` is only a sink", type.info.name), body.connection.span,
+                  "name a connection that can be read");
+  }
+  connect::check_option_names(body.options, type.info.source_options, source.span, project::node_option_keys());
+  return type;
+}
+
+Columns source_columns(const lake::StoredTable& stored) {
+  Columns columns = stored.columns;
+  if (stored.last && stored.last->strategy.starts_with("scd2")) {
+    std::erase_if(columns, [](const Column& c) { return find_column(lake::scd2_columns(), c.name) != nullptr; });
+  }
+  return columns;
+}
+
+OpenSource::OpenSource(const project::Project& project, const project::Node& source, const lake::StoredTable* stored)
+    : type(source_connector(project, source)),
+      options_(std::make_unique<const connect::Options>(
+          connect::resolve_options(body_of(source).options, type.info.source_options, project.root))),
+      request{.options = *options_,
+              .attempt = {.node = source.name.str()},
+              .cache = project.work_directory() / "sources",
+              .project_root = project.root},
+      connector(connect::open_connection(project, connection_of(project, source))) {
+  if (source.write.contract) request.declared = source.write.contract->columns;
+  if (stored == nullptr) return;
+  request.state = stored->source.state;
+  request.loaded = stored->source.files;
+  request.stored = source_columns(*stored);
+}
+
+OpenSource::~OpenSource() = default;
+
+}  // namespace hw::analysis

@@ -1,0 +1,258 @@
+#include "analysis/outside/sources.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analysis/compile/logic.hpp"
+#include "analysis/outside/open_source.hpp"
+#include "analysis/writes/evolution.hpp"
+#include "base/interrupt.hpp"
+#include "base/text.hpp"
+#include "lake/layout.hpp"
+
+namespace hw::analysis {
+namespace {
+
+using project::Node;
+
+const Code kMissing{"HW0532", "a source lacks a declared column",
+                    "Each name under a source's `columns:` must be in what the source gives. Columns that are not "
+                    "declared are not loaded. For files in which a column may be absent, add "
+                    "`allow_missing_columns: true`."};
+const Code kDrift{"HW0533", "a source's columns changed",
+                  "A run compares what each source gives now with what it gave before, and checks the models against "
+                  "it, before it writes anything. It is an error where a model breaks. Declaring the source's "
+                  "`columns:` keeps its shape fixed."};
+const Code kSkipped{"HW0534", "a source was not asked for its columns",
+                    "With `--offline`, and for sources that a run does not load, no connection is opened. The columns "
+                    "then come from `columns:`, schemas.yml or the lake. Without any of these, the source and the "
+                    "models that read it are not checked. `headwater pull` writes schemas.yml."};
+
+constexpr int kAttempts = 3;
+constexpr std::chrono::milliseconds kFirstPause(500);
+constexpr std::size_t kMostNamed = 10;
+
+const lake::StoredTable* find_stored(const AnalysisOptions& options, const Node& node) {
+  return options.lake != nullptr ? stored_table(*options.lake, node) : nullptr;
+}
+
+std::optional<Columns> stored_columns(const AnalysisOptions& options, const Node& node) {
+  const lake::StoredTable* stored = find_stored(options, node);
+  return stored != nullptr ? std::optional(source_columns(*stored)) : std::nullopt;
+}
+
+std::optional<Columns> recorded_columns(const project::Project& project, const Node& node) {
+  const auto found = project.recorded.sources.find(node.name.key());
+  return found != project.recorded.sources.end() ? std::optional(found->second) : std::nullopt;
+}
+
+/// The table that the next write adds to. Null where it starts from nothing.
+const lake::StoredTable* continued_table(const AnalysisOptions& options, const Node& node, NodeId id) {
+  const lake::StoredTable* stored = find_stored(options, node);
+  const auto& strategy = node.write.strategy.value;
+  const bool refreshed = id < options.full_refresh.size() && options.full_refresh[id];
+  if (stored == nullptr || refreshed || !project::keeps_rows(strategy)) return nullptr;
+  if (!stored->last) return stored;
+  const bool rebuilt = node.write.on_logic_change == project::OnLogicChange::Rebuild &&
+                       stored->last->fingerprint.logic != logic_of(node, {}, nullptr).hex();
+  return rebuilt || stored->last->layout != lake::layout_of(strategy) ? nullptr : stored;
+}
+
+/// The declared columns alone, in their order, as the source gives them. Nothing where it lacks any.
+std::optional<Columns> declared_part(const Columns& given, const Node& node, Diagnostics& diagnostics) {
+  const project::Contract& contract = *node.write.contract;
+  auto others = column_names(given);
+  std::erase_if(others, [&](const std::string& name) { return find_column(contract.columns, name) != nullptr; });
+  Columns columns;
+  for (std::size_t i = 0; i < contract.columns.size(); ++i) {
+    const std::string& name = contract.columns[i].name;
+    if (const Column* column = find_column(given, name)) {
+      columns.push_back(*column);
+      continue;
+    }
+    diagnostics.push_back(error(kMissing, fmt::format("the source of {} has no column `{}`", node.name.str(), name),
+                                contract.spans.at(i),
+                                did_you_mean(name, others,
+                                             others.empty() ? "restore it, or remove it here"
+                                                            : "its other columns are " + quoted_list(others))));
+  }
+  return columns.size() == contract.columns.size() ? std::optional(columns) : std::nullopt;
+}
+
+/// Where the source is down and `fallback` is known, its load will try again, and fail alone if it must.
+std::optional<Columns> ask(duck::Connection& duck, const project::Project& project, NodeId id,
+                           const AnalysisOptions& options, const std::optional<Columns>& fallback,
+                           Diagnostics& diagnostics) {
+  const Node& node = project.nodes[id];
+  for (int attempt = 1;; ++attempt) {
+    try {
+      OpenSource source(project, node, continued_table(options, node, id));
+      source.request.attempt.number = attempt;
+      source.request.report = [&](Diagnostic diagnostic) {
+        if (!diagnostic.span.file) diagnostic.span = node.span;
+        diagnostics.push_back(std::move(diagnostic));
+      };
+      Columns columns = source.connector->describe(duck, source.request);
+      return node.write.contract ? declared_part(columns, node, diagnostics) : std::move(columns);
+    } catch (const connect::TransientFailure& failure) {
+      if (fallback && options.lake != nullptr) {
+        diagnostics.push_back(warning(
+            kSkipped,
+            fmt::format("{} is checked with the columns that it is known by: {}", node.name.str(), failure.what()),
+            node.span));
+        return fallback;
+      }
+      if (attempt == kAttempts) throw;
+      pause_for(kFirstPause * attempt);
+    }
+  }
+}
+
+std::optional<Columns> find_columns(duck::Connection& duck, const project::Project& project, NodeId id,
+                                    const AnalysisOptions& options, Diagnostics& diagnostics) {
+  const Node& node = project.nodes[id];
+  source_connector(project, node);
+  const auto declared = node.write.contract ? std::optional(node.write.contract->columns) : std::nullopt;
+  const auto recorded = recorded_columns(project, node);
+  const auto stored = stored_columns(options, node);
+  const bool is_selected = options.selected.empty() || options.selected[id];
+  // A source that is not loaded is read as it is stored.
+  auto known = declared ? declared : stored && (!is_selected || !recorded) ? stored : recorded;
+  const bool asks =
+      options.outside == Outside::Live || (options.outside == Outside::Recorded && !declared && !recorded);
+  if (asks && is_selected) return ask(duck, project, id, options, known, diagnostics);
+  if (!known && is_selected) {
+    diagnostics.push_back(note(
+        kSkipped, fmt::format("{} and the models that read it are not checked without a connection", node.name.str()),
+        node.span, "declare its `columns:`, or record them with `headwater pull`"));
+  }
+  return known;
+}
+
+/// How a source differs from what was expected of it.
+struct Drift {
+  std::vector<std::string> columns;
+  std::vector<std::string> changes;
+
+  void add(const Column& expected, const Column* given) {
+    columns.push_back(expected.name);
+    changes.push_back(given == nullptr ? fmt::format("`{}` is gone", expected.name)
+                                       : fmt::format("`{}` was {} and is now {}", expected.name,
+                                                     to_string(expected.type), to_string(given->type)));
+  }
+};
+
+Drift drift_from_contract(const Node& node, const NodeAnalysis& analysed) {
+  const project::Contract& contract = *node.write.contract;
+  Drift drift;
+  for (std::size_t i = 0; i < contract.columns.size(); ++i) {
+    const Column& declared = contract.columns[i];
+    const Column* given = analysed.binding ? find_column(analysed.binding->columns, declared.name) : nullptr;
+    const auto mode = given != nullptr ? weakest_mode(given->type, declared.type) : CastMode::Strict;
+    const bool is_gone = std::ranges::any_of(analysed.diagnostics, [&](const Diagnostic& diagnostic) {
+      return diagnostic.code == &kMissing && diagnostic.span.offset == contract.spans[i].offset;
+    });
+    if (is_gone || !mode || *mode > node.write.cast) drift.add(declared, given);
+  }
+  return drift;
+}
+
+Drift drift_from_earlier(const Columns& earlier, const NodeAnalysis& analysed) {
+  Drift drift;
+  for (const auto& column : earlier) {
+    const Column* given = find_column(analysed.binding->columns, column.name);
+    const Column* written = find_column(analysed.table_columns, column.name);
+    // Where `on_schema_change: add` keeps a column that is gone, the models see no change.
+    if (written == nullptr || written->type != column.type ||
+        (analysed.has_errors && (given == nullptr || given->type != column.type))) {
+      drift.add(column, given);
+    }
+  }
+  return drift;
+}
+
+bool uses_any(const Binding& binding, const std::string& relation, const std::vector<std::string>& columns) {
+  const auto is_one = [&](const lineage::Input& input) {
+    return iequals(input.relation, relation) && contains_name(columns, input.column);
+  };
+  return std::ranges::any_of(binding.facts.influences, is_one) ||
+         std::ranges::any_of(binding.facts.columns, [&](const lineage::ColumnFacts& column) {
+           return std::ranges::any_of(lineage::inputs_of(column.origin), is_one);
+         });
+}
+
+/// The models downstream of a source that have errors or use a column that it cannot load, and those after them.
+std::vector<std::string> broken_models(const project::Project& project, const Analysis& analysis, NodeId source,
+                                       const Drift& drift) {
+  std::vector<bool> reached(analysis.nodes.size());
+  std::vector<bool> broken(analysis.nodes.size());
+  reached[source] = true;
+  const bool is_stuck = analysis.nodes[source].has_errors;
+  std::vector<std::string> names;
+  for (const NodeId id : analysis.order) {
+    const NodeAnalysis& model = analysis.nodes[id];
+    if (std::ranges::none_of(model.inputs, [&](NodeId input) { return reached[input]; })) continue;
+    reached[id] = true;
+    broken[id] =
+        model.has_errors || std::ranges::any_of(model.inputs, [&](NodeId input) { return broken[input]; }) ||
+        (is_stuck && model.binding && uses_any(*model.binding, project.nodes[source].name.str(), drift.columns));
+    if (broken[id]) names.push_back(project.nodes[id].name.str());
+  }
+  return names;
+}
+
+std::string some_of(std::vector<std::string> names) {
+  if (names.size() <= kMostNamed) return join(names, ", ");
+  const std::size_t more = names.size() - kMostNamed;
+  names.resize(kMostNamed);
+  return fmt::format("{} and {} more", join(names, ", "), more);
+}
+
+std::optional<Diagnostic> explain(const project::Project& project, const AnalysisOptions& options,
+                                  const Analysis& analysis, NodeId id) {
+  const Node& node = project.nodes[id];
+  const NodeAnalysis& analysed = analysis.nodes[id];
+  auto earlier = stored_columns(options, node);
+  if (!earlier) earlier = recorded_columns(project, node);
+  const Drift drift = node.write.contract           ? drift_from_contract(node, analysed)
+                      : earlier && analysed.binding ? drift_from_earlier(*earlier, analysed)
+                                                    : Drift();
+  if (drift.columns.empty()) return std::nullopt;
+  const auto broken = broken_models(project, analysis, id, drift);
+  const std::string changed = fmt::format("the source of {} changed: {}", node.name.str(), join(drift.changes, "; "));
+  if (!broken.empty()) {
+    return error(kDrift, fmt::format("{}. That breaks {}", changed, some_of(broken)), node.span,
+                 "restore the source, or change what reads it");
+  }
+  if (analysed.has_errors) return std::nullopt;
+  return warning(kDrift, changed, node.span,
+                 "no model breaks; declare the source's `columns:` to keep its shape fixed");
+}
+
+}  // namespace
+
+std::optional<Columns> describe_source(duck::Connection& duck, const project::Project& project, NodeId source,
+                                       const AnalysisOptions& options, Diagnostics& diagnostics) {
+  try {
+    return find_columns(duck, project, source, options, diagnostics);
+  } catch (const std::exception& problem) {
+    throw_if_interrupted();
+    diagnostics.push_back(to_diagnostic(problem, project.nodes[source].span));
+    return std::nullopt;
+  }
+}
+
+void explain_drift(const project::Project& project, const AnalysisOptions& options, Analysis& analysis) {
+  for (NodeId id = 0; id < project.nodes.size(); ++id) {
+    if (!std::holds_alternative<project::Source>(project.nodes[id].body)) continue;
+    const auto diagnostic = explain(project, options, analysis, id);
+    if (!diagnostic) continue;
+    NodeAnalysis& analysed = analysis.nodes[id];
+    analysed.has_errors = analysed.has_errors || diagnostic->severity == Severity::Error;
+    analysed.diagnostics.push_back(*diagnostic);
+    analysis.diagnostics.push_back(*diagnostic);
+  }
+}
+
+}  // namespace hw::analysis
