@@ -137,13 +137,19 @@ Database::Database(const DatabaseOptions& options) : handle_(std::make_shared<Ha
   Owned<duckdb_config, duckdb_destroy_config> config;
   duckdb_create_config(&config.value);
   duckdb_set_config(config.value, "temp_directory", (spill / ("spill-" + random_id())).c_str());
+  if (!options.extensions.empty()) duckdb_set_config(config.value, "allow_unsigned_extensions", "true");
   char* message = nullptr;
   if (duckdb_open_ext(nullptr, &handle_->database.value, config.value, &message) == DuckDBError) {
     fail(take_string(message).c_str());
   }
+  Connection connection(*this);
+  if (!options.extensions.empty()) {
+    connection.load_extensions(options.extensions);
+    // DuckDB lets this be turned off, and never on again.
+    connection.execute(sql("SET GLOBAL allow_unsigned_extensions = false"));
+  }
   // The calendar would otherwise follow the machine's locale, as the zone follows TZ.
-  Connection(*this).execute(
-      sql("SET GLOBAL TimeZone = {}; SET GLOBAL Calendar = 'gregorian'", Literal{options.timezone}));
+  connection.execute(sql("SET GLOBAL TimeZone = {}; SET GLOBAL Calendar = 'gregorian'", Literal{options.timezone}));
 }
 
 struct Connection::Handle {

@@ -38,6 +38,10 @@ struct DatabaseOptions {
   std::string timezone = "UTC";
   /// Where DuckDB spills what does not fit in memory. Empty for a folder of the system's.
   std::filesystem::path spill_directory;
+  /// Extensions that the program carries, loaded before any other SQL. Checking a signature takes ten times as long as
+  /// the load, so these are trusted as libduckdb.so beside them is: by the checksum that the build pinned. Whatever is
+  /// loaded later must be signed.
+  std::vector<std::string> extensions;
 };
 
 /// An in-memory DuckDB instance. Copies share it, and it lives as long as any of its connections.

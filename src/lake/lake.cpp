@@ -25,6 +25,10 @@ const Code kNewerFormat{
     "DuckLake's catalog has a format version, and so has the bookkeeping in the `_headwater` schema. A Headwater that "
     "does not know both neither reads nor writes the lake."};
 
+std::vector<std::string> extensions_for(const Catalog& catalog) {
+  return {"ducklake", std::holds_alternative<fs::path>(catalog) ? "sqlite_scanner" : "postgres_scanner"};
+}
+
 Sql attach_statement(const Catalog& catalog, const std::string& alias, const std::string& data_path, Access access,
                      std::optional<SnapshotId> snapshot) {
   const auto* file = std::get_if<fs::path>(&catalog);
@@ -64,7 +68,9 @@ Lake::Lake(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
 Lake::~Lake() { rollback(); }
 
 std::unique_ptr<Lake> Lake::open(const project::Project& project, const OpenOptions& options) {
-  const duck::Database database({project.settings.timezone, project.work_directory()});
+  const duck::Database database({.timezone = project.settings.timezone,
+                                 .spill_directory = project.work_directory(),
+                                 .extensions = extensions_for(catalog_of(project))});
   std::unique_ptr<Lake> lake(new Lake(std::make_unique<Parts>(database, "_lake")));
   return lake->attach(project, options) ? std::move(lake) : nullptr;
 }
@@ -91,7 +97,7 @@ bool Lake::attach(const project::Project& project, const OpenOptions& options, s
   if (options.access == Access::Read && file != nullptr && !fs::exists(*file)) return false;
   parts_->target = target.name;
   try {
-    connection().load_extensions({"ducklake", file != nullptr ? "sqlite_scanner" : "postgres_scanner"});
+    connection().load_extensions(extensions_for(location));
     parts_->data_path = open_data_path(connection(), project, location);
     if (options.access == Access::Write) parts_->lock = acquire_writer_lock(connection().database(), location, options);
     connection().execute(attach_statement(location, catalog(), data_path(), options.access, snapshot));
