@@ -69,15 +69,15 @@ class Analyser {
  private:
   void compile(NodeId id) {
     const Node& node = project_.nodes[id];
-    const auto strategy = project::strategy_name(node.write.strategy.value);
+    const project::strategy::Traits& strategy = node.write.traits();
     try {
       ScriptUnit unit{node.span.file, result_.compiler->compile(node.span.file, analysis_variables(node))};
-      if (strategy == "manual") {
+      if (strategy.runs_statements) {
         if (!node.write.contract) return;
         unit.manual = &node;
         check_manual_script(unit.script, unit.file, node.name);
       } else {
-        check_query_script(unit.script, unit.file, strategy == "view");
+        check_query_script(unit.script, unit.file, strategy.is_view());
       }
       units_[id] = std::move(unit);
     } catch (const Failure& failure) {
@@ -107,8 +107,8 @@ class Analyser {
     scripts_.find_reads(units);
     for (NodeId id = 0; id < project_.nodes.size(); ++id) {
       if (units_[id]) result_.nodes[id].inputs = units_[id]->reads;
-      if (const auto* python = std::get_if<project::PythonModel>(&project_.nodes[id].body)) {
-        for (const auto& [name, span] : python->reads) {
+      if (const auto* script = std::get_if<project::ScriptModel>(&project_.nodes[id].body)) {
+        for (const auto& [name, span] : script->reads) {
           const auto input = find_builder(project_, name);
           if (input) add_input(id, *input);
           if (!input)
@@ -223,10 +223,12 @@ class Analyser {
     close_unbound(id, has_errors(diagnostics) ? NodeState::Broken : NodeState::Deferred);
   }
 
-  void settle_python(NodeId id) {
+  void settle_script(NodeId id) {
     const auto& contract = project_.nodes[id].write.contract;
     if (!contract) return close_unbound(id, NodeState::Broken);
-    Binding binding = *loaded_binding(contract->columns, lineage::Opaque{"it is computed by Python code"});
+    Binding binding =
+        *loaded_binding(contract->columns,
+                        lineage::Opaque{fmt::format("it is computed by {} code", project_.nodes[id].language()->name)});
     for (const NodeId input : result_.nodes[id].inputs)
       binding.facts.relations.push_back(project_.nodes[input].name.str());
     close_bound(id, std::make_shared<const Binding>(std::move(binding)));
@@ -290,7 +292,7 @@ class Analyser {
   /// A view is stored with its macros written out, which can fail.
   void check_view(NodeId id) {
     const Script& script = units_[id]->script;
-    if (script.macros.empty() || project::strategy_name(project_.nodes[id].write.strategy.value) != "view") return;
+    if (script.macros.empty() || !project_.nodes[id].write.traits().is_view()) return;
     try {
       static_cast<void>(result_.compiler->expand_macros(scripts_.scratch().connection(), script.statements[0].sql()));
     } catch (const Failure& failure) {
@@ -305,8 +307,8 @@ class Analyser {
       const Node& node = project_.nodes[id];
       if (is<project::SqlModel>(node)) {
         if (!settle_unbindable(id)) models.push_back(id);
-      } else if (is<project::PythonModel>(node)) {
-        settle_python(id);
+      } else if (is<project::ScriptModel>(node)) {
+        settle_script(id);
       } else if (auto binding = earlier_binding(id)) {
         close_bound(id, std::move(binding));
       } else if (node.malformed || options_.sandboxed) {

@@ -12,9 +12,7 @@ std::optional<NodeId> find_builder(const project::Project& project, const Relati
   const std::string suffix = current_view_name({}).table;
   if (!lower(relation.table).ends_with(suffix)) return std::nullopt;
   const auto table = project.find({relation.schema, relation.table.substr(0, relation.table.size() - suffix.size())});
-  const bool is_scd2 =
-      table && std::holds_alternative<project::strategy::Scd2>(project.nodes[*table].write.strategy.value);
-  return is_scd2 ? table : std::nullopt;
+  return table && project.nodes[*table].write.traits().keeps_history ? table : std::nullopt;
 }
 
 }  // namespace hw::analysis

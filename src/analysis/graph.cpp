@@ -115,7 +115,7 @@ void add_history(const strategy::Scd2& options, Relation& relation) {
 
 /// Keys, cursors and partition columns decide which rows a write keeps.
 void add_strategy(const project::Strategy& chosen, Relation& relation) {
-  const project::Names key = project::key_columns(chosen);
+  const project::Names key = project::describe(chosen).key;
   if (!key.empty()) decide_rows_by(key, EdgeKind::GroupBy, relation);
   if (const auto* scd2 = std::get_if<strategy::Scd2>(&chosen)) return add_history(*scd2, relation);
   project::Names others = project::named_columns(chosen);
@@ -154,7 +154,7 @@ Relation to_relation(const project::Project& project, const Analysis& analysis, 
   const NodeAnalysis& analysed = analysis.nodes[id];
   Relation relation{.name = node.name.str(),
                     .kind = std::string(node.kind()),
-                    .materialized = std::string(project::strategy_name(node.write.strategy.value)),
+                    .materialized = std::string(node.write.traits().name),
                     .description = node.description,
                     .tags = node.tags,
                     .span = node.span};
@@ -220,7 +220,7 @@ lineage::Graph build(const project::Project& project, const Analysis& analysis, 
     const project::Node& node = project.nodes[id];
     Relation& relation = graph.relations.emplace_back(to_relation(project, analysis, id));
     for (const Test* test : tests[id]) relation.tests.push_back(to_consumer(project, *test));
-    if (std::holds_alternative<strategy::Scd2>(node.write.strategy.value)) {
+    if (node.write.traits().keeps_history) {
       graph.relations.push_back(current_view(node, relation));
     }
     if (!analysis.nodes[id].binding) continue;

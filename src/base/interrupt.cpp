@@ -7,8 +7,19 @@
 #include <csignal>
 #include <mutex>
 #include <thread>
+#include <utility>
 
 namespace hw {
+
+struct Cancellation::State {
+  std::atomic<bool> is_requested = false;
+  std::atomic<int> deferrals = 0;
+  std::mutex mutex;
+  std::list<std::function<void()>> listeners;
+
+  [[nodiscard]] bool takes_effect() const { return is_requested && deferrals == 0; }
+};
+
 namespace {
 
 const Code kInterrupted{"HW0902", "the command was interrupted",
@@ -17,53 +28,71 @@ const Code kInterrupted{"HW0902", "the command was interrupted",
 
 constexpr std::chrono::milliseconds kPoll{20};
 
-std::atomic<bool> stop_requested = false;
-std::atomic<int> deferrals = 0;
-sem_t wake_up;
+using State = Cancellation::State;
 
-struct Listeners {
-  std::mutex mutex;
-  std::list<std::function<void()>> cancels;
-};
-
-/// Never destroyed, because the thread that calls them outlives main.
-Listeners& listeners() {
-  static auto* all = new Listeners;
-  return *all;
+std::shared_ptr<State>& state_of_thread() {
+  thread_local auto state = std::make_shared<State>();
+  return state;
 }
 
+/// For the signal handler, which can take no argument.
+State* signalled = nullptr;
+sem_t wake_up;
+
 void on_signal(int /*signal*/) {
-  if (stop_requested.exchange(true)) _exit(130);
+  if (signalled->is_requested.exchange(true)) _exit(130);
   sem_post(&wake_up);
 }
 
-/// DuckDB clears its interrupt flag when a query starts, so one call could be lost.
-[[noreturn]] void cancel_until_exit() {
-  while (!stop_requested) sem_wait(&wake_up);
-  for (;; std::this_thread::sleep_for(kPoll)) {
-    const std::scoped_lock lock(listeners().mutex);
-    if (!interrupted()) continue;
-    for (const auto& cancel : listeners().cancels) cancel();
+/// DuckDB clears its interrupt flag when a query starts, so one call could be lost. It ends with the cancellation.
+void keep_cancelling(const std::weak_ptr<State>& cancelled) {
+  for (; const auto state = cancelled.lock(); std::this_thread::sleep_for(kPoll)) {
+    const std::scoped_lock lock(state->mutex);
+    if (!state->takes_effect()) continue;
+    for (const auto& listener : state->listeners) listener();
   }
 }
 
 }  // namespace
 
-void handle_interrupts() {
+Cancellation::Cancellation() : state_(std::make_shared<State>()) {}
+
+Cancellation Cancellation::on_signals() {
+  Cancellation cancellation;
+  signalled = cancellation.state_.get();
   sem_init(&wake_up, 0, 0);
-  std::thread(cancel_until_exit).detach();
+  std::thread([state = cancellation.state_] {
+    while (!state->is_requested) sem_wait(&wake_up);
+    keep_cancelling(state);
+  }).detach();
   static_cast<void>(std::signal(SIGINT, on_signal));
   static_cast<void>(std::signal(SIGTERM, on_signal));
+  return cancellation;
 }
 
-bool interrupted() { return stop_requested && deferrals == 0; }
+Cancellation Cancellation::current() {
+  Cancellation cancellation;
+  cancellation.state_ = state_of_thread();
+  return cancellation;
+}
+
+void Cancellation::cancel() const {
+  if (!state_->is_requested.exchange(true)) std::thread(keep_cancelling, std::weak_ptr(state_)).detach();
+}
+
+CancellationScope::CancellationScope(const Cancellation& cancellation)
+    : outer_(std::exchange(state_of_thread(), cancellation.state_)) {}
+
+CancellationScope::~CancellationScope() { state_of_thread() = std::move(outer_); }
+
+bool interrupted() { return state_of_thread()->takes_effect(); }
 
 DeferInterrupt::DeferInterrupt() {
-  const std::scoped_lock lock(listeners().mutex);
-  ++deferrals;
+  const std::scoped_lock lock(state_of_thread()->mutex);
+  ++state_of_thread()->deferrals;
 }
 
-DeferInterrupt::~DeferInterrupt() { --deferrals; }
+DeferInterrupt::~DeferInterrupt() { --state_of_thread()->deferrals; }
 
 Interrupted::Interrupted() : Failure(kInterrupted, "interrupted") {}
 
@@ -78,14 +107,14 @@ void pause_for(std::chrono::milliseconds time) {
   }
 }
 
-OnInterrupt::OnInterrupt(std::function<void()> cancel) {
-  const std::scoped_lock lock(listeners().mutex);
-  entry_ = listeners().cancels.insert(listeners().cancels.end(), std::move(cancel));
+OnInterrupt::OnInterrupt(std::function<void()> cancel) : state_(state_of_thread()) {
+  const std::scoped_lock lock(state_->mutex);
+  entry_ = state_->listeners.insert(state_->listeners.end(), std::move(cancel));
 }
 
 OnInterrupt::~OnInterrupt() {
-  const std::scoped_lock lock(listeners().mutex);
-  listeners().cancels.erase(entry_);
+  const std::scoped_lock lock(state_->mutex);
+  state_->listeners.erase(entry_);
 }
 
 }  // namespace hw

@@ -3,13 +3,43 @@
 #include <chrono>
 #include <functional>
 #include <list>
+#include <memory>
 
 #include "base/diagnostic.hpp"
 
 namespace hw {
 
-/// Makes SIGINT and SIGTERM ask for an orderly stop. A second signal ends the process at once.
-void handle_interrupts();
+/// A request that some work stop. Copies share it, and any thread may make it.
+class Cancellation {
+ public:
+  Cancellation();
+
+  /// One that SIGINT and SIGTERM cancel. A second signal ends the process at once. Call it once.
+  static Cancellation on_signals();
+  /// That of the calling thread's innermost CancellationScope. Outside any, one that nobody else holds.
+  static Cancellation current();
+
+  void cancel() const;
+
+  struct State;
+
+ private:
+  friend class CancellationScope;
+  std::shared_ptr<State> state_;
+};
+
+/// While it lives, the calling thread works for `cancellation`, and all that follows in this file answers to that.
+/// A thread that helps another opens a scope with the other's `Cancellation::current()`.
+class CancellationScope {
+ public:
+  explicit CancellationScope(const Cancellation& cancellation);
+  ~CancellationScope();
+  CancellationScope(const CancellationScope&) = delete;
+  CancellationScope& operator=(const CancellationScope&) = delete;
+
+ private:
+  std::shared_ptr<Cancellation::State> outer_;
+};
 
 bool interrupted();
 
@@ -42,6 +72,7 @@ class OnInterrupt {
   OnInterrupt& operator=(const OnInterrupt&) = delete;
 
  private:
+  std::shared_ptr<Cancellation::State> state_;
   std::list<std::function<void()>>::iterator entry_;
 };
 

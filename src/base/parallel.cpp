@@ -6,6 +6,8 @@
 #include <thread>
 #include <vector>
 
+#include "base/interrupt.hpp"
+
 namespace hw {
 
 std::size_t core_count() {
@@ -16,7 +18,9 @@ std::size_t core_count() {
 void parallel_for(std::size_t count, const std::function<void(std::size_t, std::size_t)>& work) {
   std::atomic<std::size_t> next = 0;
   std::vector<std::exception_ptr> failures(core_count());
+  const Cancellation cancellation = Cancellation::current();
   const auto drain = [&](std::size_t worker) {
+    const CancellationScope scope(cancellation);
     try {
       for (std::size_t item = next++; item < count; item = next++) work(item, worker);
     } catch (...) {

@@ -82,7 +82,7 @@ Exit run_program(int argc, char** argv) {
     return report_failure(usage_error(program, "headwater", error), invocation);
   }
 
-  handle_interrupts();
+  const CancellationScope scope(Cancellation::on_signals());
   try {
     const auto chosen = std::ranges::find_if(apps, [](const CLI::App* app) { return app->parsed(); });
     return commands.at(chosen - apps.begin()).run(invocation);

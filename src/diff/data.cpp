@@ -17,8 +17,7 @@ constexpr int kSamples = 3;
 
 /// An scd2 table's times depend on when each target ran, so only its current rows are comparable.
 TableSide comparable_rows(const project::Node& node, TableSide side) {
-  if (std::holds_alternative<project::strategy::Scd2>(node.write.strategy.value) &&
-      find_column(side.columns, "is_current") != nullptr) {
+  if (node.write.traits().keeps_history && find_column(side.columns, "is_current") != nullptr) {
     side.table = sql("(FROM {} WHERE is_current)", side.table);
     std::erase_if(side.columns, [](const Column& column) {
       return contains_name({"valid_from", "valid_to", "is_current"}, column.name);
@@ -153,7 +152,7 @@ class Comparison {
 };
 
 std::vector<Names> candidate_keys(const project::Node& node) {
-  std::vector<Names> keys{project::key_columns(node.write.strategy.value)};
+  std::vector<Names> keys{project::describe(node.write.strategy.value).key};
   for (const auto& test : node.tests) {
     if (const auto* unique = std::get_if<project::test::Unique>(&test.kind)) keys.push_back(unique->columns);
   }

@@ -48,12 +48,13 @@ Hash content_hash(const fs::path& file) {
   return fs::is_regular_file(file, unreadable) ? hash_file(file) : Hash();
 }
 
-/// Any Python model may import any of these.
-Hash python_modules_hash(const project::Project& project) {
+/// A script may import any module in its language.
+Hash modules_hash(const project::Project& project, const project::Language& language) {
   Diagnostics reported_on_loading;
   Hasher hasher;
-  for (const auto& path : project::find_files(project.root, "models", {".py"}, reported_on_loading)) {
-    if (project::file_stem(path).starts_with('_')) hasher.add(path).add(content_hash(project.root / path));
+  for (const auto& path :
+       project::find_files(project.root, "models", {std::string(language.extension)}, reported_on_loading)) {
+    if (project::is_script_module(path)) hasher.add(path).add(content_hash(project.root / path));
   }
   return hasher.finish();
 }
@@ -123,10 +124,11 @@ Recipe recipe_of(const project::Project& project, const Analysis& analysis, Node
             recipe.text = script_hash(analysis, node.span.file);
             if (analysed.binding) add_facts(*analysed.binding, recipe);
           },
-          [&](const project::PythonModel& model) {
+          [&](const project::ScriptModel& model) {
             Hasher hasher;
             for (const auto& input : model.reads) hasher.add(input.value.key());
-            recipe.text = hasher.add(analysis::logic_of(node, {}, nullptr)).add(python_modules_hash(project)).finish();
+            recipe.text =
+                hasher.add(analysis::logic_of(node, {}, nullptr)).add(modules_hash(project, *model.language)).finish();
           },
           [&](const project::Seed& seed) {
             recipe.settings["data"] = {.hash = content_hash(project.root / seed.path), .reach = Reach::Everything};

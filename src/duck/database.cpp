@@ -36,6 +36,11 @@ using Prepared = Owned<duckdb_prepared_statement, duckdb_destroy_prepare>;
   throw QueryFailure(parse_error(message == nullptr ? "DuckDB gave no reason" : message));
 }
 
+/// For one call, because a connection may outlive the work that was cancelled.
+OnInterrupt stop_on_interrupt(Connection& connection) {
+  return OnInterrupt([&connection] { connection.interrupt(); });
+}
+
 void run(duckdb_connection connection, const Sql& statements, Result& result) {
   throw_if_interrupted();
   if (duckdb_query(connection, statements.text().c_str(), &result.value) == DuckDBError) {
@@ -157,14 +162,12 @@ struct Connection::Handle {
 
   Database database;
   Owned<duckdb_connection, duckdb_disconnect> connection;
-  std::optional<OnInterrupt> cancel;
 };
 
 Connection::Connection(const Database& database) : handle_(std::make_unique<Handle>(database)) {
   if (duckdb_connect(database.handle_->database.value, &handle_->connection.value) == DuckDBError) {
     fail("cannot connect to DuckDB");
   }
-  handle_->cancel.emplace([connection = handle_->connection.value] { duckdb_interrupt(connection); });
   execute(sql("SET errors_as_json = true"));
 }
 
@@ -173,11 +176,13 @@ Connection& Connection::operator=(Connection&&) noexcept = default;
 Connection::~Connection() = default;
 
 void Connection::execute(const Sql& statements) {
+  const OnInterrupt stop = stop_on_interrupt(*this);
   Result result;
   run(handle_->connection.value, statements, result);
 }
 
 Table Connection::query(const Sql& query) {
+  const OnInterrupt stop = stop_on_interrupt(*this);
   Result result;
   run_for_result(handle_->connection.value, query, result);
   Table table;
@@ -194,6 +199,7 @@ std::int64_t Connection::integer(const Sql& query) {
 }
 
 void Connection::stream(const Sql& query, const std::function<void(const Row&)>& each) {
+  const OnInterrupt stop = stop_on_interrupt(*this);
   Prepared prepared;
   prepare(handle_->connection.value, query, prepared);
   Result result;
@@ -204,6 +210,7 @@ void Connection::stream(const Sql& query, const std::function<void(const Row&)>&
 }
 
 Columns Connection::describe(const Sql& query) {
+  const OnInterrupt stop = stop_on_interrupt(*this);
   Prepared prepared;
   prepare(handle_->connection.value, query, prepared);
   Columns columns;
@@ -215,6 +222,7 @@ Columns Connection::describe(const Sql& query) {
 }
 
 bool Connection::is_query(const Sql& statement) {
+  const OnInterrupt stop = stop_on_interrupt(*this);
   Prepared prepared;
   prepare(handle_->connection.value, statement, prepared);
   return duckdb_prepared_statement_type(prepared.value) == DUCKDB_STATEMENT_TYPE_SELECT;

@@ -42,6 +42,9 @@ struct DatabaseOptions {
   /// the load, so these are trusted as libduckdb.so beside them is: by the checksum that the build pinned. Whatever is
   /// loaded later must be signed.
   std::vector<std::string> extensions;
+  /// Nothing for DuckDB's choice: most of the machine's memory, and all of its cores.
+  std::optional<std::uint64_t> memory_bytes;
+  std::optional<std::size_t> threads;
 };
 
 /// An in-memory DuckDB instance. Copies share it, and it lives as long as any of its connections.

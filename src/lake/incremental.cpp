@@ -20,7 +20,7 @@ class Cursor {
  public:
   Cursor(Lake& lake, const WriteRequest& request, const std::optional<std::string>& name, Duration overlap)
       : lake_(lake), column_(name ? find_column(request.columns, *name) : nullptr) {
-    if (column_ == nullptr || !request.continues) return;
+    if (column_ == nullptr || !request.continues()) return;
     floor_ = cursor_floor(lake.connection(), lake.table(request.name), *column_, overlap);
   }
 
@@ -125,7 +125,7 @@ std::int64_t merge_rows(Lake& lake, const WriteRequest& request, const project::
   refuse_repeated_keys(lake.connection(), fresh, merge.key, help);
 
   std::int64_t written = 0;
-  if (!request.continues) {
+  if (!request.continues()) {
     written = insert_rows(lake, request.name, sql("FROM {}", fresh));
   } else if (staged.count() > 0) {
     const auto values = without(request.provided, merge.key);

@@ -3,6 +3,7 @@
 #include "base/hash.hpp"
 #include "base/text.hpp"
 #include "lake/table.hpp"
+#include "project/strategy.hpp"
 
 namespace hw::lake {
 
@@ -93,7 +94,7 @@ void Journal::add(const WriteRecord& write) {
     state_.windows.erase(key);
   }
   table.name = write.name;
-  table.is_view = write.strategy == "view";
+  table.is_view = project::recorded_traits(write.strategy).is_view();
   table.columns = write.columns;
   table.last = write;
   table.changed_outside.reset();

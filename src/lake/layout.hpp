@@ -1,16 +1,12 @@
 #pragma once
 
-#include <string>
-
-#include "project/write_options.hpp"
+#include "lake/state.hpp"
+#include "project/strategy.hpp"
 
 namespace hw::lake {
 
-/// The part of a strategy that stored rows depend on: its kind, key and partitioning. Empty where it keeps no rows.
-std::string layout_of(const project::Strategy& strategy);
-
-/// "hourly", "daily", "weekly" or "monthly".
-std::string grain_name(project::strategy::Grain grain);
+/// Of the strategy that last wrote it. A table's where Headwater never did.
+const project::strategy::Traits& traits_of(const StoredTable& table);
 
 /// `valid_from`, `valid_to` and `is_current`.
 const Columns& scd2_columns();

@@ -31,7 +31,7 @@ Restored restore_table(Lake& lake, Journal& journal, const RelationName& name, S
                 [&](const WriteRecord& write) { return write.base_snapshot >= snapshot || write.snapshot > snapshot; });
   if (writes.empty()) throw refuse(fmt::format("{} had not been built by snapshot {}", name.str(), snapshot));
   const WriteRecord& then = writes.back();
-  if (then.strategy == "view")
+  if (project::recorded_traits(then.strategy).is_view())
     throw refuse(fmt::format("{} is a view in snapshot {}, and has no rows to put back", name.str(), snapshot));
 
   const duck::Sql source = lake.table_at(then.name, snapshot);
@@ -52,7 +52,7 @@ Restored restore_table(Lake& lake, Journal& journal, const RelationName& name, S
   }
   write.rows_written = write.rows_total =
       copy_table(lake, source, name, write.columns, keys, journal.state().find(name));
-  if (write.layout.starts_with("scd2")) create_current_view(lake, name);
+  if (project::recorded_traits(write.layout).keeps_history) create_current_view(lake, name);
   journal.add(write);
   return {journal.commit(fmt::format("Roll {} back to snapshot {}", name.str(), snapshot)).value(), *write.rows_total};
 }

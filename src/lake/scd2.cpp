@@ -19,13 +19,13 @@ const Code kHistoryTime{
 
 class History {
  public:
-  History(Lake& lake, const WriteRequest& request, const project::strategy::Scd2& scd2)
+  History(Lake& lake, const WriteRequest& request, const project::strategy::Scd2& scd2, Instant run_time)
       : lake_(lake),
         request_(request),
         scd2_(scd2),
         table_(lake.table(request.name)),
         same_key_(same_values(scd2.key, "n", "s")),
-        run_time_(sql("CAST({} AS TIMESTAMPTZ)", duck::Literal{format_instant(request.run_time)})) {}
+        run_time_(sql("CAST({} AS TIMESTAMPTZ)", duck::Literal{format_instant(run_time)})) {}
 
   std::int64_t write() {
     StagedRows fresh(lake_.connection(), request_.rows);
@@ -35,8 +35,8 @@ class History {
     refuse_late_rows(opened.table());
 
     std::int64_t written = 0;
-    if (request_.continues && scd2_.close_deletes) written += close_deleted(fresh.table());
-    if (request_.continues && opened.count() > 0) {
+    if (request_.continues() && scd2_.close_deletes) written += close_deleted(fresh.table());
+    if (request_.continues() && opened.count() > 0) {
       lake_.connection().execute(
           sql("UPDATE {} s SET valid_to = n.valid_from, is_current = false FROM {} n WHERE s.is_current AND {}", table_,
               opened.table(), same_key_));
@@ -107,9 +107,10 @@ class History {
 
 }  // namespace
 
-std::int64_t track_history(Lake& lake, const WriteRequest& request, const project::strategy::Scd2& scd2) {
-  if (!request.continues) create_current_view(lake, request.name);
-  return History(lake, request, scd2).write();
+std::int64_t track_history(Lake& lake, const WriteRequest& request, const project::strategy::Scd2& scd2,
+                           Instant run_time) {
+  if (!request.continues()) create_current_view(lake, request.name);
+  return History(lake, request, scd2, run_time).write();
 }
 
 }  // namespace hw::lake

@@ -116,7 +116,7 @@ std::vector<std::string> used_bookkeeping(Lake& lake) {
 void read_windows(Lake& lake, const std::vector<FailedWindow>& failures, LakeState& state) {
   std::vector<std::string> ids;
   for (const auto& [key, table] : state.tables) {
-    if (table.last && table.last->layout.starts_with("partitioned")) ids.push_back(table.last->table_id);
+    if (traits_of(table).has_windows) ids.push_back(table.last->table_id);
   }
   std::map<std::string, std::vector<WriteRecord>> by_id;
   if (!ids.empty()) {

@@ -53,7 +53,7 @@ struct WriteRecord {
   std::string table_id;   ///< stays the same when the table is replaced or renamed
   std::string operation;  ///< "replace", "update", "rollback", "rename" or "drop"
   std::string strategy;   ///< as an annotation spells it
-  std::string layout;     ///< `layout_of` the strategy
+  std::string layout;     ///< the strategy's options that stored rows depend on
   std::string run_id;
   std::string commit_id;
   std::optional<SnapshotId> snapshot;  ///< the first that shows it; nothing before the commit, or once all have expired

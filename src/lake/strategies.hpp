@@ -4,11 +4,34 @@
 
 namespace hw::lake {
 
-/// Each works on a table that exists with the request's columns, and is empty unless the request `continues`.
+/// New rows for a table that exists with these columns.
+struct WriteRequest {
+  RelationName name;
+  const Columns& columns;
+  /// The table before the write. Null where it starts empty.
+  const StoredTable* stored = nullptr;
+  /// With the table's types and no collation, for the columns that `provided` names.
+  duck::Sql rows;
+  std::vector<std::string> provided;
+
+  [[nodiscard]] bool continues() const { return stored != nullptr; }
+};
+
+struct Change {
+  std::int64_t written = 0;
+  std::int64_t deleted = 0;
+  bool updates = false;  ///< some of the written rows may have replaced others
+};
+
+/// Creates the table or gives it its new columns, lets `apply` change its rows, and counts them.
+WriteOutcome change_table(Lake& lake, const Destination& to, const duck::Sql& partition_keys,
+                          const std::function<Change()>& apply);
+
 /// Each returns the number of rows that it added or changed.
 std::int64_t append_rows(Lake& lake, const WriteRequest& request, const project::strategy::Append& append);
 std::int64_t merge_rows(Lake& lake, const WriteRequest& request, const project::strategy::Merge& merge);
-std::int64_t track_history(Lake& lake, const WriteRequest& request, const project::strategy::Scd2& scd2);
+std::int64_t track_history(Lake& lake, const WriteRequest& request, const project::strategy::Scd2& scd2,
+                           Instant run_time);
 
 std::int64_t insert_rows(Lake& lake, const RelationName& table, const duck::Sql& query);
 

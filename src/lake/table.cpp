@@ -13,8 +13,6 @@ using duck::Literal;
 using duck::Sql;
 using duck::sql;
 
-bool is_scd2(const StoredTable& table) { return table.last && table.last->layout.starts_with("scd2"); }
-
 /// ALTER TABLE does this much without reading a row. DuckLake refuses most changes of type, and judges a new NOT NULL
 /// by statistics that remember deleted rows.
 bool only_adds_and_drops(const Columns& before, const Columns& after) {
@@ -42,7 +40,7 @@ void create_schema(Lake& lake, const std::string& schema) {
 }
 
 void drop_table(Lake& lake, const StoredTable& table) {
-  if (is_scd2(table))
+  if (traits_of(table).keeps_history)
     lake.connection().execute(sql("DROP VIEW IF EXISTS {}", lake.table(current_view_name(table.name))));
   lake.connection().execute(
       sql("DROP {} {}", table.is_view ? sql("VIEW IF EXISTS") : sql("TABLE"), lake.table(table.name)));
@@ -115,7 +113,7 @@ void evolve_table(Lake& lake, const StoredTable& table, const Columns& columns, 
     std::erase_if(kept, [&](const std::string& column) { return find_column(table.columns, column) == nullptr; });
     copy_table(lake, sql("(SELECT {} FROM {})", duck::identifiers(kept), name), table.name, columns, partition_keys,
                &table);
-    if (is_scd2(table)) create_current_view(lake, table.name);
+    if (traits_of(table).keeps_history) create_current_view(lake, table.name);
     return;
   }
   for (const auto& column : columns) {
@@ -136,7 +134,7 @@ void rename_table(Lake& lake, const StoredTable& table, const RelationName& to) 
   if (table.is_view) {
     drop_table(lake, table);
   } else if (table.name == RelationName{to.schema, table.name.table}) {
-    if (is_scd2(table))
+    if (traits_of(table).keeps_history)
       lake.connection().execute(sql("DROP VIEW IF EXISTS {}", lake.table(current_view_name(table.name))));
     lake.connection().execute(sql("ALTER TABLE {} RENAME TO {}", lake.table(table.name), Identifier{to.table}));
   } else {
@@ -144,7 +142,7 @@ void rename_table(Lake& lake, const StoredTable& table, const RelationName& to) 
     copy_table(lake, lake.table(table.name), to, table.columns,
                stored_partition_keys(lake, table.name, lake.base_snapshot()), &table);
   }
-  if (is_scd2(table)) create_current_view(lake, to);
+  if (traits_of(table).keeps_history) create_current_view(lake, to);
 }
 
 StagedRows::StagedRows(duck::Connection& connection, const Sql& query)

@@ -1,33 +1,46 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "lake/lake.hpp"
 
 namespace hw::lake {
 
-struct WriteRequest {
-  RelationName name;
-  const project::Strategy& strategy;
-  /// Of the table after the write.
-  const Columns& columns;
-  /// A query with the table's types, for the columns that `provided` names. Of a view, its definition.
+/// Rows to compute.
+struct Query {
+  /// With the table's types, for the columns that `provided` names.
   duck::Sql rows;
   std::vector<std::string> provided;
-  /// What has this name now, if anything.
-  const StoredTable* stored = nullptr;
-  /// Whether the stored rows are kept. Otherwise `stored` is replaced.
-  bool continues = false;
-  /// What a partitioned table's rows replace. `rows` holds only rows that are inside it.
-  std::optional<Window> window;
-  Instant run_time;
-  /// No column of `rows` can have a collation, which the C API does not show.
+  /// No column can have a collation, which the C API does not show.
   bool is_uncollated = false;
-  /// Parquet files under the lake's data path that hold just `rows`, to be taken over as they are. Only for a
-  /// strategy that `can_take_files`.
-  std::optional<std::vector<std::string>> files;
+};
+
+/// Parquet files under the lake's data path, to be taken over as they are.
+struct Files {
+  std::vector<std::string> paths;
+  duck::Sql rows;  ///< reads them
+};
+
+using Content = std::variant<Query, Files>;
+
+/// The write starts from nothing, and drops whatever has the table's name.
+struct Afresh {
+  const StoredTable* replaced = nullptr;
+};
+
+/// The write keeps this table's rows.
+struct Onto {
+  std::reference_wrapper<const StoredTable> table;
+};
+
+struct Destination {
+  RelationName name;
+  const Columns& columns;  ///< after the write
+  std::variant<Afresh, Onto> start;
 };
 
 struct WriteOutcome {
@@ -36,12 +49,24 @@ struct WriteOutcome {
   bool changed = true;  ///< false where the table is just as it was
 };
 
-/// Applies a strategy other than `manual`, in the open transaction. The table's schema must exist. Throws a Failure,
-/// with a few of the offending rows, where the new rows break the strategy's rules.
-WriteOutcome write_rows(Lake& lake, const WriteRequest& request);
+/// All of these work in the open transaction, and the table's schema must exist. They throw a Failure, with a few of
+/// the offending rows, where the new rows break the strategy's rules.
 
-/// Whether a strategy replaces whole tables or partitions, and so never compares rows.
-bool can_take_files(const project::Strategy& strategy);
+WriteOutcome replace_view(Lake& lake, const RelationName& name, const StoredTable* replaced, const duck::Sql& query);
+WriteOutcome replace_table(Lake& lake, const RelationName& name, const Columns& columns, const StoredTable* replaced,
+                           const Content& content);
+
+WriteOutcome write_rows(Lake& lake, const Destination& to, const project::strategy::Append& append, const Query& query);
+WriteOutcome write_rows(Lake& lake, const Destination& to, const project::strategy::Merge& merge, const Query& query);
+WriteOutcome write_rows(Lake& lake, const Destination& to, const project::strategy::Scd2& scd2, const Query& query,
+                        Instant run_time);
+WriteOutcome write_rows(Lake& lake, const Destination& to, const project::strategy::Dynamic& dynamic,
+                        const Content& content);
+/// Replaces the rows inside `window`. `content` holds no others.
+WriteOutcome write_rows(Lake& lake, const Destination& to, const project::strategy::Windowed& windowed,
+                        const Window& window, const Content& content);
+/// Creates a partitioned table or changes its columns, and builds no window.
+WriteOutcome shape_table(Lake& lake, const Destination& to, const project::strategy::Windowed& windowed);
 
 /// Whether a value of the partition column is inside a window. A DATE or TIMESTAMP is wall time in `timezone`.
 duck::Sql in_window(duck::Connection& connection, const Column& column, const Window& window,

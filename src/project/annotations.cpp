@@ -63,15 +63,16 @@ std::vector<CommentLine> sql_comments(std::string_view text) {
   return lines;
 }
 
-std::vector<CommentLine> python_comments(std::string_view text) {
+std::vector<CommentLine> script_comments(std::string_view text, std::string_view marker) {
   std::vector<CommentLine> lines;
   bool leading = true;
   for_each_line(text, [&](std::string_view line) {
     line = trim(line);
-    if (!line.starts_with('#')) {
+    if (line.starts_with("#!")) return;
+    if (!line.starts_with(marker)) {
       leading = leading && line.empty();
-    } else if (!line.starts_with("#!") && !line.starts_with("# -*-")) {
-      lines.push_back({without(line, "#"), leading});
+    } else if (!line.starts_with("# -*-")) {
+      lines.push_back({without(line, marker), leading});
     }
   });
   return lines;
@@ -98,7 +99,8 @@ class HeaderReader {
       : file_(file),
         place_(place),
         diagnostics_(diagnostics),
-        lines_(place == InPython ? python_comments(file->text) : sql_comments(file->text)) {}
+        marker_(place == InScript ? language_of(file->path)->comment : "--"),
+        lines_(place == InScript ? script_comments(file->text, marker_) : sql_comments(file->text)) {}
 
   NodeOptions read() {
     std::string description;
@@ -128,8 +130,7 @@ class HeaderReader {
   [[nodiscard]] Diagnostic misplaced(std::string_view name, bool leading) const {
     return error(kMisplaced,
                  fmt::format("{} has no effect {}", name, leading ? "in a block comment" : "after the code starts"),
-                 span_of(name),
-                 fmt::format("move it to a `{}` comment at the top of the file", place_ == InPython ? "#" : "--"));
+                 span_of(name), fmt::format("move it to a `{}` comment at the top of the file", marker_));
   }
 
   /// The line and those that continue it. What lies between them becomes spaces, so that places stay exact.
@@ -182,6 +183,7 @@ class HeaderReader {
   const SourcePtr& file_;
   Place place_;
   Diagnostics& diagnostics_;
+  std::string_view marker_;
   std::vector<CommentLine> lines_;
   std::size_t next_ = 0;
   std::set<const OptionKind*> seen_;

@@ -30,7 +30,7 @@ const Code kEnvironment{"HW0006", "an environment variable is unset or malformed
 
 using Kind = ConfigValue::Kind;
 
-std::string_view describe(const ConfigValue& value) {
+std::string_view kind_in_words(const ConfigValue& value) {
   if (value.kind == Kind::List) return "a list";
   if (value.kind == Kind::Map) return "a map";
   return value.text.empty() ? "empty" : "a single value";
@@ -79,7 +79,7 @@ std::string expand_environment(const ConfigValue& scalar) {
 
 const std::vector<ConfigEntry>& entries_of(const ConfigValue& map, std::string_view what) {
   if (map.kind == Kind::Map || map.kind == Kind::Null) return map.entries;
-  throw Failure(kBadValue, fmt::format("{} must be a map, but it is {}", what, describe(map)), map.span,
+  throw Failure(kBadValue, fmt::format("{} must be a map, but it is {}", what, kind_in_words(map)), map.span,
                 "write `key: value`, with a space after the colon, one to a line");
 }
 
@@ -89,8 +89,8 @@ std::vector<ConfigValue> items_of(const ConfigValue& list) {
 
 Located<std::string> text_of(const ConfigValue& scalar, std::string_view what) {
   if (scalar.kind == Kind::Scalar && !scalar.text.empty()) return {scalar.text, scalar.span};
-  throw Failure(kBadValue, fmt::format("{} must be a single value, but it is {}", what, describe(scalar)), scalar.span,
-                "write one value after the colon, in quotes if it holds `: `, `#`, a bracket or a brace");
+  throw Failure(kBadValue, fmt::format("{} must be a single value, but it is {}", what, kind_in_words(scalar)),
+                scalar.span, "write one value after the colon, in quotes if it holds `: `, `#`, a bracket or a brace");
 }
 
 bool boolean_of(const ConfigValue& scalar, std::string_view what) {

@@ -41,11 +41,6 @@ Layers layers_of(const Node& node, const NodeOptions& own, const Project& projec
   return layers;
 }
 
-template <class... Strategies>
-bool is_one_of(const Strategy& strategy) {
-  return (std::holds_alternative<Strategies>(strategy) || ...);
-}
-
 bool loads_new_files(const Node& node) {
   const auto* source = std::get_if<Source>(&node.body);
   const ConfigValue* load = source == nullptr ? nullptr : source->options.find("load");
@@ -55,13 +50,11 @@ bool loads_new_files(const Node& node) {
 /// Why `node` cannot be written this way, if it cannot.
 std::optional<Diagnostic> refusal(const Node& node, const Located<Strategy>& chosen) {
   const auto& [how, span] = chosen;
-  if (!std::holds_alternative<SqlModel>(node.body) && is_one_of<strategy::View, strategy::Manual>(how)) {
-    return error(kConflict, fmt::format("only a SQL model can be `{}`", strategy_name(how)), span,
+  if (!std::holds_alternative<SqlModel>(node.body) && !traits_of(how).takes_rows()) {
+    return error(kConflict, fmt::format("only a SQL model can be `{}`", traits_of(how).name), span,
                  "use `table`, or a strategy that keeps rows");
   }
-  const auto* scd2 = std::get_if<strategy::Scd2>(&how);
-  if (loads_new_files(node) &&
-      (scd2 != nullptr ? scd2->close_deletes : !is_one_of<strategy::Append, strategy::Merge>(how))) {
+  if (loads_new_files(node) && !describe(how).accumulates) {
     return error(kConflict, "with `load: new_files`, this would drop the rows of the files already loaded", span,
                  "use `append`, `merge`, or `scd2` without `deletes`; or remove `load`");
   }
@@ -72,9 +65,10 @@ std::optional<Diagnostic> refusal(const Node& node, const Located<Strategy>& cho
 void choose_strategy(Node& node, const Layers& layers, const Settings& settings, Diagnostics& diagnostics) {
   node.write.strategy = {loads_new_files(node) ? Strategy(strategy::Append{}) : strategy::Table{}, node.span};
   for (const NodeOptions* layer : layers) {
-    if (layer->partitioned && layer->materialize && !is_one_of<strategy::Table>(layer->materialize->value)) {
+    if (layer->partitioned && layer->materialize &&
+        !std::holds_alternative<strategy::Table>(layer->materialize->value)) {
       diagnostics.push_back(error(
-          kConflict, fmt::format("a partitioned table cannot also be `{}`", strategy_name(layer->materialize->value)),
+          kConflict, fmt::format("a partitioned table cannot also be `{}`", traits_of(layer->materialize->value).name),
           layer->materialize->span, "remove `materialize`: partitions are a write strategy of their own"));
     }
     const auto& chosen = layer->partitioned ? layer->partitioned : layer->materialize;
@@ -93,24 +87,24 @@ void check_own_options(const Node& node, const NodeOptions& own, Diagnostics& di
   const Strategy& how = node.write.strategy.value;
   const auto needs_kept_rows = [&](const auto& policy, std::string_view name) {
     if (!policy || keeps_rows(how)) return;
-    diagnostics.push_back(error(kConflict, fmt::format("`{}` has no effect on a {}", name, strategy_name(how)),
+    diagnostics.push_back(error(kConflict, fmt::format("`{}` has no effect on a {}", name, traits_of(how).name),
                                 policy->span, "remove it: it is for tables that keep their rows between runs"));
   };
   needs_kept_rows(own.on_schema_change, "on_schema_change");
   needs_kept_rows(own.on_logic_change, "on_logic_change");
-  const bool is_python = std::holds_alternative<PythonModel>(node.body);
-  if (!node.write.contract && (is_python || is_one_of<strategy::Manual>(how))) {
+  const Language* language = node.language();
+  if (!node.write.contract && (language != nullptr || node.write.traits().runs_statements)) {
     diagnostics.push_back(error(kNeedsSchema,
-                                is_python ? "a Python model needs @schema" : "a `manual` table needs @schema",
-                                is_python ? node.span : node.write.strategy.span,
+                                language != nullptr ? fmt::format("a {} model needs @schema", language->name)
+                                                    : "a `manual` table needs @schema",
+                                language != nullptr ? node.span : node.write.strategy.span,
                                 "declare its columns: `@schema id BIGINT NOT NULL, name VARCHAR`"));
   }
 }
 
 /// An engine that a folder or the target names is only for the models that are a query to run.
 void choose_engine(Node& node, const Layers& layers, const Settings& settings) {
-  const bool can_move = std::holds_alternative<SqlModel>(node.body) &&
-                        !is_one_of<strategy::View, strategy::Manual>(node.write.strategy.value);
+  const bool can_move = std::holds_alternative<SqlModel>(node.body) && node.write.traits().takes_rows();
   if (!can_move && !layers.back()->engine) return;
   const auto named = nearest(layers, &NodeOptions::engine);
   const auto engine = named ? find_engine(settings, *named) : settings.target.engine;
@@ -173,6 +167,16 @@ std::string_view to_string(SinkMode mode) {
 std::string_view Node::kind() const {
   if (std::holds_alternative<Seed>(body)) return "seed";
   return std::holds_alternative<Source>(body) ? "source" : "model";
+}
+
+const Language* Node::language() const {
+  const auto* script = std::get_if<ScriptModel>(&body);
+  return script != nullptr ? script->language : nullptr;
+}
+
+std::string Node::spell_option(std::string_view name, std::string_view value) const {
+  if (kind() != "model") return fmt::format("`{}: {}`", name, value);
+  return fmt::format("`{} @{} {}`", language() != nullptr ? language()->comment : "--", name, value);
 }
 
 void apply_options(Node& node, const NodeOptions& own, const Project& project, Diagnostics& diagnostics) {

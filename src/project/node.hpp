@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "project/config_value.hpp"
+#include "project/language.hpp"
 #include "project/write_options.hpp"
 
 namespace hw::project {
@@ -78,7 +79,8 @@ struct ColumnDoc {
 };
 
 struct SqlModel {};
-struct PythonModel {
+struct ScriptModel {
+  const Language* language = nullptr;
   std::vector<Located<RelationName>> reads;
 };
 struct Seed {
@@ -93,7 +95,7 @@ struct Source {
 /// Something that builds one relation in the lake.
 struct Node {
   RelationName name;
-  std::variant<SqlModel, PythonModel, Seed, Source> body;
+  std::variant<SqlModel, ScriptModel, Seed, Source> body;
   /// The start of a model's file, or a source's key in YAML. A seed's has its path but not its text.
   Span span;
   std::string description;
@@ -111,6 +113,10 @@ struct Node {
 
   /// "model", "seed" or "source".
   [[nodiscard]] std::string_view kind() const;
+  /// Null unless it is a script model.
+  [[nodiscard]] const Language* language() const;
+  /// How the user would set an option on it: "`-- @cast assign`", or "`cast: assign`" in YAML.
+  [[nodiscard]] std::string spell_option(std::string_view name, std::string_view value) const;
 };
 
 }  // namespace hw::project

@@ -45,7 +45,7 @@ struct FolderDefaults {
 };
 
 /// Where an option is written. Options list theirs as a sum.
-enum Place : unsigned { InSql = 1, InPython = 2, InTest = 4, InLoaded = 8, InDefaults = 16 };
+enum Place : unsigned { InSql = 1, InScript = 2, InTest = 4, InLoaded = 8, InDefaults = 16 };
 
 /// An annotation, which is also a YAML key.
 struct OptionKind {
@@ -61,7 +61,7 @@ struct OptionKind {
 
 const std::vector<OptionKind>& option_kinds();
 
-/// The comments at the top of a SQL or Python file.
+/// The comments at the top of a SQL file or a script.
 NodeOptions read_annotations(const SourcePtr& file, Place place, Diagnostics& diagnostics);
 
 /// The options in a YAML map. Its other keys are added to `others`.

@@ -203,7 +203,7 @@ CastMode cast_mode(const Word& word) {
 }
 
 const std::vector<OptionKind>& option_kinds() {
-  constexpr unsigned kModels = InSql | InPython;
+  constexpr unsigned kModels = InSql | InScript;
   constexpr unsigned kNodes = kModels | InLoaded;
   constexpr unsigned kShared = kNodes | InDefaults;
   static const std::vector<OptionKind> kinds = {
@@ -231,7 +231,7 @@ const std::vector<OptionKind>& option_kinds() {
        kShared, true, read_test, read_test_map},
       {"column", "", "@column out <- schema.table.a, schema.table.b", kModels, true, read_column},
       {"doc", "docs", "@doc column text", kNodes, true, read_doc, read_doc_map},
-      {"reads", "", "@reads schema.a, schema.b", InPython, true, read_reads},
+      {"reads", "", "@reads schema.a, schema.b", InScript, true, read_reads},
       {"sink", "sinks",
        "@sink CONNECTION ENTITY mode=replace|append|merge [key=a] [partition_by=a,b] [format=f] [cast=m]", kNodes, true,
        read_sink, read_sink_map},

@@ -76,7 +76,7 @@ class Loader {
 
   void load() {
     read_defaults();
-    for (const auto& path : files("models", {".sql", ".py"})) add_model(path);
+    for (const auto& path : files("models", model_extensions())) add_model(path);
     add_seeds();
     add_sources();
     index_nodes();
@@ -133,8 +133,7 @@ class Loader {
   }
 
   void add_model(const std::string& path) {
-    // As in any Python package, a leading underscore marks a module that others import.
-    if (has_extension(path, ".py") && file_stem(path).starts_with('_')) return;
+    if (is_script_module(path)) return;
     SourcePtr file;
     if (attempt(diagnostics_, [&] { file = read_source(project_.root, path); })) {
       found_.push_back(parse_model(project_, file, diagnostics_));
@@ -251,7 +250,7 @@ class Loader {
     for (Node& node : project_.nodes) {
       read_into(node, diagnostics_, [&] {
         const RelationName view{node.name.schema, node.name.table + "_current"};
-        if (std::holds_alternative<strategy::Scd2>(node.write.strategy.value) && project_.find(view)) {
+        if (node.write.traits().keeps_history && project_.find(view)) {
           throw Failure(kSameName,
                         fmt::format("the view {} of this scd2 table is also built by {}", view.str(),
                                     where(project_.nodes[*project_.find(view)])),
@@ -305,12 +304,13 @@ Project load_project(const fs::path& root, const LoadOptions& options) { return 
 Project load_settings(const fs::path& root, const LoadOptions& options) { return load(root, options, false); }
 
 Node parse_model(const Project& project, const SourcePtr& file, Diagnostics& diagnostics) {
-  const bool is_python = has_extension(file->path, ".py");
+  const Language* language = language_of(file->path);
   Node node{.name = name_from_path(file->path), .span = {file}};
   NodeOptions own;
-  read_into(node, diagnostics, [&] { own = read_annotations(file, is_python ? InPython : InSql, diagnostics); });
+  read_into(node, diagnostics,
+            [&] { own = read_annotations(file, language != nullptr ? InScript : InSql, diagnostics); });
   if (own.name) node.name = own.name->value;
-  if (is_python) node.body = PythonModel{own.reads};
+  if (language != nullptr) node.body = ScriptModel{language, own.reads};
   read_into(node, diagnostics, [&] { apply_options(node, own, project, diagnostics); });
   return node;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -32,6 +33,13 @@ struct Target {
   bool is_protected = false;
 };
 
+/// `resources:`. What is not set is DuckDB's choice.
+struct Resources {
+  std::optional<std::uint64_t> memory_bytes;
+  std::optional<std::size_t> threads;
+  std::optional<ConfigValue> temp;  ///< a folder for what does not fit in memory
+};
+
 /// Each value is one typed SQL literal, ready to stand where `$name` does.
 using Variables = std::map<std::string, duck::Sql>;
 
@@ -46,6 +54,7 @@ struct Settings {
   std::map<std::string, ConnectionSpec> connections;
   std::map<std::string, ConfigValue> engines;  ///< for `engines/` to check
   std::vector<Located<std::string>> packages;  ///< requirements as pip spells them, or paths
+  Resources resources;
   Target target;
   std::vector<std::string> target_names;
 };

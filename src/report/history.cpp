@@ -148,7 +148,7 @@ std::string snapshots_text(const RelationName& name, const std::vector<lake::Wri
 Json partitions_json(const project::Node& node, const std::vector<run::Partition>& partitions) {
   const auto* windowed = std::get_if<project::strategy::Windowed>(&node.write.strategy.value);
   Json json = about(node.name);
-  json["grain"] = windowed != nullptr ? lake::grain_name(windowed->grain) : "dynamic";
+  json["grain"] = windowed != nullptr ? to_string(windowed->grain) : "dynamic";
   json["timezone"] = windowed != nullptr ? Json(windowed->timezone) : Json();
   json["partitions"] = array_of(partitions, [](const run::Partition& partition) {
     const auto& window = partition.window;

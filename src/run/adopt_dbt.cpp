@@ -69,7 +69,7 @@ std::int64_t adopt(lake::Lake& lake, lake::Journal& journal, const project::Node
   if (!assignments) throw Failure(refusals.at(0));
   lake::WriteRecord record = journal.draft(node.name, "replace", now());
   record.strategy = project::to_string(strategy);
-  record.layout = lake::layout_of(strategy);
+  record.layout = project::describe(strategy).layout;
   record.versions = {random_id()};
   for (const Assignment& assignment : *assignments) record.columns.push_back(assignment.to);
   record.founding_columns = column_names(record.columns);
@@ -77,7 +77,7 @@ std::int64_t adopt(lake::Lake& lake, lake::Journal& journal, const project::Node
   record.rows_written = record.rows_total =
       lake::copy_table(lake, sql("({}\n)", duck::convert_query(rows, *assignments)), node.name, record.columns,
                        lake::partition_keys(strategy, record.columns), nullptr);
-  if (std::holds_alternative<strategy::Scd2>(strategy)) lake::create_current_view(lake, node.name);
+  if (project::traits_of(strategy).keeps_history) lake::create_current_view(lake, node.name);
   if (const auto* windowed = std::get_if<strategy::Windowed>(&strategy))
     record.window = built_windows(lake, node.name, *windowed);
   journal.add(record);

@@ -30,6 +30,7 @@ struct Context {
   [[nodiscard]] const project::Node& node(NodeId id) const { return project.nodes[id]; }
   [[nodiscard]] const analysis::NodeAnalysis& analysed(NodeId id) const { return analysis->nodes[id]; }
   [[nodiscard]] const project::Strategy& strategy(NodeId id) const { return node(id).write.strategy.value; }
+  [[nodiscard]] const project::strategy::Traits& traits(NodeId id) const { return node(id).write.traits(); }
 
   template <class Strategy>
   [[nodiscard]] const Strategy* strategy_as(NodeId id) const {

@@ -49,7 +49,7 @@ void Deferral::choose(const std::vector<RelationName>& names) {
     const lake::StoredTable* table = state_.find(name);
     if (table == nullptr) continue;
     chosen_.insert(table->name);
-    if (table->last && table->last->layout.starts_with("scd2")) chosen_.insert(lake::current_view_name(table->name));
+    if (lake::traits_of(*table).keeps_history) chosen_.insert(lake::current_view_name(table->name));
   }
 }
 
@@ -99,7 +99,7 @@ void Deferral::copy_here(const lake::StoredTable& table, lake::Journal& journal,
   write.rows_written = write.rows_total =
       lake::copy_table(local_, other_->table_at(table.name, snapshot()), table.name, table.columns,
                        lake::stored_partition_keys(*other_, table.name, snapshot()), journal.state().find(table.name));
-  if (write.layout.starts_with("scd2")) lake::create_current_view(local_, table.name);
+  if (lake::traits_of(table).keeps_history) lake::create_current_view(local_, table.name);
   if (!table.source.files.empty() || table.source.state) lake::record_source_state(local_, write, table.source);
   journal.add(write);
   const auto windows = state_.windows.find(table.name.key());

@@ -123,7 +123,7 @@ class EngineJob {
                           input.name, duck::column_definitions(input.columns)));
     }
     const std::string& timezone = analysis::timezone_of(context_.project, node_);
-    if (lake::can_take_files(node_.write.strategy.value) && cluster_reaches(context_.lake)) {
+    if (node_.write.traits().takes_files && cluster_reaches(context_.lake)) {
       try {
         job.translation = spark::translate(scratch, timezone, task_.script.setup, task_.stored_rows);
         return true;
@@ -227,7 +227,7 @@ EngineTask plan_engine_task(const Context& context, const lake::Lake& lake, Node
     const bool is_deferred = context.is_deferred(input);
     task.inputs.push_back({table.name, table.columns, is_deferred ? &context.deferral->lake() : &lake,
                            is_deferred ? context.deferral->snapshot() : latest});
-    if (context.strategy_as<project::strategy::Scd2>(input) == nullptr) continue;
+    if (!context.traits(input).keeps_history) continue;
     EngineTask::Input current = task.inputs.back();
     current.name = analysis::current_view_name(table.name);
     task.inputs.push_back(std::move(current));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/interrupt.hpp"
 #include "base/parallel.hpp"
 
 namespace hw::run {
@@ -22,7 +23,10 @@ void JobPool::submit(Job job) {
   changed_.notify_all();
   // Jobs mostly wait on other systems, so there are more threads than cores.
   if (threads_.size() < std::min(++outstanding_, std::max<std::size_t>(4, core_count())))
-    threads_.emplace_back([this] { work(); });
+    threads_.emplace_back([this, cancellation = Cancellation::current()] {
+      const CancellationScope scope(cancellation);
+      work();
+    });
 }
 
 bool JobPool::complete_one(double seconds) {

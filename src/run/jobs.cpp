@@ -23,7 +23,7 @@ std::chrono::milliseconds first_delay() {
 
 std::optional<connect::CursorBound> cursor_bound(const JobContext& job) {
   const project::Strategy& strategy = job.project.nodes[job.node].write.strategy.value;
-  const auto name = project::cursor_column(strategy);
+  const auto name = project::describe(strategy).cursor;
   const Column* column = name && job.stored != nullptr ? find_column(job.stored->columns, *name) : nullptr;
   if (column == nullptr) return std::nullopt;
   const Duration overlap = std::visit(Overloaded{[](const project::strategy::Append& append) { return append.overlap; },
@@ -52,7 +52,7 @@ fs::path cleared_staging_folder(const project::Project& project) {
 }  // namespace
 
 bool needs_job(const project::Node& node) {
-  return node.kind() == "source" || std::holds_alternative<project::PythonModel>(node.body) || node.engine;
+  return node.kind() == "source" || std::holds_alternative<project::ScriptModel>(node.body) || node.engine;
 }
 
 Jobs::Jobs(const Context& context, const lake::Lake& lake, const Observer& observer)

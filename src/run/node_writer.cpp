@@ -8,6 +8,7 @@
 #include "analysis/writes/evolution.hpp"
 #include "analysis/writes/shape.hpp"
 #include "base/interrupt.hpp"
+#include "base/overloaded.hpp"
 #include "connect/seed.hpp"
 #include "duck/convert.hpp"
 #include "lake/layout.hpp"
@@ -31,6 +32,12 @@ std::vector<std::string> provided_columns(const analysis::NodeAnalysis& analysed
   std::vector<std::string> names;
   for (const auto& assignment : analysed.assignments) names.push_back(assignment.to.name);
   return names;
+}
+
+/// The job's own files, where it made some that the lake can take over.
+lake::Content content_of(const Step& step, const lake::Query& query) {
+  if (step.extracted && step.extracted->files) return lake::Files{*step.extracted->files, query.rows};
+  return query;
 }
 
 /// Splits windows into runs of adjacent ones, each at most `limit` long.
@@ -106,7 +113,7 @@ void NodeWriter::check_inputs(NodeId id) {
     if (!same_shape(stored->columns, context_.analysed(input).columns)) outdated = name;
   }
   if (!outdated || !std::holds_alternative<project::SqlModel>(node.body) || analysed.depends_on_data ||
-      context_.strategy_as<strategy::Manual>(id) != nullptr) {
+      context_.traits(id).runs_statements) {
     return;
   }
   Diagnostic problem = error(kInput,
@@ -153,19 +160,37 @@ void NodeWriter::rename(NodeId id) {
   context_.journal.add(write);
 }
 
-lake::WriteOutcome NodeWriter::write_query(NodeId id, const RunnableSql& script,
-                                           const std::optional<lake::Window>& window,
-                                           const std::optional<std::vector<std::string>>& files) {
+lake::Destination NodeWriter::destination(NodeId id) const {
+  const RelationName& name = context_.node(id).name;
+  const Columns& columns = context_.analysed(id).table_columns;
+  if (const lake::StoredTable* continued = context_.continued(id)) return {name, columns, lake::Onto{*continued}};
+  return {name, columns, lake::Afresh{context_.journal.state().find(name)}};
+}
+
+lake::Query NodeWriter::query_of(NodeId id, const RunnableSql& script) const {
   const analysis::NodeAnalysis& analysed = context_.analysed(id);
   const bool reads_view =
       std::ranges::any_of(analysed.inputs, [&](NodeId input) { return context_.readable(input)->is_view; });
+  return {script.query, provided_columns(analysed), !reads_view && !script.mentions("collate")};
+}
+
+std::optional<duck::Sql> NodeWriter::loaded_rows(const Step& step, std::optional<connect::Scan>& seed) {
+  const project::Node& node = context_.node(step.node);
+  if (step.extracted && step.extracted->files) return step.extracted->rows;
+  if (node.kind() == "seed") seed = connect::scan_seed(lake_.connection(), context_.project, node);
+  if (!step.extracted && !seed) return std::nullopt;
+  return duck::convert_query(seed ? seed->rows : *step.extracted->rows, context_.analysed(step.node).assignments);
+}
+
+lake::WriteOutcome NodeWriter::with_rows(const Step& step, const WriteRows& write) {
+  const NodeId id = step.node;
+  std::optional<connect::Scan> seed;
+  const auto loaded = loaded_rows(step, seed);
+  const RunnableSql script = loaded ? RunnableSql{.query = *loaded} : model_sql(context_, id);
   set_up(lake_.connection(), script);
-  const auto outcome =
-      lake::write_rows(lake_, {context_.node(id).name, context_.strategy(id), analysed.table_columns, script.query,
-                               provided_columns(analysed), context_.journal.state().find(context_.node(id).name),
-                               context_.continued(id) != nullptr, window, context_.time,
-                               !reads_view && !script.mentions("collate"), files});
+  const lake::WriteOutcome outcome = write(query_of(id, script));
   clean_up(lake_.connection(), script);
+  if (seed && seed->confirm) seed->confirm();
   return outcome;
 }
 
@@ -176,7 +201,7 @@ lake::WriteOutcome NodeWriter::write_view(NodeId id, const Assessment& assessmen
       stored->last->fingerprint.options == assessment.fingerprint.options) {
     return {};
   }
-  return write_query(id, {.query = view_sql(context_, id, lake_.connection())}, std::nullopt);
+  return lake::replace_view(lake_, context_.node(id).name, stored, view_sql(context_, id, lake_.connection()));
 }
 
 lake::WriteOutcome NodeWriter::write_manual(NodeId id) {
@@ -210,8 +235,8 @@ void NodeWriter::record(const Step& step, const Assessment& assessment, const la
   const bool continues = context_.continued(id) != nullptr;
   lake::WriteRecord write = context_.journal.draft(node.name, continues ? "update" : "replace", context_.time);
   write.strategy = project::to_string(context_.strategy(id));
-  write.layout = lake::layout_of(context_.strategy(id));
-  const bool is_manual = context_.strategy_as<strategy::Manual>(id) != nullptr;
+  write.layout = project::describe(context_.strategy(id)).layout;
+  const bool is_manual = context_.traits(id).runs_statements;
   write.columns = is_manual ? lake::describe_table(lake_, node.name) : context_.analysed(id).table_columns;
   if (!continues)
     write.founding_columns = write.layout.empty() ? std::vector<std::string>() : column_names(write.columns);
@@ -234,29 +259,30 @@ void NodeWriter::record(const Step& step, const Assessment& assessment, const la
   }
   if (step.extracted && step.extracted->record) step.extracted->record(lake_, write);
   context_.journal.add(write);
-  if (context_.strategy_as<strategy::View>(id) != nullptr) context_.view_versions[id] = write.versions;
+  if (context_.traits(id).is_view()) context_.view_versions[id] = write.versions;
   if (outcome.written) result.rows = result.rows.value_or(0) + *outcome.written;
 }
 
-void NodeWriter::write_windows(const Step& step, const Assessment& assessment, StepResult& result) {
+void NodeWriter::write_windows(const Step& step, const strategy::Windowed& windowed, const Assessment& assessment,
+                               StepResult& result) {
   const NodeId id = step.node;
   duck::Connection& connection = lake_.connection();
-  use_timezone(context_.strategy_as<strategy::Windowed>(id)->timezone);
-  if (step.windows.empty()) return record(step, assessment, write_query(id, {}, std::nullopt), std::nullopt, result);
-  for (const auto& run : adjacent_runs(step.windows, step.extracted ? SIZE_MAX : windows_per_statement(context_, id))) {
+  use_timezone(windowed.timezone);
+  if (step.windows.empty())
+    return record(step, assessment, lake::shape_table(lake_, destination(id), windowed), std::nullopt, result);
+  std::optional<connect::Scan> seed;
+  const auto loaded = loaded_rows(step, seed);
+  for (const auto& run : adjacent_runs(step.windows, loaded ? SIZE_MAX : windows_per_statement(context_, id))) {
     const lake::Window whole{run.front().start, run.back().end};
-    RunnableSql script;
-    const auto files = step.extracted ? step.extracted->files : std::nullopt;
-    if (files) {
-      script.query = *step.extracted->rows;
-    } else if (step.extracted) {
-      script.query = within(context_, id, duck::convert_query(*step.extracted->rows, context_.analysed(id).assignments),
-                            whole, connection);
-    } else {
-      script = windowed_sql(context_, id, run, connection);
-    }
-    record(step, assessment, write_query(id, script, whole, files), whole, result);
+    const RunnableSql script = loaded ? RunnableSql{.query = within(context_, id, *loaded, whole, connection)}
+                                      : windowed_sql(context_, id, run, connection);
+    set_up(connection, script);
+    const auto outcome =
+        lake::write_rows(lake_, destination(id), windowed, whole, content_of(step, query_of(id, script)));
+    clean_up(connection, script);
+    record(step, assessment, outcome, whole, result);
   }
+  if (seed && seed->confirm) seed->confirm();
 }
 
 void NodeWriter::write(const Step& step, StepResult& result) {
@@ -270,29 +296,38 @@ void NodeWriter::write(const Step& step, StepResult& result) {
   const Assessment assessment = assess(context_, id, step.loaded);
   // A new name is no reason to append the same rows again.
   if (!has_own_name && assessment.reasons.empty() && step.windows.empty()) return;
-  if (context_.strategy_as<strategy::Windowed>(id) != nullptr && node.kind() != "seed")
-    return write_windows(step, assessment, result);
-
-  const auto write_loaded = [&](const duck::Sql& rows) {
-    return write_query(id, {.query = duck::convert_query(rows, context_.analysed(id).assignments)}, std::nullopt);
+  const auto keep_record = [&](const lake::WriteOutcome& outcome) {
+    record(step, assessment, outcome, std::nullopt, result);
   };
-  lake::WriteOutcome outcome;
-  if (step.extracted && step.extracted->files) {
-    outcome = write_query(id, {.query = *step.extracted->rows}, std::nullopt, step.extracted->files);
-  } else if (step.extracted) {
-    outcome = write_loaded(*step.extracted->rows);
-  } else if (node.kind() == "seed") {
-    const connect::Scan scan = connect::scan_seed(lake_.connection(), context_.project, node);
-    outcome = write_loaded(scan.rows);
-    if (scan.confirm) scan.confirm();
-  } else if (context_.strategy_as<strategy::View>(id) != nullptr) {
-    outcome = write_view(id, assessment);
-  } else if (context_.strategy_as<strategy::Manual>(id) != nullptr) {
-    outcome = write_manual(id);
-  } else {
-    outcome = write_query(id, model_sql(context_, id), std::nullopt);
-  }
-  record(step, assessment, outcome, std::nullopt, result);
+  const auto write_rows = [&](const WriteRows& write) { keep_record(with_rows(step, write)); };
+  const lake::Destination to = destination(id);
+  std::visit(
+      Overloaded{[&](const strategy::Table&) {
+                   write_rows([&](const lake::Query& query) {
+                     return lake::replace_table(lake_, to.name, to.columns, context_.journal.state().find(to.name),
+                                                content_of(step, query));
+                   });
+                 },
+                 [&](const strategy::View&) { keep_record(write_view(id, assessment)); },
+                 [&](const strategy::Append& append) {
+                   write_rows([&](const lake::Query& query) { return lake::write_rows(lake_, to, append, query); });
+                 },
+                 [&](const strategy::Merge& merge) {
+                   write_rows([&](const lake::Query& query) { return lake::write_rows(lake_, to, merge, query); });
+                 },
+                 [&](const strategy::Scd2& scd2) {
+                   write_rows([&](const lake::Query& query) {
+                     return lake::write_rows(lake_, to, scd2, query, context_.time);
+                   });
+                 },
+                 [&](const strategy::Manual&) { keep_record(write_manual(id)); },
+                 [&](const strategy::Windowed& windowed) { write_windows(step, windowed, assessment, result); },
+                 [&](const strategy::Dynamic& dynamic) {
+                   write_rows([&](const lake::Query& query) {
+                     return lake::write_rows(lake_, to, dynamic, content_of(step, query));
+                   });
+                 }},
+      context_.strategy(id));
 }
 
 StepResult NodeWriter::apply(const Step& step) {

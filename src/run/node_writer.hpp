@@ -55,13 +55,20 @@ class NodeWriter {
   Columns discover_columns(NodeId id);
 
  private:
+  using WriteRows = std::function<lake::WriteOutcome(const lake::Query&)>;
+
   const std::vector<const analysis::Test*>& gates_of(NodeId id);
   void use_timezone(const std::string& timezone);
   void rename(NodeId id);
   void write(const Step& step, StepResult& result);
-  void write_windows(const Step& step, const Assessment& assessment, StepResult& result);
-  lake::WriteOutcome write_query(NodeId id, const RunnableSql& script, const std::optional<lake::Window>& window,
-                                 const std::optional<std::vector<std::string>>& files = std::nullopt);
+  void write_windows(const Step& step, const project::strategy::Windowed& windowed, const Assessment& assessment,
+                     StepResult& result);
+  [[nodiscard]] lake::Destination destination(NodeId id) const;
+  [[nodiscard]] lake::Query query_of(NodeId id, const RunnableSql& script) const;
+  /// A job's or a seed's rows, in the stored types. Nothing for a query of the writer's. `seed` must outlive them.
+  std::optional<duck::Sql> loaded_rows(const Step& step, std::optional<connect::Scan>& seed);
+  /// Calls `write` with all of the node's rows: a job's, a seed's or its own query's.
+  lake::WriteOutcome with_rows(const Step& step, const WriteRows& write);
   lake::WriteOutcome write_view(NodeId id, const Assessment& assessment);
   lake::WriteOutcome write_manual(NodeId id);
   void record(const Step& step, const Assessment& assessment, const lake::WriteOutcome& outcome,

@@ -8,7 +8,7 @@ namespace strategy = project::strategy;
 
 bool is_partitioned(const project::Node& node) {
   const auto& chosen = node.write.strategy.value;
-  return std::holds_alternative<strategy::Windowed>(chosen) || std::holds_alternative<strategy::Dynamic>(chosen);
+  return project::traits_of(chosen).has_windows || std::holds_alternative<strategy::Dynamic>(chosen);
 }
 
 std::vector<Partition> list_partitions(const project::Project& project, const analysis::Analysis& analysis, NodeId id,

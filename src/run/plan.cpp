@@ -42,7 +42,7 @@ void warn_of_old_windows(const Context& context, NodeId id, duck::Connection& co
 }
 
 std::string script_text(const Context& context, NodeId id, const project::Variables& window) {
-  const RunnableSql script = context.strategy_as<strategy::Manual>(id) != nullptr
+  const RunnableSql script = context.traits(id).runs_statements
                                  ? runnable(context.analysis->compiler->compile(context.node(id).span.file))
                                  : model_sql(context, id, window);
   std::string text;
@@ -60,7 +60,7 @@ void imagine_write(Context& context, NodeId id, lake::Versions versions,
     if (!windows.empty()) write.window = windows[i].window;
     context.journal.add(write);
   }
-  if (context.strategy_as<strategy::View>(id) != nullptr) context.view_versions[id] = std::move(versions);
+  if (context.traits(id).is_view()) context.view_versions[id] = std::move(versions);
 }
 
 void plan_node(Context& context, NodeId id, duck::Connection& connection, PlannedNode& planned) {
@@ -73,7 +73,7 @@ void plan_node(Context& context, NodeId id, duck::Connection& connection, Planne
   const Assessment assessment = assess(context, id, peek_version(context, id, connection));
   planned.reasons = assessment.reasons;
   std::vector<lake::NamedWindow> windows;
-  if (context.strategy_as<strategy::Windowed>(id) != nullptr) {
+  if (context.traits(id).has_windows) {
     WindowPlan plan = plan_windows(context, id, assessment, connection);
     planned.reasons = std::move(plan.reasons);
     windows = std::move(plan.windows);
@@ -107,8 +107,7 @@ Plan plan_run(Context& context, duck::Connection& connection) {
   std::vector<NodeId> partitioned;
   // Before any write is imagined: an input that only may change is no reason for a backfill.
   for (NodeId id = 0; id < context.project.nodes.size(); ++id) {
-    if (context.options.selected[id] && context.strategy_as<strategy::Windowed>(id) != nullptr &&
-        is_sound(context.analysed(id)))
+    if (context.options.selected[id] && context.traits(id).has_windows && is_sound(context.analysed(id)))
       partitioned.push_back(id);
   }
   for (const NodeId id : partitioned.empty() ? partitioned : context.analysis->order) follow_view(context, id);

@@ -67,7 +67,7 @@ Message model_request(const JobContext& context, const project::Node& node) {
     return connect::stage_rows(context.duck, rows, context.duck.describe(rows), folder / (name + ".parquet"));
   };
   Message inputs = Message::object();
-  for (const auto& input : std::get<project::PythonModel>(node.body).reads) {
+  for (const auto& input : std::get<project::ScriptModel>(node.body).reads) {
     Message staged = stage(sql("FROM {}", input.value), fmt::format("input-{}", inputs.size()));
     inputs[input.value.str()] = std::move(staged);
   }

@@ -167,7 +167,7 @@ class Runner {
                                      node.kind() == "source" ? own.emplace(lake_.connect()) : lake_.connection())};
     const Assessment assessment = assess(context_, id, step.loaded);
     board_[id].reasons = assessment.reasons;
-    if (context_.strategy_as<strategy::Windowed>(id) != nullptr) {
+    if (context_.traits(id).has_windows) {
       WindowPlan plan = plan_windows(context_, id, assessment, lake_.connection());
       step.windows = std::move(plan.windows);
       board_[id].reasons = std::move(plan.reasons);
@@ -176,10 +176,10 @@ class Runner {
 
     observer_(event::NodeStarted{node.name, reached_});
     board_[id].status = Status::Built;
-    const bool is_empty_table = step.windows.empty() && context_.strategy_as<strategy::Windowed>(id) != nullptr;
+    const bool is_empty_table = step.windows.empty() && context_.traits(id).has_windows;
     if (node.engine) writer_.check_inputs(id);
     if (needs_job(node) && !is_empty_table) return extract(std::move(step));
-    const bool stands_alone = context_.strategy_as<strategy::Manual>(id) != nullptr;
+    const bool stands_alone = context_.traits(id).runs_statements;
     if (stands_alone) group_.commit();
     step.windows.empty() ? static_cast<void>(group_.apply(step)) : apply_in_batches(step);
     close(id);

@@ -64,7 +64,7 @@ class InputVersions {
       }
       if (entry.versions == nullptr) entry.salt = random_id();
       by_name_[entry.name] = entry;
-      if (context.strategy_as<strategy::Scd2>(id) != nullptr) by_name_[analysis::current_view_name(name).str()] = entry;
+      if (context.traits(id).keeps_history) by_name_[analysis::current_view_name(name).str()] = entry;
     }
   }
 
@@ -161,7 +161,7 @@ std::string options_of(const Context& context, NodeId id) {
   }
   for (const auto& column : context.analysed(id).table_columns) hasher.add(column.name);
   // A view keeps its text, parts that change no result included, and breaks if they stop binding.
-  if (context.strategy_as<strategy::View>(id) != nullptr) {
+  if (context.traits(id).is_view()) {
     hasher.add(analysis::token_hash(context.analysis->compiler->compile(node.span.file)));
     if (context.deferral != nullptr) hasher.add(random_id());
   }
@@ -170,8 +170,8 @@ std::string options_of(const Context& context, NodeId id) {
 
 std::optional<std::string> doubt_about(const Context& context, NodeId id) {
   const lineage::QueryFacts& facts = context.analysed(id).binding->facts;
-  if (context.strategy_as<strategy::Manual>(id) != nullptr) return "it runs statements of its own";
-  if (std::holds_alternative<project::PythonModel>(context.node(id).body)) return "it runs Python code";
+  if (context.traits(id).runs_statements) return "it runs statements of its own";
+  if (std::holds_alternative<project::ScriptModel>(context.node(id).body)) return "it runs Python code";
   if (!analysis::is_fully_resolved(facts)) return "its lineage is opaque";
   if (analysis::is_volatile(facts)) return "it uses a volatile function, such as now() or random()";
   return std::nullopt;
@@ -230,8 +230,7 @@ Assessment assess(const Context& context, NodeId id, const std::optional<Hash>& 
     if (!files) assessment.doubt = "it reads files whose changes cannot be seen";
     assessment.fingerprint.inputs[kFiles] = files ? files->hex() : random_id();
   }
-  if (assessment.doubt && context.strategy_as<strategy::View>(id) != nullptr)
-    assessment.fingerprint.inputs[kUnsure] = "";
+  if (assessment.doubt && context.traits(id).is_view()) assessment.fingerprint.inputs[kUnsure] = "";
   assessment.reasons = reasons_for(context, id, assessment);
   return assessment;
 }
@@ -252,7 +251,7 @@ lake::Versions versions_after(const Context& context, NodeId id, const Assessmen
   const analysis::NodeAnalysis& analysed = context.analysed(id);
   const analysis::Binding& binding = *analysed.binding;
   const lineage::QueryFacts& facts = binding.facts;
-  const bool is_view = context.strategy_as<strategy::View>(id) != nullptr;
+  const bool is_view = context.traits(id).is_view();
   if (project::keeps_rows(context.strategy(id)) || !analysis::is_fully_resolved(facts) || facts.volatile_rows ||
       (facts.order_dependent && !is_view) || context.node(id).engine) {
     return {random_id()};

@@ -29,8 +29,8 @@ std::set<NodeId> partitioned_inputs(const Context& context, std::vector<NodeId> 
     const NodeId id = pending.back();
     pending.pop_back();
     if (!seen.insert(id).second || context.is_deferred(id)) continue;
-    if (context.strategy_as<Windowed>(id) != nullptr) found.insert(id);
-    if (context.strategy_as<project::strategy::View>(id) == nullptr) continue;
+    if (context.traits(id).has_windows) found.insert(id);
+    if (!context.traits(id).is_view()) continue;
     pending.insert(pending.end(), context.analysed(id).inputs.begin(), context.analysed(id).inputs.end());
   }
   return found;

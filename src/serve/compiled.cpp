@@ -50,9 +50,11 @@ std::string WatchedProject::stamp() const {
     add_file(hasher, folder / name);
   }
   if (!is_folder) return hasher.finish().hex();
+  auto extensions = project::model_extensions();
+  extensions.insert(extensions.end(), {".csv", ".yml", ".yaml"});
   Diagnostics unreadable;  // compiling reports these
   for (const char* name : {"models", "seeds", "macros", "tests", "sources"}) {
-    for (const auto& file : project::find_files(folder, name, {".sql", ".py", ".csv", ".yml", ".yaml"}, unreadable)) {
+    for (const auto& file : project::find_files(folder, name, extensions, unreadable)) {
       add_file(hasher, folder / file);
     }
   }

@@ -6,6 +6,7 @@
 #include <future>
 #include <nlohmann/json.hpp>
 
+#include "base/interrupt.hpp"
 #include "report/history.hpp"
 #include "report/json_values.hpp"
 #include "serve/http.hpp"
@@ -22,7 +23,10 @@ constexpr int kPreviewCharacters = 500;
 constexpr std::chrono::seconds kPreviewTime{10};
 
 duck::Table query_in_time(duck::Connection& connection, const duck::Sql& query) {
-  auto rows = std::async(std::launch::async, [&] { return connection.query(query); });
+  auto rows = std::async(std::launch::async, [&, cancellation = Cancellation::current()] {
+    const CancellationScope scope(cancellation);
+    return connection.query(query);
+  });
   if (rows.wait_for(kPreviewTime) == std::future_status::ready) return rows.get();
   do {
     connection.interrupt();

@@ -72,7 +72,7 @@ History history_of(const Compiled& compiled, bool may_connect, Diagnostics& diag
 Diagnostics without_data(Diagnostics diagnostics) {
   for (Diagnostic& found : diagnostics) {
     const std::string path = found.span.file ? found.span.file->path : "";
-    const bool is_code = project::has_extension(path, ".sql") || project::has_extension(path, ".py");
+    const bool is_code = project::has_extension(path, ".sql") || project::language_of(path) != nullptr;
     // DuckDB quotes the lines of a file that it cannot read.
     if (is_code && found.message.find('\n') == std::string::npos) continue;
     found = {found.code, found.severity, std::string(found.code->title), {}, "`headwater check` says more"};
@@ -87,7 +87,7 @@ Json history_json(const Compiled& compiled, const project::Node& node, History& 
                {"snapshots", report::snapshots_json(node.name, history.writes[key])},
                {"runs", runs_json(history.results[key])}};
   // A dynamic partition's label is a value of the table.
-  const bool has_windows = std::holds_alternative<project::strategy::Windowed>(node.write.strategy.value);
+  const bool has_windows = node.write.traits().has_windows;
   json["partitions"] =
       has_windows ? partitions_json(compiled, node, nullptr, history.state) : Json{{"partitions", Json::array()}};
   return json;

@@ -128,8 +128,7 @@ Hash ScriptAnalyser::inputs_hash(const ScriptUnit& unit) {
   for (const NodeId id : unit.reads) {
     if (!shapes_[id]) {
       Hasher shape;
-      shape.add(project_.nodes[id].name.str())
-          .add(project::strategy_name(project_.nodes[id].write.strategy.value) == "scd2");
+      shape.add(project_.nodes[id].name.str()).add(project_.nodes[id].write.traits().keeps_history);
       add_columns(shape, analysis_.nodes[id].columns);
       shapes_[id] = shape.finish();
     }
@@ -143,7 +142,7 @@ void ScriptAnalyser::add_tables(const std::vector<NodeId>& nodes) {
     if (analysis_.nodes[id].state != NodeState::Bound) continue;
     const project::Node& node = project_.nodes[id];
     scratch_.add_table(node.name, analysis_.nodes[id].columns);
-    if (std::holds_alternative<project::strategy::Scd2>(node.write.strategy.value)) {
+    if (node.write.traits().keeps_history) {
       scratch_.add_table(current_view_name(node.name), analysis_.nodes[id].columns);
     }
   }

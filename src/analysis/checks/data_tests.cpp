@@ -35,8 +35,9 @@ Sql all_present(const project::Names& columns) {
 
 /// The rows that break a test. As in SQL's own constraints, NULL passes all but `not_null`.
 Sql offending_rows(const project::Node& node, const project::TestSpec& spec) {
-  const bool is_scd2 = std::holds_alternative<project::strategy::Scd2>(node.write.strategy.value);
-  const Sql table = sql("{} AS {}", is_scd2 ? current_view_name(node.name) : node.name, Identifier{node.name.table});
+  const bool keeps_history = node.write.traits().keeps_history;
+  const Sql table =
+      sql("{} AS {}", keeps_history ? current_view_name(node.name) : node.name, Identifier{node.name.table});
   return std::visit(
       Overloaded{
           [&](const test::Unique& unique) {

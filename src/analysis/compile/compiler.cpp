@@ -150,7 +150,7 @@ project::Variables window_variables(const lake::Window& window) {
 project::Variables placeholder_window() { return window_variables({Instant(), Instant() + std::chrono::days(1)}); }
 
 project::Variables analysis_variables(const project::Node& node) {
-  const bool windowed = std::holds_alternative<project::strategy::Windowed>(node.write.strategy.value);
+  const bool windowed = node.write.traits().has_windows;
   return windowed ? placeholder_window() : project::Variables();
 }
 

@@ -21,10 +21,10 @@ void add_config(Hasher& hasher, const project::ConfigValue& value) {
   for (const auto& entry : entries) hasher.add(entry);
 }
 
-Hash python_hash(std::string_view text) {
+Hash code_hash(std::string_view text, const project::Language& language) {
   Hasher hasher;
   for (const auto& line : split(text, '\n')) {
-    if (!trim(line).empty() && !trim(line).starts_with('#')) hasher.add(line);
+    if (!trim(line).empty() && !trim(line).starts_with(language.comment)) hasher.add(line);
   }
   return hasher.finish();
 }
@@ -58,10 +58,9 @@ Hash logic_of(const project::Node& node, const Binding& binding, const Script* s
   Hasher hasher;
   if (const auto* source = std::get_if<project::Source>(&node.body)) {
     add_config(hasher.add(source->connection.value), source->options);
-  } else if (std::holds_alternative<project::PythonModel>(node.body)) {
-    hasher.add(python_hash(node.span.file->text));
-  } else if (script != nullptr &&
-             (!is_fully_resolved(binding.facts) || project::strategy_name(node.write.strategy.value) == "manual")) {
+  } else if (const auto* language = node.language()) {
+    hasher.add(code_hash(node.span.file->text, *language));
+  } else if (script != nullptr && (!is_fully_resolved(binding.facts) || node.write.traits().runs_statements)) {
     hasher.add(token_hash(*script));
   } else if (script != nullptr) {
     // Columns are written by name, so their order is no part of the logic.

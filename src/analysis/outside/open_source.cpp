@@ -34,7 +34,7 @@ connect::ConnectorType source_connector(const project::Project& project, const p
 
 Columns source_columns(const lake::StoredTable& stored) {
   Columns columns = stored.columns;
-  if (stored.last && stored.last->strategy.starts_with("scd2")) {
+  if (lake::traits_of(stored).keeps_history) {
     std::erase_if(columns, [](const Column& c) { return find_column(lake::scd2_columns(), c.name) != nullptr; });
   }
   return columns;

@@ -109,12 +109,12 @@ void check_capabilities(const SinkSpec& sink, const connect::ConnectorInfo& conn
 
 void check_model(const project::Node& node, const SinkSpec& sink) {
   const auto& strategy = node.write.strategy.value;
-  if (std::holds_alternative<project::strategy::View>(strategy)) {
+  if (project::traits_of(strategy).is_view()) {
     throw Failure(kViewSink, fmt::format("{} is a view, so it cannot have a sink", node.name.str()), sink.span,
                   "add `-- @materialize table`");
   }
-  const auto is_own = [&](const std::string& name) { return contains_name(project::key_columns(strategy), name); };
-  if (sink.mode == SinkMode::Merge && std::holds_alternative<project::strategy::Scd2>(strategy) &&
+  const auto is_own = [&](const std::string& name) { return contains_name(project::describe(strategy).key, name); };
+  if (sink.mode == SinkMode::Merge && project::traits_of(strategy).keeps_history &&
       std::ranges::all_of(sink.key, is_own)) {
     throw Failure(kSinkColumn, fmt::format("{} keeps several versions of each key", node.name.str()), sink.span,
                   "add `valid_from` to the sink's key");

@@ -56,7 +56,7 @@ const lake::StoredTable* continued_table(const AnalysisOptions& options, const N
   if (!stored->last) return stored;
   const bool rebuilt = node.write.on_logic_change == project::OnLogicChange::Rebuild &&
                        stored->last->fingerprint.logic != logic_of(node, {}, nullptr).hex();
-  return rebuilt || stored->last->layout != lake::layout_of(strategy) ? nullptr : stored;
+  return rebuilt || stored->last->layout != project::describe(strategy).layout ? nullptr : stored;
 }
 
 /// The declared columns alone, in their order, as the source gives them. Nothing where it lacks any.

@@ -35,13 +35,6 @@ const Code kDropsColumn{"HW0118", "the next write drops a stored column",
                         "with DuckDB: ALTER TABLE ... RENAME COLUMN. A run asks before it drops a column of an scd2 "
                         "table, of an incremental source, or on a protected target."};
 
-/// As a model's annotation, or as a key of a source's or a seed's entry.
-std::string policy_option(const project::Node& node, std::string_view policy) {
-  if (node.kind() != "model") return fmt::format("`on_schema_change: {}`", policy);
-  return fmt::format("`{} @on_schema_change {}`", std::holds_alternative<project::SqlModel>(node.body) ? "--" : "#",
-                     policy);
-}
-
 Span strategy_span(const project::Node& node) {
   return node.write.strategy.span.file ? node.write.strategy.span : node.span;
 }
@@ -53,14 +46,14 @@ std::string refresh_help(const project::Node& node) {
 /// False where the table is to be built again.
 bool may_continue(const project::Node& node, const lake::WriteRecord& last, NodeAnalysis& analysed) {
   if (last.layout.empty()) return false;
-  const std::string layout = lake::layout_of(node.write.strategy.value);
+  const std::string layout = project::describe(node.write.strategy.value).layout;
   const bool rebuilds = node.write.on_logic_change == OnLogicChange::Rebuild;
   if (layout != last.layout) {
     if (!rebuilds) {
       analysed.diagnostics.push_back(
           error(kLayoutChange,
                 fmt::format("{} holds rows written as `{}`, and is now `{}`", node.name.str(), last.layout,
-                            layout.empty() ? std::string(project::strategy_name(node.write.strategy.value)) : layout),
+                            layout.empty() ? std::string(node.write.traits().name) : layout),
                 strategy_span(node), refresh_help(node)));
     }
     return false;
@@ -112,7 +105,8 @@ class Evolution {
   [[nodiscard]] std::string help() const {
     if (!cure_) return refresh_help(node_);
     const bool offers_drop = cure_ == OnSchemaChange::Add && lacks_column_ && !sees_a_part_;
-    return fmt::format("add {}{}, or {}", policy_option(node_, cure_ == OnSchemaChange::Add ? "add" : "sync"),
+    return fmt::format("add {}{}, or {}",
+                       node_.spell_option("on_schema_change", cure_ == OnSchemaChange::Add ? "add" : "sync"),
                        offers_drop ? " to keep the stored values, or `sync` to drop them" : "", refresh_help(node_));
   }
 
@@ -137,7 +131,8 @@ class Evolution {
           kDropsColumn,
           fmt::format("the next write drops `{}` from {}, with its stored values", stored.name, node_.name.str()),
           strategy_span(node_),
-          fmt::format("{} keeps them; for a rename, see `headwater explain HW0118`", policy_option(node_, "add"))));
+          fmt::format("{} keeps them; for a rename, see `headwater explain HW0118`",
+                      node_.spell_option("on_schema_change", "add"))));
     }
   }
 
@@ -178,7 +173,7 @@ class Evolution {
       assignment.in_place = false;
     }
     for (auto& refusal : refusals) {
-      refusal.notes.push_back(widens ? policy_option(node_, "sync") + " would widen the stored column"
+      refusal.notes.push_back(widens ? node_.spell_option("on_schema_change", "sync") + " would widen the stored column"
                                      : refresh_help(node_));
     }
     append(analysed_.diagnostics, refusals);
@@ -204,8 +199,9 @@ const lake::StoredTable* stored_table(const lake::LakeState& state, const projec
 }
 
 bool holds_only_copy(const project::Node& node, const lake::StoredTable& stored) {
-  const std::string layout = stored.last ? stored.last->layout : lake::layout_of(node.write.strategy.value);
-  return layout.starts_with("scd2") || (!layout.empty() && std::holds_alternative<project::Source>(node.body));
+  const std::string layout = stored.last ? stored.last->layout : project::describe(node.write.strategy.value).layout;
+  return project::recorded_traits(layout).keeps_history ||
+         (!layout.empty() && std::holds_alternative<project::Source>(node.body));
 }
 
 bool drops_stored_column(const NodeAnalysis& analysed) {
@@ -228,7 +224,7 @@ void fit_stored_table(const project::Project& project, NodeId id, const Analysis
     if (found != recorded.end()) columns = &found->second;
   }
   analysed.continues = stored != nullptr;
-  if (columns != nullptr && !std::holds_alternative<project::strategy::Manual>(node.write.strategy.value)) {
+  if (columns != nullptr && !node.write.traits().runs_statements) {
     const bool sees_a_part = stored != nullptr && !stored->source.files.empty() && !node.write.contract;
     Evolution(node, *columns, sees_a_part, analysed).run();
   }

@@ -85,7 +85,7 @@ std::optional<Assignments> assign(const project::Node& node, const Binding& bind
   const Columns columns = with_nullability(binding);
   const Written written{node, columns, &binding};
   const auto& contract = node.write.contract;
-  const bool is_view = std::holds_alternative<strategy::View>(node.write.strategy.value);
+  const bool is_view = node.write.traits().is_view();
   if (!contract || std::holds_alternative<project::Seed>(node.body)) {
     auto assignments = is_view ? assign_view(written, diagnostics) : check_storable(written, diagnostics);
     if (!assignments) return std::nullopt;
@@ -97,7 +97,7 @@ std::optional<Assignments> assign(const project::Node& node, const Binding& bind
     return assignments;
   }
   if (!is_view && !check_contract_types(*contract, diagnostics)) return std::nullopt;
-  if (std::holds_alternative<strategy::Manual>(node.write.strategy.value)) {
+  if (node.write.traits().runs_statements) {
     check_manual_columns(node, binding.columns, diagnostics);
     Assignments assignments;
     for (const auto& column : contract->columns) assignments.push_back({column, column});
@@ -143,7 +143,9 @@ class StrategyCheck {
     refuse(fmt::format("the cursor `{}` is {}", *cursor, to_string(column->type)), "use a timestamp, a number or text");
   }
 
-  void check(const auto& /*other*/) {}
+  void check(const strategy::Table& /*table*/) {}
+  void check(const strategy::View& /*view*/) {}
+  void check(const strategy::Manual& /*manual*/) {}
 
   void check(const strategy::Merge& merge) { check_cursor(merge.cursor, merge.overlap); }
 
@@ -205,7 +207,7 @@ void set_table_columns(Columns columns, NodeAnalysis& analysed) {
 }
 
 void add_scd2_columns(const project::Node& node, Columns& columns) {
-  if (!std::holds_alternative<strategy::Scd2>(node.write.strategy.value)) return;
+  if (!node.write.traits().keeps_history) return;
   for (const auto& added : lake::scd2_columns()) {
     if (find_column(columns, added.name) == nullptr) columns.push_back(added);
   }
@@ -222,13 +224,13 @@ bool is_tested_not_null(const project::Node& node, const std::string& column) {
 /// from an earlier query.
 void prove_nullability(const project::Node& node, NodeAnalysis& analysed) {
   const auto& chosen = node.write.strategy.value;
-  const bool is_scd2 = std::holds_alternative<strategy::Scd2>(chosen);
-  const bool tests_prove = !is_scd2 && !std::holds_alternative<strategy::View>(chosen);
+  const bool keeps_history = project::traits_of(chosen).keeps_history;
+  const bool tests_prove = !keeps_history && !project::traits_of(chosen).is_view();
   analysed.columns = analysed.table_columns;
   for (std::size_t i = 0; i < analysed.columns.size(); ++i) {
     Column& column = analysed.columns[i];
     if ((tests_prove && is_tested_not_null(node, column.name)) ||
-        (is_scd2 && (column.name == "valid_from" || column.name == "is_current")) ||
+        (keeps_history && (column.name == "valid_from" || column.name == "is_current")) ||
         (!project::keeps_rows(chosen) && i < analysed.assignments.size() && !analysed.assignments[i].from.nullable)) {
       column.nullable = false;
     }

@@ -94,11 +94,7 @@ struct Explain {
 
   [[nodiscard]] std::string how_to_set(CastMode mode) const {
     if (destination.is_sink) return fmt::format("add `cast={}` to the sink", to_string(mode));
-    if (has_query()) return fmt::format("add `-- @cast {}`", to_string(mode));
-    if (std::holds_alternative<project::PythonModel>(written.node.body)) {
-      return fmt::format("add `# @cast {}`", to_string(mode));
-    }
-    return fmt::format("set `cast: {}`", to_string(mode));
+    return (written.node.kind() == "model" ? "add " : "set ") + written.node.spell_option("cast", to_string(mode));
   }
 
   [[nodiscard]] std::string own_fix(const Column& from, const Column& to) const {
@@ -214,7 +210,7 @@ std::optional<Assignments> check_write(const Written& written, const Destination
     return std::nullopt;
   }
   auto assignments = std::get<Assignments>(std::move(fit));
-  const bool is_view = std::holds_alternative<project::strategy::View>(written.node.write.strategy.value);
+  const bool is_view = written.node.write.traits().is_view();
   for (auto& assignment : assignments) assignment.stored = destination.is_sink || !is_view;
   return assignments;
 }

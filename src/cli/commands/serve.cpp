@@ -4,6 +4,7 @@
 #include <iostream>
 
 #include "base/install.hpp"
+#include "base/interrupt.hpp"
 #include "base/text.hpp"
 #include "cli/explorer_source.hpp"
 #include "cli/graph_source.hpp"
@@ -55,7 +56,10 @@ Exit serve_explorer(const Invocation& invocation) {
   const serve::CompiledPtr compiled = services.project.current().compiled;
   report::print_diagnostics(compiled->diagnostics);
   services.lake.revision(compiled);
-  serve::listen({port, announce, [&](const serve::Request& request) { return serve::answer(services, request); }});
+  serve::listen({port, announce, [&, cancellation = Cancellation::current()](const serve::Request& request) {
+                   const CancellationScope scope(cancellation);
+                   return serve::answer(services, request);
+                 }});
   return Exit::Interrupted;
 }
 

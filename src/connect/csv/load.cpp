@@ -8,6 +8,7 @@
 #include <thread>
 #include <utility>
 
+#include "base/interrupt.hpp"
 #include "base/text.hpp"
 #include "connect/csv/cells.hpp"
 #include "duck/convert.hpp"
@@ -225,7 +226,8 @@ std::optional<Ready> as_it_is(const Table& table, const Load& load) {
   if (!ending) return std::nullopt;
 
   std::atomic<bool> given_up = false;
-  const auto check = [&](const Range& share) {
+  const auto check = [&, cancellation = Cancellation::current()](const Range& share) {
+    const CancellationScope scope(cancellation);
     if (!is_exact(table, share, *ending, load, given_up)) given_up = true;
   };
   const auto shares = shares_of(table);

@@ -132,7 +132,7 @@ Message build_environment(const project::Project& project, Locking locking, cons
   };
   std::vector<std::string> built_in{files_connector().info.name};
   for (const auto& type : database_connectors()) built_in.push_back(type.info.name);
-  const auto is_python = [](const auto& node) { return std::holds_alternative<project::PythonModel>(node.body); };
+  const auto is_python = [](const auto& node) { return std::holds_alternative<project::ScriptModel>(node.body); };
   const char* const lockings[] = {"obey", "update", "upgrade"};
 
   Session installer({.name = "the installer",

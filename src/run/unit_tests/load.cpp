@@ -84,8 +84,7 @@ class TestReader {
                     did_you_mean(same == project_.nodes.end() ? text : same->name.str(), names, "write schema.name"));
     }
     const project::Node& node = project_.nodes[*id];
-    if (!std::holds_alternative<project::SqlModel>(node.body) ||
-        std::holds_alternative<project::strategy::Manual>(node.write.strategy.value)) {
+    if (!std::holds_alternative<project::SqlModel>(node.body) || node.write.traits().runs_statements) {
       throw Failure(kBadUnitTest, fmt::format("{} is not built by a query, so it cannot have a unit test", text), span,
                     "test its rows with @test, or test a model that reads it");
     }
@@ -113,7 +112,7 @@ class TestReader {
     for (const NodeId id : analysis_.nodes[model].inputs) {
       const project::Node& node = project_.nodes[id];
       inputs.push_back({node.name, id});
-      if (std::holds_alternative<project::strategy::Scd2>(node.write.strategy.value)) {
+      if (node.write.traits().keeps_history) {
         inputs.push_back({analysis::current_view_name(node.name), id, true});
       }
     }

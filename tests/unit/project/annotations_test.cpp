@@ -105,7 +105,7 @@ TEST(Annotations, OfAPythonModel) {
       "models/s/m.py");
   EXPECT_EQ(node.name.str(), "other.My Name");
   EXPECT_EQ(node.description, "Scores.");
-  EXPECT_EQ(std::get<PythonModel>(node.body).reads.at(1).value.str(), "main.b");
+  EXPECT_EQ(std::get<ScriptModel>(node.body).reads.at(1).value.str(), "main.b");
   EXPECT_EQ(node.declared_lineage.at(0).inputs.at(0).span.text(), "raw.a.y");
   EXPECT_EQ(node.docs.at(0).text, "It's the score.");
   EXPECT_EQ(node.freshness, Duration(6 * 3600));

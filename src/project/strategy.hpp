@@ -1,0 +1,127 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "base/time.hpp"
+
+namespace hw::project {
+
+using Names = std::vector<std::string>;
+
+/// Each strategy is a struct of its options, with its `kTraits`. strategy.cpp reads and describes those options.
+namespace strategy {
+
+/// What a write does with the rows that are stored.
+enum class Rows { None, Replaced, Kept };
+
+/// What holds of a strategy whatever its options.
+struct Traits {
+  std::string_view name;
+  Rows rows;
+  /// The model's own statements write the table.
+  bool runs_statements = false;
+  /// It adds columns that date each version of a row, and a `_current` view. No run can compute its rows again.
+  bool keeps_history = false;
+  /// It is built a span of time at a time, and the lake records each span.
+  bool has_windows = false;
+  /// It replaces whole tables or partitions and compares no rows, so it can take over files that others wrote.
+  bool takes_files = false;
+
+  [[nodiscard]] constexpr bool is_view() const { return rows == Rows::None; }
+  /// Whether all that it needs of a node is rows, so that they can come from a script, a source or another engine.
+  [[nodiscard]] constexpr bool takes_rows() const { return !is_view() && !runs_statements; }
+};
+
+struct Table {
+  static constexpr Traits kTraits{.name = "table", .rows = Rows::Replaced, .takes_files = true};
+};
+
+struct View {
+  static constexpr Traits kTraits{.name = "view", .rows = Rows::None};
+};
+
+struct Append {
+  static constexpr Traits kTraits{.name = "append", .rows = Rows::Kept};
+  std::optional<std::string> cursor;
+  Names key;
+  Duration overlap{};
+};
+
+struct Merge {
+  static constexpr Traits kTraits{.name = "merge", .rows = Rows::Kept};
+  Names key;
+  std::optional<std::string> cursor;
+  Duration overlap{};
+  std::optional<std::string> latest_by;
+};
+
+struct Scd2 {
+  static constexpr Traits kTraits{.name = "scd2", .rows = Rows::Kept, .keeps_history = true};
+  Names key;
+  std::optional<std::string> time;
+  Names track;
+  Names ignore;
+  bool close_deletes = false;
+};
+
+struct Manual {
+  static constexpr Traits kTraits{.name = "manual", .rows = Rows::Kept, .runs_statements = true};
+};
+
+enum class Grain { Hourly, Daily, Weekly, Monthly };
+
+std::string_view to_string(Grain grain);
+
+/// `@partitioned hourly|daily|weekly|monthly`.
+struct Windowed {
+  static constexpr Traits kTraits{.name = "partitioned", .rows = Rows::Kept, .has_windows = true, .takes_files = true};
+  Grain grain = Grain::Daily;
+  std::string column;
+  std::string start;     ///< "2026-01-01" or "2026-01-01 08:00", in `timezone`
+  std::string timezone;  ///< the project's unless `tz=` is given
+  Duration lookback{};
+};
+
+/// `@partitioned dynamic`.
+struct Dynamic {
+  static constexpr Traits kTraits{.name = "dynamic", .rows = Rows::Kept, .takes_files = true};
+  std::string column;
+};
+
+}  // namespace strategy
+
+using Strategy = std::variant<strategy::Table, strategy::View, strategy::Append, strategy::Merge, strategy::Scd2,
+                              strategy::Manual, strategy::Windowed, strategy::Dynamic>;
+
+/// What follows from a strategy's options.
+struct StrategyDescription {
+  /// Every option, as an annotation spells it: "merge key=id cursor=updated_at".
+  std::string spelling;
+  /// The options that stored rows depend on. Empty where no rows are kept. The lake records it.
+  std::string layout;
+  Names key;
+  std::optional<std::string> cursor;
+  Duration overlap{};
+  /// Those that its other options name.
+  Names other_columns;
+  /// A stored row stays although the new rows lack it.
+  bool accumulates = false;
+  /// Writing the same rows again would store them twice.
+  bool repeats_rows = false;
+};
+
+StrategyDescription describe(const Strategy& strategy);
+const strategy::Traits& traits_of(const Strategy& strategy);
+/// Of a recorded `spelling` or `layout`. A table's where that is empty.
+const strategy::Traits& recorded_traits(std::string_view spelling);
+
+inline std::string to_string(const Strategy& strategy) { return describe(strategy).spelling; }
+inline bool keeps_rows(const Strategy& strategy) { return traits_of(strategy).rows == strategy::Rows::Kept; }
+/// Every column that the strategy's options name.
+Names named_columns(const Strategy& strategy);
+
+}  // namespace hw::project
