@@ -19,7 +19,6 @@ constexpr std::size_t kLongestLookahead = 512;
 enum class Key { Ordinary, Likely, Certain };
 
 bool is_alphanumeric(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0; }
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
 bool is_quote(char c) { return c == '\'' || c == '"'; }
 

@@ -23,8 +23,8 @@ const Code kUnexpected{"HW0999", "an unexpected failure",
                        "operating system or the library that failed. Uncommitted work was rolled back."};
 
 auto sort_key(const Diagnostic& d) {
-  return std::tuple(d.span.file ? std::string_view(d.span.file->path) : "", d.span.offset, d.code->id,
-                    std::string_view(d.message));
+  return std::tuple(d.span.file ? std::string_view(d.span.file->path) : "", d.span.file ? d.span.file->first_line : 0,
+                    d.span.offset, d.code->id, std::string_view(d.message));
 }
 
 /// A file that is something else altogether has a mistake on every line, and finding each one's line is quadratic.

@@ -1,16 +1,37 @@
 #pragma once
 
+#include <functional>
+#include <iosfwd>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "base/source.hpp"
+
+/// Text is in the encoding that its byte-order mark says, else in the one that the user names, else in UTF-8. Nothing
+/// is guessed: any bytes are valid in most encodings, so a wrong guess would change letters without a word.
 namespace hw {
 
-/// `bytes` in an encoding that iconv knows, as UTF-8. Nothing if they are not valid in it.
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+/// The encoding of a file with these first four bytes. `named` is the user's `encoding:`, or empty.
+std::string encoding_of(std::string_view start, const std::string& named);
+
+/// Throws a Failure at `place` unless iconv knows the name.
+void check_encoding(const std::string& name, const Span& place = {});
+
+/// `bytes` as UTF-8. Nothing if they are not valid in `encoding`.
 std::optional<std::string> to_utf8(std::string_view bytes, const std::string& encoding);
 
-/// A text file's bytes as UTF-8 with no byte order mark: UTF-16 where it has a mark, else UTF-8 where it is valid,
-/// else Windows-1252, else Latin-1.
-std::string decode_text(std::string bytes);
+/// Passes on a file's text piece by piece, as UTF-8 with no mark. Throws a Failure at the first line that is not valid,
+/// whose help says that `encoding:` belongs `where`.
+void decode(std::istream& bytes, const std::string& path, const std::string& named, std::string_view where,
+            const std::function<void(std::string_view)>& write);
+
+/// The same for one of the project's own files, whole.
+std::string decode_text(std::string bytes, const std::string& path, const std::string& named = "");
+
+/// A model or a YAML file. Also refuses NUL characters.
+SourcePtr decode_source(const std::string& path, std::string bytes, const std::string& named = "");
 
 }  // namespace hw

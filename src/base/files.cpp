@@ -68,16 +68,12 @@ void write_file(const fs::path& path, std::string_view content) {
 }
 
 SourcePtr read_source(const fs::path& root, const fs::path& relative) {
-  const auto refuse = [&](std::string_view why, std::string help) {
-    return Failure(kFile, fmt::format("{} {}", relative.string(), why), {make_source(relative, "")}, std::move(help));
-  };
   std::error_code problem;
-  const auto size = fs::file_size(root / relative, problem);
-  if (!problem && size > kLargestSource) throw refuse("is larger than 64 MB", "keep data in a seed or a source");
-  std::string text = decode_text(read_file(root / relative));
-  if (text.find('\0') != std::string::npos) throw refuse("is not a text file", "save it as UTF-8");
-  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
-  return make_source(relative.generic_string(), std::move(text));
+  if (const auto size = fs::file_size(root / relative, problem); !problem && size > kLargestSource) {
+    throw Failure(kFile, relative.string() + " is larger than 64 MB", {make_source(relative, "")},
+                  "keep data in a seed or a source");
+  }
+  return decode_source(relative.generic_string(), read_file(root / relative));
 }
 
 TemporaryDirectory::TemporaryDirectory(const fs::path& parent) : path_(parent / ("headwater-" + random_id())) {

@@ -13,14 +13,14 @@ std::size_t line_start(const Span& span) { return text_before(span).rfind('\n') 
 
 }  // namespace
 
-SourcePtr make_source(std::string path, std::string text) {
-  return std::make_shared<const SourceFile>(SourceFile{std::move(path), std::move(text)});
+SourcePtr make_source(std::string path, std::string text, std::size_t first_line) {
+  return std::make_shared<const SourceFile>(SourceFile{std::move(path), std::move(text), first_line});
 }
 
 Position Span::position() const {
   if (!file) return {};
   const auto before = text_before(*this);
-  return {static_cast<std::size_t>(std::ranges::count(before, '\n')) + 1,
+  return {static_cast<std::size_t>(std::ranges::count(before, '\n')) + file->first_line,
           character_count(before.substr(line_start(*this))) + 1};
 }
 

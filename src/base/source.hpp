@@ -10,10 +10,11 @@ namespace hw {
 struct SourceFile {
   std::string path;  ///< relative to the project's folder
   std::string text;
+  std::size_t first_line = 1;  ///< of `text`, where that is a part of a file too large to hold
 };
 using SourcePtr = std::shared_ptr<const SourceFile>;
 
-SourcePtr make_source(std::string path, std::string text);
+SourcePtr make_source(std::string path, std::string text, std::size_t first_line = 1);
 
 /// Both count from 1, and the column counts characters.
 struct Position {

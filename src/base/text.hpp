@@ -8,6 +8,8 @@
 
 namespace hw {
 
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
 /// Case folding is ASCII only, as in DuckDB's names.
 std::string lower(std::string_view text);
 std::string upper(std::string_view text);

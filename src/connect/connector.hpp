@@ -83,6 +83,14 @@ struct ReadRequest {
   std::filesystem::path project_root;
   /// Shows a warning or a note.
   std::function<void(Diagnostic)> report = [](const Diagnostic&) {};
+  /// Whether the table that the rows are added to may have a row that meets a condition.
+  std::function<bool(const duck::Sql& condition)> may_have_row = [](const duck::Sql&) { return true; };
+  /// What the source gave last time, where its table is replaced. They stand in where an export has no values.
+  Columns earlier;
+  /// Whether `on_schema_change` lets the stored types follow the source's.
+  bool types_follow = false;
+  /// `renamed_column`: what is read under an old name belongs under the new one.
+  std::vector<project::RenamedColumn> renamed_columns;
 };
 
 struct Scan {
@@ -102,6 +110,8 @@ struct Scan {
   std::function<void()> confirm;
   /// Parquet files with exactly `rows`, which the lake may take over.
   std::vector<std::string> staged;
+  /// A condition on the stored rows that `rows` take the place of, as those of a file that was corrected.
+  std::optional<duck::Sql> superseded;
 };
 
 struct WriteRequest {

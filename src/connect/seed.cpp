@@ -57,7 +57,7 @@ Examined examine(const project::Project& project, const project::Node& seed, csv
   const auto& contract = seed.write.contract;
   if (contract) result.declared.columns = contract->columns;
   const std::string& path = body_of(seed).path;
-  const auto file = csv::as_utf8({path, project.root / path}, result.settings.encoding, scratch, diagnostics);
+  const auto file = csv::as_utf8({path, project.root / path}, result.settings.encoding, true, scratch);
   result.table = csv::find_table(file, result.settings, result.declared, diagnostics);
   if (contract) check_declared(*contract, result.table);
   const auto profile = csv::profile_of(result.table, result.settings, result.declared);

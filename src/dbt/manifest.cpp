@@ -73,7 +73,7 @@ void read_options(const Json& json, const std::string& prefix, Options& options)
 
 /// The document lives as long as `parser`.
 Json parse_file(simdjson::dom::parser& parser, const fs::path& path) {
-  std::string text = decode_text(read_file(path));
+  std::string text = decode_text(read_file(path), path);
   const Json json = parser.parse(text);
   if (json.error() == simdjson::SUCCESS) return json;
   // Python writes these where YAML has `.nan` or `.inf`.

@@ -31,6 +31,12 @@ std::optional<Type> step_between(TypeId from, TypeId to) {
 
 Sql cast(const Sql& value, const Type& from, const Type& to, Pattern form = "CAST({} AS {})") {
   if (const auto step = step_between(from.id, to.id)) return cast(cast(value, from, *step, form), *step, to, form);
+  if (from.id == TypeId::Varchar && to.id == TypeId::TimestampTz) {
+    // DuckDB takes an offset only straight after seconds. `parse_time` also takes `08:00 +0200`, so a write does too.
+    const Sql with_seconds = sql(R"(regexp_replace({}, '([ T]\d\d?:\d\d)( ?[Z+-])', '\1:00\2'))", value);
+    const Sql plain = sql(R"(regexp_replace({}, '(:[\d.]+) ([Z+-])', '\1\2'))", with_seconds);
+    return sql("coalesce(TRY_CAST({} AS {}), {})", value, to, sql(form, plain, to));
+  }
   return sql(form, value, to);
 }
 

@@ -35,8 +35,8 @@ Sql exact_floating_point(const Sql& text, const Type& type) {
   return sql(
       "CASE WHEN strlen({0}) <= {1} AND NOT contains(lower({0}), 'e') THEN true "
       "WHEN {2} = {3} THEN true ELSE {2} = {4} END",
-      text, type.id == TypeId::Float ? 6 : 15, digits, significant_digits(sql("CAST({} AS VARCHAR)", value)),
-      significant_digits(as_long));
+      text, type.id == TypeId::Float ? 6 : kDigitsOfDouble, digits,
+      significant_digits(sql("CAST({} AS VARCHAR)", value)), significant_digits(as_long));
 }
 
 std::string clock(int digits) { return R"(\d\d?:\d\d(:\d\d)" + fraction(digits) + ")?"; }
@@ -61,7 +61,7 @@ std::optional<std::string> exact_temporal_pattern(TypeId id) {
     case TypeId::TimestampNs:
       return day_with(clock(9) + utc);
     case TypeId::TimestampTz:
-      return day_with(clock(6) + R"((Z|[+-][\d:]+| [a-z][\w/+-]*)?)");
+      return day_with(clock(6) + R"((Z| ?[+-][\d:]+| [a-z][\w/+-]*)?)");
     case TypeId::Time:
       return clock(6);
     case TypeId::TimeNs:

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -9,6 +10,7 @@
 #include "base/names.hpp"
 #include "base/time.hpp"
 #include "connect/source_state.hpp"
+#include "duck/sql.hpp"
 #include "types/type.hpp"
 
 namespace hw::lake {
@@ -93,6 +95,8 @@ struct StoredTable {
   connect::SourceState source;
   /// The latest snapshot after `last` in which another program wrote it.
   std::optional<SnapshotId> changed_outside;
+  /// Asks the lake whether a committed row meets a condition. Where it cannot be asked, one may.
+  std::function<bool(const duck::Sql& condition)> may_have_row = [](const duck::Sql&) { return true; };
 };
 
 /// What the lake holds at one moment. Tables are keyed by `RelationName::key()`.

@@ -53,7 +53,7 @@ class Walker {
       return;
     } else if (!entry.is_regular_file(ignored)) {
       report(path, entry.is_symlink(ignored) ? "is a link that leads to no file" : "is not a plain file", "remove it");
-    } else if (decode_text(path) != path) {
+    } else if (!to_utf8(path, "UTF-8")) {
       report(path, "has a name that is not UTF-8", "rename it");
     } else {
       found.push_back(std::move(path));
@@ -61,7 +61,7 @@ class Walker {
   }
 
   void report(const std::string& path, std::string_view why, std::string help) {
-    const std::string shown = decode_text(path);
+    const std::string shown = to_utf8(path, "UTF-8").value_or(to_utf8(path, "ISO-8859-1").value_or(""));
     diagnostics_.push_back(
         error(kUnreadable, fmt::format("{} {}", shown, why), {make_source(shown, "")}, std::move(help)));
   }

@@ -188,6 +188,7 @@ void apply_options(Node& node, const NodeOptions& own, const Project& project, D
   write.cast = nearest(layers, &NodeOptions::cast).value_or(project.settings.cast);
   if (!own.contract.columns.empty()) write.contract = own.contract;
   write.renamed_from = own.renamed_from;
+  write.renamed_columns = own.renamed_columns;
   node.description = own.description;
   node.declared_lineage = own.lineage;
   node.docs = own.docs;

@@ -33,6 +33,7 @@ struct NodeOptions {
   std::vector<Located<RelationName>> reads;
   std::optional<Located<RelationName>> name;
   std::optional<Located<RelationName>> renamed_from;
+  std::vector<RenamedColumn> renamed_columns;
   std::optional<Duration> freshness;
   Names tags;
   std::optional<Word> engine;

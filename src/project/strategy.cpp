@@ -6,6 +6,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "base/moment.hpp"
 #include "base/text.hpp"
 #include "project/calendar.hpp"
 #include "project/node_options.hpp"
@@ -163,7 +164,7 @@ std::string read_start(const Word& start, Grain grain) {
     throw Failure(kEarlyStart, fmt::format("{} windows cannot start before {}", to_string(grain), first_year),
                   start.span, grain == Grain::Hourly ? "correct the year, or partition daily" : "correct the year");
   }
-  return replace_all(start.value, "T", " ");
+  return replace_all(plain_time(start.value), "T", " ");
 }
 
 Windowed read_windowed(const Word& kind, Grain grain, const Arguments& arguments) {

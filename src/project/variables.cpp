@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "base/moment.hpp"
 #include "base/text.hpp"
 #include "project/calendar.hpp"
 #include "project/config_reader.hpp"
@@ -94,7 +95,7 @@ Type exact_decimal(std::string_view text) {
 Sql literal(const std::string& text, Sort sort) {
   if (sort == Sort::Text) return to_sql(Literal{text});
   const bool is_null = sort == Sort::Null || iequals(text, "null");
-  Sql value = is_null ? sql("NULL") : to_sql(Literal{sort == Sort::TimestampTz ? with_seconds(text) : text});
+  Sql value = is_null ? sql("NULL") : to_sql(Literal{plain_time(text)});
   const auto cast = [&](const Type& type) { return sql("(CAST({} AS {}))", value, type); };
   switch (sort) {
     case Sort::Boolean:

@@ -19,6 +19,13 @@ struct Contract {
   std::vector<Span> spans;  ///< one for each column
 };
 
+/// `@renamed_column from -> to`.
+struct RenamedColumn {
+  std::string from;
+  std::string to;
+  Span span;
+};
+
 struct WriteOptions {
   Located<Strategy> strategy;
   OnSchemaChange on_schema_change = OnSchemaChange::Fail;
@@ -26,6 +33,7 @@ struct WriteOptions {
   CastMode cast = CastMode::Strict;
   std::optional<Contract> contract;
   std::optional<Located<RelationName>> renamed_from;
+  std::vector<RenamedColumn> renamed_columns;
 
   [[nodiscard]] const strategy::Traits& traits() const { return traits_of(strategy.value); }
 };

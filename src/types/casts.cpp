@@ -47,7 +47,8 @@ bool holds_every_number(const Type& from, const Type& to) {
   if (to.id == TypeId::Float || to.id == TypeId::Double) {
     const bool single = to.id == TypeId::Float;
     // A fraction is held where its digits are sure to print back as they were.
-    return source->scale > 0 ? from.width <= (single ? 6 : 15) : source->limit <= std::ldexp(1.0, single ? 24 : 53);
+    return source->scale > 0 ? from.width <= (single ? 6 : kDigitsOfDouble)
+                             : source->limit <= std::ldexp(1.0, single ? 24 : 53);
   }
   const auto target = range_of(to);
   return target && source->limit <= target->limit && source->scale <= target->scale &&
@@ -99,13 +100,6 @@ bool has_lossy_cast(TypeId from, TypeId to) {
 std::string_view to_string(CastMode mode) {
   if (mode == CastMode::Strict) return "strict";
   return mode == CastMode::Assign ? "assign" : "explicit";
-}
-
-std::optional<CastMode> parse_cast_mode(std::string_view text) {
-  for (const auto mode : {CastMode::Strict, CastMode::Assign, CastMode::Explicit}) {
-    if (iequals(text, to_string(mode))) return mode;
-  }
-  return std::nullopt;
 }
 
 bool types_match(const Type& from, const Type& to) {

@@ -11,7 +11,6 @@ namespace hw {
 enum class CastMode { Strict, Assign, Explicit };
 
 std::string_view to_string(CastMode mode);
-std::optional<CastMode> parse_cast_mode(std::string_view text);
 
 /// The weakest mode that writes a `from` value to a `to` column. Nothing where no mode does.
 std::optional<CastMode> weakest_mode(const Type& from, const Type& to);

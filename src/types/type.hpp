@@ -20,6 +20,9 @@ enum class TypeId {
 };
 // clang-format on
 
+/// Any decimal number of this many digits comes back from a DOUBLE as it was.
+inline constexpr int kDigitsOfDouble = 15;
+
 struct Field;
 
 /// A DuckDB column type.

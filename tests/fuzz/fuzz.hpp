@@ -19,9 +19,9 @@ inline void require(bool holds, const char* claim) {
   if (!holds) throw std::logic_error(std::string("it is false that ") + claim);
 }
 
-/// The bytes as `read_source` would hand them on.
+/// Any bytes as text that `decode_source` could hand on.
 inline SourcePtr as_source(const std::string& path, const std::string& bytes) {
-  std::string text = decode_text(bytes);
+  std::string text = to_utf8(bytes, "UTF-8").value_or(to_utf8(bytes, "ISO-8859-1").value_or(""));
   std::ranges::replace(text, '\0', ' ');
   return make_source(path, std::move(text));
 }

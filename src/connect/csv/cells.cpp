@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/moment.hpp"
 #include "base/text.hpp"
 #include "connect/csv/values.hpp"
 

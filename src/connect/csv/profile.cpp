@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/moment.hpp"
 #include "base/text.hpp"
 #include "connect/csv/values.hpp"
 

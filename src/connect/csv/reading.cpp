@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/moment.hpp"
 #include "base/text.hpp"
 #include "connect/csv/values.hpp"
 

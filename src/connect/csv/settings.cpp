@@ -80,7 +80,7 @@ const std::vector<OptionSpec>& setting_specs() {
 }
 
 Settings read_settings(const Options& options) {
-  Settings settings{.encoding = given<std::string>(options, "encoding"),
+  Settings settings{.encoding = options.value("encoding", ""),
                     .header = given<bool>(options, "header"),
                     .skip_rows = row_count(options, "skip_rows"),
                     .footer_rows = row_count(options, "footer_rows"),
@@ -90,10 +90,7 @@ Settings read_settings(const Options& options) {
                     .thousands_separator = given<std::string>(options, "thousands_separator"),
                     .date_formats = texts(options, "date_format")};
   if (const auto text = given<std::string>(options, "delimiter")) settings.delimiter = delimiter_named(*text);
-  // iconv takes suffixes such as //IGNORE, which would drop characters.
-  if (const auto& name = settings.encoding; name && (name->find('/') != std::string::npos || !to_utf8("", *name))) {
-    refuse("encoding", *name, "give a name such as utf-8, utf-16le, windows-1251 or shift_jis");
-  }
+  if (options.contains("encoding")) check_encoding(settings.encoding);
   if (const auto text = given<std::string>(options, "decimal_separator")) {
     if (*text != "." && *text != ",") refuse("decimal_separator", *text, R"(give "." or ",")");
     settings.decimal_separator = text->front();

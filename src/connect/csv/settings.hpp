@@ -12,7 +12,7 @@ namespace hw::connect::csv {
 /// What the user said about a table of text. What is left out is worked out from the file.
 struct Settings {
   std::optional<char> delimiter;
-  std::optional<std::string> encoding;
+  std::string encoding;  ///< empty where none is named
   std::optional<bool> header;
   std::optional<std::int64_t> skip_rows;
   std::optional<std::int64_t> footer_rows;

@@ -6,6 +6,8 @@
 #include <map>
 #include <set>
 
+#include "base/encoding.hpp"
+#include "base/moment.hpp"
 #include "base/text.hpp"
 #include "connect/csv/values.hpp"
 
@@ -25,7 +27,6 @@ const Code kTotals{"HW0509", "a file ends with a row of totals",
 
 constexpr std::size_t kHeadRows = 40;
 constexpr std::size_t kMostColumns = 10'000;
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 /// One of the first rows, under one guess at the delimiter.
 struct HeadRow {

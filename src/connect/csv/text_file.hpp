@@ -83,9 +83,7 @@ inline constexpr std::size_t kStartBytes = 1U << 20U;
 /// `file` where it is small, else an unpacked copy of its first lines.
 TextFile start_of(const TextFile& file, Scratch& scratch);
 
-/// `file`, or a copy in UTF-8: from `encoding`, else from UTF-16 where it has the mark, else from Windows-1252
-/// where it is not UTF-8, which adds a note.
-TextFile as_utf8(const TextFile& file, const std::optional<std::string>& encoding, Scratch& scratch,
-                 Diagnostics& notes);
+/// `file`, or a copy in UTF-8. `encoding` is the user's, or empty. `takes_mark` where a byte-order mark may stay.
+TextFile as_utf8(const TextFile& file, const std::string& encoding, bool takes_mark, Scratch& scratch);
 
 }  // namespace hw::connect::csv

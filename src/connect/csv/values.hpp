@@ -3,11 +3,8 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace hw::connect::csv {
-
-inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 /// A number with every digit that was written: `digits` times ten to the power of minus `scale`.
 struct Number {
@@ -37,33 +34,5 @@ std::optional<Number> parse_number(std::string_view text, char decimal_mark,
 
 /// NaN, inf and their like.
 bool is_non_finite(std::string_view text);
-
-struct TimeOfDay {
-  int hour = 0;
-  int minute = 0;
-  int second = 0;
-  std::string_view fraction;  ///< with no zero at the end
-  std::optional<int> offset;  ///< minutes ahead of UTC
-
-  [[nodiscard]] bool is_midnight() const { return hour == 0 && minute == 0 && second == 0 && fraction.empty(); }
-  [[nodiscard]] std::string str() const;
-};
-
-struct Moment {
-  int year = 0;
-  int month = 0;
-  int day = 0;
-  std::optional<TimeOfDay> time;
-
-  /// As ISO 8601.
-  [[nodiscard]] std::string str() const;
-};
-
-/// 9:05, 09:05:30.25, 9:05 PM or 09:05:30+05:30.
-std::optional<TimeOfDay> parse_time(std::string_view text);
-/// 2026-01-31, perhaps with a time.
-std::optional<Moment> parse_iso_moment(std::string_view text);
-/// A date in a `strptime` format, perhaps with a time.
-std::optional<Moment> parse_moment(std::string_view text, const std::string& format);
 
 }  // namespace hw::connect::csv

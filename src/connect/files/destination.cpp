@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "connect/csv/values.hpp"
 #include "connect/files/storage.hpp"
 
 namespace hw::connect::files {
@@ -34,8 +33,7 @@ bool take_match(std::string_view& path, std::string_view pattern) {
     const bool is_token = token != std::end(kTokens);
     const std::size_t size = is_token ? token->digits : 1;
     if (path.size() < size) return false;
-    if (is_token ? !std::ranges::all_of(path.substr(0, size), csv::is_digit) : path.front() != pattern.front())
-      return false;
+    if (is_token ? !std::ranges::all_of(path.substr(0, size), is_digit) : path.front() != pattern.front()) return false;
     path.remove_prefix(size);
     pattern.remove_prefix(is_token ? token->text.size() : 1);
   }

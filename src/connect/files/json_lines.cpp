@@ -18,15 +18,14 @@ namespace json = simdjson::ondemand;
 
 constexpr std::size_t kShare = 1U << 20U;
 constexpr std::size_t kLongestLine = 1U << 20U;
-constexpr std::size_t kExactDigits = 15;
 
 bool is_standard_number(std::string_view text, const csv::Reading& reading) {
   const Type& type = reading.column.type;
   if (!is_numeric(type.id) || type.id == TypeId::Float || !csv::is_standard(text, reading, ',')) return false;
   // On its way to a DECIMAL, DuckDB makes it a DOUBLE and multiplies that by a power of ten.
-  if (type.id == TypeId::Decimal) return std::min(text.find('.'), text.size()) + type.scale <= kExactDigits;
+  if (type.id == TypeId::Decimal) return std::min(text.find('.'), text.size()) + type.scale <= kDigitsOfDouble;
   if (type.id != TypeId::Double) return true;
-  if (text.size() <= kExactDigits && text.find_first_of("eE") == std::string_view::npos) return true;
+  if (text.size() <= kDigitsOfDouble && text.find_first_of("eE") == std::string_view::npos) return true;
   const auto number = csv::parse_number(text, '.', std::nullopt);
   return number && number->fits_double();
 }

@@ -23,7 +23,6 @@ const Code kJson{"HW0519", "a JSON file is not a table",
                  "A JSON source is an array of objects, or one object after another as in JSON Lines. Each object is "
                  "a row, and each key a column. Names ignore case, so two keys may not differ only in that."};
 
-constexpr int kDigitsOfDouble = 15;
 constexpr int kFirstRows = 1000;
 constexpr int kDeepest = 1000;
 constexpr std::size_t kMostKeys = 10'000;
@@ -120,10 +119,8 @@ class JsonReader {
   const std::string& path(std::size_t index) {
     if (!paths_[index].empty()) return paths_[index];
     csv::Scratch& scratch = *input_.scratch;
-    const auto& options = input_.request.options;
-    const auto encoding = options.contains("encoding") ? options.at("encoding").get<std::string>() : "utf-8";
-    const auto text =
-        csv::as_utf8(csv::unpacked(input_.local(input_.files[index]), scratch), encoding, scratch, notes_);
+    const auto text = csv::as_utf8(csv::unpacked(input_.local(input_.files[index]), scratch),
+                                   csv::read_settings(input_.request.options).encoding, false, scratch);
     return paths_[index] = readable_json(text, false, scratch).path;
   }
 

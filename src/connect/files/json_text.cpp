@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <optional>
 
+#include "base/encoding.hpp"
 #include "base/interrupt.hpp"
-#include "connect/csv/values.hpp"
+#include "base/text.hpp"
+#include "types/type.hpp"
 
 namespace hw::connect::files {
 namespace {
 
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-constexpr std::size_t kSafeDigits = 15;
 constexpr std::size_t kLongestNumber = 1000;
 
 /// Finds the numbers in JSON that arrives piece by piece.
@@ -19,7 +19,7 @@ class NumberQuoter {
   void feed(std::string_view piece, std::string& out) {
     for (const char c : piece) {
       const bool in_number =
-          csv::is_digit(c) || c == '-' || (!number_.empty() && (c == '.' || c == '+' || c == 'e' || c == 'E'));
+          is_digit(c) || c == '-' || (!number_.empty() && (c == '.' || c == '+' || c == 'e' || c == 'E'));
       if (!in_text_ && in_number && number_.size() < kLongestNumber) {
         number_ += c;
         continue;
@@ -34,7 +34,7 @@ class NumberQuoter {
   void finish(std::string& out) {
     if (number_.empty()) return;
     // DuckDB keeps the digits of a whole number, however long.
-    const bool is_long = number_.size() > kSafeDigits && number_.find_first_of(".eE") != std::string::npos;
+    const bool is_long = number_.size() > kDigitsOfDouble && number_.find_first_of(".eE") != std::string::npos;
     out += is_long ? '"' + number_ + '"' : number_;
     has_quoted = has_quoted || is_long;
     number_.clear();

@@ -1,6 +1,5 @@
 #include <nlohmann/json.hpp>
 
-#include "base/interrupt.hpp"
 #include "base/text.hpp"
 #include "connect/csv/load.hpp"
 #include "connect/files/cache.hpp"
@@ -37,8 +36,7 @@ class TextReader {
  private:
   csv::Table find_table(const csv::TextFile& file) {
     if (file.is_sheet) return csv::find_table(file, settings_, declared_, notes_);
-    return csv::find_table(csv::as_utf8(file, settings_.encoding, *input_.scratch, notes_), settings_, declared_,
-                           notes_);
+    return csv::find_table(csv::as_utf8(file, settings_.encoding, true, *input_.scratch), settings_, declared_, notes_);
   }
 
   /// The file's table, all of it in UTF-8.
@@ -88,20 +86,6 @@ class TextReader {
     contents_.columns = contents_.present(declared_.columns);
   }
 
-  /// One quick pass over a file that is plain UTF-8 in standard form, as large ones nearly always are.
-  std::optional<csv::Ready> without_preparing(std::size_t index, const csv::Readings& readings) {
-    if (of_workbooks_ || settings_.encoding) return std::nullopt;
-    const csv::TextFile file = input_.local(input_.files[index]);
-    try {
-      Diagnostics known_from_headers;
-      const auto table = csv::find_table(file, settings_, declared_, known_from_headers);
-      return csv::as_it_is(table, {settings_, declared_, readings});
-    } catch (const Failure&) {
-      throw_if_interrupted();
-      return std::nullopt;  // it may only be packed or in another encoding; if not, the careful way fails too
-    }
-  }
-
   void read_declared() {
     read_headers();
     csv::Readings readings;
@@ -111,11 +95,7 @@ class TextReader {
     std::vector<std::size_t> others;
     csv::Profile of_others;
     for (std::size_t i = 0; i < tables_.size(); ++i) {
-      auto ready = without_preparing(i, readings);
-      const bool was_prepared =
-          !ready && (settings_.encoding || table(i).file.path != input_.location(input_.files[i]));
-      if (was_prepared) ready = csv::as_it_is(table(i), {settings_, declared_, readings});
-      if (ready) {
+      if (const auto ready = csv::as_it_is(table(i), {settings_, declared_, readings})) {
         add(i, *ready);
       } else {
         others.push_back(i);

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/encoding.hpp"
+#include "base/moment.hpp"
 #include "base/text.hpp"
 #include "connect/csv/records.hpp"
 #include "connect/csv/values.hpp"
@@ -175,8 +176,8 @@ std::string moment_text(double serial, Style::Kind kind, bool starts_in_1904) {
   // Spreadsheets count a 29 February 1900 that never was.
   const sys_days origin = starts_in_1904 ? 1904y / 1 / 1 : 1899y / 12 / (count < 60 ? 31 : 30);
   const year_month_day date = origin + days(count);
-  const csv::Moment day{static_cast<int>(date.year()), static_cast<int>(static_cast<unsigned>(date.month())),
-                        static_cast<int>(static_cast<unsigned>(date.day()))};
+  const Moment day{static_cast<int>(date.year()), static_cast<int>(static_cast<unsigned>(date.month())),
+                   static_cast<int>(static_cast<unsigned>(date.day()))};
   return total % kMillisecondsInDay == 0 ? day.str() : day.str() + " " + clock_text(total % kMillisecondsInDay);
 }
 
@@ -278,7 +279,7 @@ class SheetWriter {
     if (exact && exact->fits_double() && (exact->has_decimal_mark || exact->has_exponent)) {
       text = cell_.is_formula ? fmt::format("{:.15g}", number) : fmt::format("{}", number);
     }
-    if (text.size() < cell_.style.digits && std::ranges::all_of(text, csv::is_digit)) {
+    if (text.size() < cell_.style.digits && std::ranges::all_of(text, is_digit)) {
       text.insert(0, cell_.style.digits - text.size(), '0');
     }
     std::ranges::replace(text, '.', decimal_mark_);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/moment.hpp"
 #include "base/text.hpp"
 #include "project/calendar.hpp"
 #include "project/config_reader.hpp"
@@ -34,7 +35,7 @@ void add_to(Hasher& hasher, const ConfigValue& value) {
 
 std::string moment(const ConfigValue& value, std::string_view what) {
   const auto [text, span] = project::text_of(value, what);
-  if (project::moment_kind(text)) return project::with_seconds(text);
+  if (project::moment_kind(text)) return plain_time(text);
   throw Failure(kBadUnitTest, fmt::format("`{}` is not a date or a time", text), span,
                 "write 2026-01-31, 2026-01-31 08:00 or 2026-01-31T08:00:00+01");
 }

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "base/moment.hpp"
 #include "base/text.hpp"
 #include "duck/exact_text.hpp"
 #include "project/config_reader.hpp"
@@ -146,8 +147,10 @@ Sql TypedRows::value(const ConfigValue* written, const Type& type, const std::st
     return sql("CAST(CAST({} AS JSON) AS {})", Literal{to_json(*written)}, type);
   }
   expect_kind(*written, ValueKind::Scalar, type, column);
-  if (type.id != TypeId::Varchar) values_.push_back({written->text, type, column, written->span});
-  return sql("CAST({} AS {})", Literal{written->text}, type);
+  const bool is_time = type.id >= TypeId::Date && type.id <= TypeId::TimestampTz;
+  const std::string text = is_time ? plain_time(written->text) : written->text;
+  if (type.id != TypeId::Varchar) values_.push_back({text, type, column, written->span});
+  return sql("CAST({} AS {})", Literal{text}, type);
 }
 
 Sql TypedRows::query(const ConfigValue& rows, const Columns& columns, Diagnostics& diagnostics) {
