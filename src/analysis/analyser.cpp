@@ -71,7 +71,7 @@ class Analyser {
     const Node& node = project_.nodes[id];
     const project::strategy::Traits& strategy = node.write.traits();
     try {
-      ScriptUnit unit{node.span.file, result_.compiler->compile(node.span.file, analysis_variables(node))};
+      ScriptUnit unit{node.span.file, result_.compiler->compile(node, analysis_variables(node))};
       if (strategy.runs_statements) {
         if (!node.write.contract) return;
         unit.manual = &node;
@@ -331,7 +331,13 @@ class Analyser {
   /// A macro that no model calls must be sound too.
   void check_macros() {
     std::vector<ScriptUnit> macros;
-    for (auto& script : result_.compiler->macro_scripts(unowned_)) macros.push_back({nullptr, std::move(script)});
+    for (const auto& name : result_.compiler->macro_names()) {
+      try {
+        macros.push_back({nullptr, result_.compiler->compile_macro(name)});
+      } catch (const Failure& failure) {
+        unowned_.push_back(failure.diagnostic);
+      }
+    }
     std::vector<ScriptUnit*> units;
     for (auto& unit : macros) units.push_back(&unit);
     scripts_.find_reads(units);

@@ -33,18 +33,19 @@ class InDirectory {
 };
 
 /// The target, or a variable, may be newer than the commit.
-project::Project load_old_project(const fs::path& root, project::LoadOptions options, const Commit& commit) {
+project::Project load_old_project(const std::shared_ptr<const project::FileProvider>& files,
+                                  project::LoadOptions options, const project::Commit& commit) {
   try {
-    const auto targets = project::load_settings(root).settings.target_names;
+    const auto targets = project::load_settings(files).settings.target_names;
     if (std::ranges::count(targets, options.target) == 0) options.target.clear();
-    const auto settings = project::load_settings(root, {options.target}).settings;
+    const auto settings = project::load_settings(files, {options.target}).settings;
     std::erase_if(options.variables, [&](const std::string& assignment) {
       const auto named = [&](const auto& entry) {
         return iequals(entry.first, assignment.substr(0, assignment.find('=')));
       };
       return std::ranges::none_of(settings.vars, named) && std::ranges::none_of(settings.unset_vars, named);
     });
-    return project::load_project(root, options);
+    return project::load_project(files, options);
   } catch (const Failure& failure) {
     throw Failure(kBadBaseline, fmt::format("in {}, {}", commit.description, failure.what()), failure.diagnostic.span,
                   "compare with another commit");
@@ -70,16 +71,15 @@ bool borrow_sources(project::Project& old, const Analysis& old_analysis, const p
 
 Baseline load_baseline(const project::Project& project, const Analysis& analysis, const project::LoadOptions& options,
                        const std::string& git_ref, analysis::Outside outside) {
-  const Repository repository(project.root);
+  const project::Repository repository(project.root);
   Baseline baseline{repository.resolve(git_ref)};
-  const TemporaryDirectory scratch;
-  const fs::path root = repository.copy_project(baseline.commit, scratch.path());
-  if (!fs::exists(root / "headwater.yml")) return baseline;
+  const auto files = repository.files_at(baseline.commit);
+  if (!files->has("headwater.yml")) return baseline;
 
-  project::Project old = load_old_project(root, options, baseline.commit);
+  project::Project old = load_old_project(files, options, baseline.commit);
   old.recorded.sources.insert(project.recorded.sources.begin(), project.recorded.sources.end());
   old.recorded.sinks.insert(project.recorded.sinks.begin(), project.recorded.sinks.end());
-  const InDirectory entered(root);
+  const InDirectory entered(old.root);
   const analysis::AnalysisOptions analysis_options{.outside = outside, .disk_cache = false, .previous = &analysis};
   Analysis old_analysis = analysis::analyse(old, analysis_options);
   if (borrow_sources(old, old_analysis, project, analysis)) old_analysis = analysis::analyse(old, analysis_options);

@@ -2,13 +2,13 @@
 
 #include <string>
 
-#include "diff/git.hpp"
 #include "diff/version.hpp"
+#include "project/git.hpp"
 
 namespace hw::diff {
 
 struct Baseline {
-  Commit commit;
+  project::Commit commit;
   Version version;  ///< empty where the commit has no project
 };
 

@@ -11,7 +11,7 @@
 #include "base/files.hpp"
 #include "base/overloaded.hpp"
 #include "base/text.hpp"
-#include "project/discovery.hpp"
+#include "project/files.hpp"
 
 namespace hw::diff {
 namespace {
@@ -24,11 +24,11 @@ Setting shown(std::string text, Reach reach = Reach::Nothing) {
 }
 
 /// With its macros and variables, and without comments and layout.
-Hash script_hash(const Analysis& analysis, const SourcePtr& file) {
+Hash script_hash(const Analysis& analysis, const MappedText& text) {
   try {
-    return analysis::token_hash(analysis.compiler->compile(file, analysis::placeholder_window()));
+    return analysis::token_hash(analysis.compiler->compile(text, analysis::placeholder_window()));
   } catch (const Failure&) {  // which the analysis has reported
-    return hash_of(file->text);
+    return hash_of(text.text());
   }
 }
 
@@ -52,8 +52,7 @@ Hash content_hash(const fs::path& file) {
 Hash modules_hash(const project::Project& project, const project::Language& language) {
   Diagnostics reported_on_loading;
   Hasher hasher;
-  for (const auto& path :
-       project::find_files(project.root, "models", {std::string(language.extension)}, reported_on_loading)) {
+  for (const auto& path : project.files->find("models", {std::string(language.extension)}, reported_on_loading)) {
     if (project::is_script_module(path)) hasher.add(path).add(content_hash(project.root / path));
   }
   return hasher.finish();
@@ -120,8 +119,8 @@ Recipe recipe_of(const project::Project& project, const Analysis& analysis, Node
   add_options(project, node, recipe);
   std::visit(
       Overloaded{
-          [&](const project::SqlModel&) {
-            recipe.text = script_hash(analysis, node.span.file);
+          [&](const project::SqlModel& model) {
+            recipe.text = script_hash(analysis, model.text);
             if (analysed.binding) add_facts(*analysed.binding, recipe);
           },
           [&](const project::ScriptModel& model) {
@@ -169,7 +168,7 @@ Version version_of(const project::Project& project, const Analysis& analysis) {
   }
   for (const auto& test : analysis.tests) {
     version.recipes[project.nodes[test.node].name.key()].settings["test " + test.name] = {
-        .hash = Hasher().add(to_string(test.severity)).add(script_hash(analysis, test.script)).finish()};
+        .hash = Hasher().add(to_string(test.severity)).add(script_hash(analysis, MappedText(test.script))).finish()};
   }
   for (const auto& diagnostic : analysis.diagnostics) {
     if (diagnostic.severity == Severity::Error) version.errors.push_back(diagnostic);
@@ -193,7 +192,7 @@ Version version_of(dbt::ManifestLineage manifest) {
     const auto logic = manifest.logic.find(relation.name);
     if (logic == manifest.logic.end()) continue;
     if (const auto& file = relation.span.file) {
-      recipe.text = analysis::token_hash({.statements = {analysis::MappedSql({file, 0, file->text.size()})}});
+      recipe.text = analysis::token_hash({.statements = {analysis::MappedSql(MappedText(file))}});
       recipe.has_errors = refused.contains(file);
     }
     if (recipe.has_errors) continue;

@@ -49,7 +49,7 @@ class Walker {
     std::error_code ignored;
     if (entry.is_directory(ignored)) {
       walk(path);
-    } else if (std::ranges::none_of(extensions_, [&](const auto& wanted) { return has_extension(name, wanted); })) {
+    } else if (!is_listed(name, extensions_)) {
       return;
     } else if (!entry.is_regular_file(ignored)) {
       report(path, entry.is_symlink(ignored) ? "is a link that leads to no file" : "is not a plain file", "remove it");
@@ -82,6 +82,11 @@ std::vector<std::string> find_files(const fs::path& root, const std::string& fol
   walker.walk(folder);
   std::ranges::sort(walker.found);
   return std::move(walker.found);
+}
+
+bool is_listed(std::string_view path, const std::vector<std::string>& extensions) {
+  return std::ranges::none_of(split(path, '/'), is_ignored) &&
+         std::ranges::any_of(extensions, [&](const auto& wanted) { return has_extension(path, wanted); });
 }
 
 bool has_extension(std::string_view path, std::string_view extension) {

@@ -14,6 +14,9 @@ namespace hw::project {
 std::vector<std::string> find_files(const std::filesystem::path& root, const std::string& folder,
                                     const std::vector<std::string>& extensions, Diagnostics& diagnostics);
 
+/// Whether `find_files` would list a file of this path.
+bool is_listed(std::string_view path, const std::vector<std::string>& extensions);
+
 /// In any case.
 bool has_extension(std::string_view path, std::string_view extension);
 

@@ -192,7 +192,10 @@ void apply_options(Node& node, const NodeOptions& own, const Project& project, D
   node.description = own.description;
   node.declared_lineage = own.lineage;
   node.docs = own.docs;
-  node.freshness = nearest(layers, &NodeOptions::freshness);
+  if (const auto freshness = nearest(layers, &NodeOptions::freshness)) {
+    node.freshness = freshness->age;
+    node.freshness_column = freshness->column;
+  }
   for (const NodeOptions* layer : layers) {
     node.tests.insert(node.tests.end(), layer->tests.begin(), layer->tests.end());
     for (const auto& tag : layer->tags) {

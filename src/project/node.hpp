@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/mapped_text.hpp"
 #include "project/config_value.hpp"
 #include "project/language.hpp"
 #include "project/write_options.hpp"
@@ -78,7 +79,9 @@ struct ColumnDoc {
   Span span;
 };
 
-struct SqlModel {};
+struct SqlModel {
+  MappedText text;  ///< its statements, with a map back to `Node::span.file`
+};
 struct ScriptModel {
   const Language* language = nullptr;
   std::vector<Located<RelationName>> reads;
@@ -107,7 +110,8 @@ struct Node {
   std::vector<ColumnDoc> docs;
   Names tags;
   std::optional<Duration> freshness;
-  std::optional<Located<std::string>> engine;  ///< a key of `Settings::engines`; nothing for DuckDB
+  std::optional<Located<std::string>> freshness_column;  ///< whose newest value tells the table's age
+  std::optional<Located<std::string>> engine;            ///< a key of `Settings::engines`; nothing for DuckDB
   /// Its file or its options have an error, which the project's diagnostics hold.
   bool malformed = false;
 

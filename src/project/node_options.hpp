@@ -17,6 +17,11 @@ struct WrittenSink {
   std::optional<CastMode> cast;
 };
 
+struct Freshness {
+  Duration age;
+  std::optional<Word> column;
+};
+
 /// What one place says of a node: its annotations, its YAML, or a folder's defaults.
 struct NodeOptions {
   std::string description;
@@ -34,7 +39,7 @@ struct NodeOptions {
   std::optional<Located<RelationName>> name;
   std::optional<Located<RelationName>> renamed_from;
   std::vector<RenamedColumn> renamed_columns;
-  std::optional<Duration> freshness;
+  std::optional<Freshness> freshness;
   Names tags;
   std::optional<Word> engine;
   std::optional<Severity> severity;

@@ -192,6 +192,13 @@ void read_reads(Scanner& words, NodeOptions& options) {
   } while (words.take(","));
 }
 
+void read_freshness(Scanner& words, NodeOptions& options) {
+  const Duration age = duration_of(words.word("a duration"));
+  const Arguments arguments(words.arguments(), words.whole(), words.usage());
+  arguments.allow("freshness", {"column"});
+  options.freshness = {age, arguments.optional("column")};
+}
+
 void read_tags(Scanner& words, NodeOptions& options) {
   for (auto& tag : names_of(words.words("a tag"))) options.tags.push_back(std::move(tag));
 }
@@ -238,8 +245,7 @@ const std::vector<OptionKind>& option_kinds() {
       {"name", "", "@name schema.table", kModels, false, [](Scanner& w, NodeOptions& o) { o.name = w.relation(); }},
       {"renamed_from", "renamed_from", "@renamed_from schema.table", kNodes, false,
        [](Scanner& w, NodeOptions& o) { o.renamed_from = w.relation(); }},
-      {"freshness", "freshness", "@freshness 6h", kShared, false,
-       [](Scanner& w, NodeOptions& o) { o.freshness = duration_of(w.word("a duration")); }},
+      {"freshness", "freshness", "@freshness 6h [column=c]", kShared, false, read_freshness},
       {"tag", "tags", "@tag a,b", kShared, true, read_tags},
       {"engine", "engine", "@engine NAME", kModels | InDefaults, false,
        [](Scanner& w, NodeOptions& o) { o.engine = w.word("an engine"); }},

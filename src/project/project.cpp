@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "project/config_reader.hpp"
 #include "project/discovery.hpp"
+#include "project/files.hpp"
 #include "project/node_options.hpp"
 #include "project/recorded_schemas.hpp"
 #include "project/settings_reader.hpp"
@@ -85,22 +86,21 @@ class Loader {
     for_each_source("tests", {".yml", ".yaml"},
                     [&](const SourcePtr& file) { project_.unit_test_files.push_back(file); });
     add_sql_tests();
-    if (std::error_code ignored; fs::exists(project_.root / kRecordedSchemasFile, ignored)) {
+    if (project_.files->has(kRecordedSchemasFile)) {
       attempt(diagnostics_, [&] {
-        project_.recorded = parse_recorded_schemas(read_source(project_.root, kRecordedSchemasFile), diagnostics_);
+        project_.recorded = parse_recorded_schemas(project_.files->read(kRecordedSchemasFile), diagnostics_);
       });
     }
   }
 
  private:
   std::vector<std::string> files(const std::string& folder, const std::vector<std::string>& extensions) {
-    return find_files(project_.root, folder, extensions, diagnostics_);
+    return project_.files->find(folder, extensions, diagnostics_);
   }
 
   template <class Use>
   void for_each_source(const std::string& folder, const std::vector<std::string>& extensions, Use use) {
-    for (const auto& path : files(folder, extensions))
-      attempt(diagnostics_, [&] { use(read_source(project_.root, path)); });
+    for (const auto& path : files(folder, extensions)) attempt(diagnostics_, [&] { use(project_.files->read(path)); });
   }
 
   std::string defaults_folder(const Word& key) {
@@ -135,10 +135,12 @@ class Loader {
   void add_model(const std::string& path) {
     if (is_script_module(path)) return;
     SourcePtr file;
-    if (attempt(diagnostics_, [&] { file = read_source(project_.root, path); })) {
+    if (attempt(diagnostics_, [&] { file = project_.files->read(path); })) {
       found_.push_back(parse_model(project_, file, diagnostics_));
     } else {
-      found_.push_back({.name = name_from_path(path), .span = {make_source(path, "")}, .malformed = true});
+      file = make_source(path, "");
+      found_.push_back(
+          {.name = name_from_path(path), .body = SqlModel{MappedText(file)}, .span = {file}, .malformed = true});
     }
   }
 
@@ -276,13 +278,32 @@ class Loader {
   std::vector<Node> found_;
 };
 
-Project load(const fs::path& root, const LoadOptions& options, bool with_nodes) {
-  Project project{.root = (fs::absolute(root) / "").lexically_normal().parent_path()};
-  const ConfigValue file = parse_yaml(read_source(project.root, kProjectFile), project.diagnostics);
+Project load(std::shared_ptr<const FileProvider> files, const LoadOptions& options, bool with_nodes) {
+  Project project{.root = files->root(), .files = std::move(files), .options = options};
+  const ConfigValue file = parse_yaml(project.files->read(kProjectFile), project.diagnostics);
   project.settings = read_settings(file, options, project.diagnostics);
   if (with_nodes) Loader(project, file).load();
   sort_diagnostics(project.diagnostics);
   return project;
+}
+
+/// Whether the loader holds the node against others by more than its name.
+bool takes_other_names(const Node& node) { return node.write.renamed_from || node.write.traits().keeps_history; }
+
+/// False where the change may reach beyond the one model, or may mend a mistake that is reported.
+bool reload_model(Project& project, const std::string& path) {
+  const auto node = std::ranges::find_if(
+      project.nodes, [&](const Node& one) { return one.kind() == "model" && one.span.file->path == path; });
+  if (node == project.nodes.end() || node->malformed || takes_other_names(*node)) return false;
+  Diagnostics found;
+  SourcePtr file;
+  if (!attempt(found, [&] { file = project.files->read(path); })) return false;
+  Node edited = parse_model(project, file, found);
+  if (edited.name.str() != node->name.str() || takes_other_names(edited)) return false;
+  *node = std::move(edited);
+  append(project.diagnostics, found);
+  sort_diagnostics(project.diagnostics);
+  return true;
 }
 
 }  // namespace
@@ -299,9 +320,25 @@ std::optional<fs::path> find_project_root(const fs::path& start) {
   }
 }
 
-Project load_project(const fs::path& root, const LoadOptions& options) { return load(root, options, true); }
+Project load_project(std::shared_ptr<const FileProvider> files, const LoadOptions& options) {
+  return load(std::move(files), options, true);
+}
 
-Project load_settings(const fs::path& root, const LoadOptions& options) { return load(root, options, false); }
+Project load_project(const fs::path& root, const LoadOptions& options) {
+  return load_project(std::make_shared<const DiskFiles>(root), options);
+}
+
+Project load_settings(std::shared_ptr<const FileProvider> files, const LoadOptions& options) {
+  return load(std::move(files), options, false);
+}
+
+Project load_settings(const fs::path& root, const LoadOptions& options) {
+  return load_settings(std::make_shared<const DiskFiles>(root), options);
+}
+
+void reload_file(Project& project, const std::string& path) {
+  if (!reload_model(project, path)) project = load_project(project.files, project.options);
+}
 
 Node parse_model(const Project& project, const SourcePtr& file, Diagnostics& diagnostics) {
   const Language* language = language_of(file->path);
@@ -310,7 +347,11 @@ Node parse_model(const Project& project, const SourcePtr& file, Diagnostics& dia
   read_into(node, diagnostics,
             [&] { own = read_annotations(file, language != nullptr ? InScript : InSql, diagnostics); });
   if (own.name) node.name = own.name->value;
-  if (language != nullptr) node.body = ScriptModel{language, own.reads};
+  if (language != nullptr) {
+    node.body = ScriptModel{language, own.reads};
+  } else {
+    node.body = SqlModel{MappedText(file)};
+  }
   read_into(node, diagnostics, [&] { apply_options(node, own, project, diagnostics); });
   return node;
 }

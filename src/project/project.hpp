@@ -13,7 +13,7 @@
 
 namespace hw::project {
 
-/// An index into `Project::nodes`, and into whatever else is kept for each node.
+/// An index into `Project::nodes`, and into whatever else is kept for each node. It holds for one Project alone.
 using NodeId = std::size_t;
 
 /// tests/NAME.sql: a query that returns the offending rows.
@@ -33,6 +33,12 @@ struct RecordedSchemas {
   std::optional<std::string> target;
 };
 
+struct LoadOptions {
+  std::string target;                  ///< empty for the default lake
+  std::vector<std::string> variables;  ///< "name=value", from `--var`
+};
+
+class FileProvider;
 struct FolderDefaults;
 
 struct Project {
@@ -46,15 +52,12 @@ struct Project {
   RecordedSchemas recorded;
   Diagnostics diagnostics;
   std::unordered_map<std::string, NodeId> ids;  ///< by `RelationName::key()`
+  std::shared_ptr<const FileProvider> files;
+  LoadOptions options;  ///< that it was loaded with
 
   [[nodiscard]] std::optional<NodeId> find(const RelationName& name) const;
   /// `.headwater/`.
   [[nodiscard]] std::filesystem::path work_directory() const { return root / ".headwater"; }
-};
-
-struct LoadOptions {
-  std::string target;                  ///< empty for the default lake
-  std::vector<std::string> variables;  ///< "name=value", from `--var`
 };
 
 /// The nearest folder at or above `start` that holds a headwater.yml.
@@ -62,10 +65,16 @@ std::optional<std::filesystem::path> find_project_root(const std::filesystem::pa
 
 /// Reads every file but the seeds' rows. Mistakes are collected in `diagnostics`. It throws only where
 /// headwater.yml cannot be read or parsed at all, or where the target or a `--var` is unknown.
+Project load_project(std::shared_ptr<const FileProvider> files, const LoadOptions& options = {});
 Project load_project(const std::filesystem::path& root, const LoadOptions& options = {});
 
 /// Reads headwater.yml alone, for commands that need only the lake. `nodes` stays empty.
+Project load_settings(std::shared_ptr<const FileProvider> files, const LoadOptions& options = {});
 Project load_settings(const std::filesystem::path& root, const LoadOptions& options = {});
+
+/// Follows a change to one of the project's files, which may be new or gone. An edit inside a model reads that file
+/// alone. Throws as `load_project` does.
+void reload_file(Project& project, const std::string& path);
 
 /// A model from the text of its file, with the project's folder defaults.
 Node parse_model(const Project& project, const SourcePtr& file, Diagnostics& diagnostics);

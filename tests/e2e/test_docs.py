@@ -87,6 +87,10 @@ def test_every_diagnostic_is_listed():
     assert {code for path in PAGES for code in re.findall(r"HW\d{4}", path.read_text())} <= set(known)
 
 
+def test_the_page_of_diagnostics_is_what_make_docs_writes():
+    assert page("docs/diagnostics.md") == shell("python3 scripts/write_diagnostics.py headwater", ROOT)
+
+
 def test_every_command_line_that_is_shown_exists():
     for path in PAGES:
         for line in re.findall(r"(?:^|[`$] ?|run: |  )headwater ([a-z][^`#\n|]*)", path.read_text(), re.MULTILINE):

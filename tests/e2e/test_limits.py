@@ -2,8 +2,10 @@
 
 import json
 import os
+import subprocess
 
 import pytest
+from harness import PROGRAM
 
 FAR = 200_000
 SOURCE = "name: test\nconnections: {c: {connector: files, root: .}}\nsources: {raw.t: {connection: c, path: %s}}"
@@ -71,6 +73,52 @@ def test_a_huge_text(project, files, path, start, message):
     (error,) = project.errors()
     (project.root / path).unlink()
     assert message in error["message"]
+
+
+def doubling(first, each):
+    return (
+        first
+        + ";\n"
+        + "".join(each.replace("THIS", f"m{i}").replace("LAST", f"m{i - 1}") + ";\n" for i in range(1, 41))
+    )
+
+
+TWICE = {"macros/m.sql": "create macro twice(x, once := 0) as x + x + once"}
+EXPLOSIONS = {
+    "two calls": {"macros/m.sql": doubling("create macro m0(x) as x", "create macro THIS(x) as LAST(x) + LAST(x)")}
+    | model("select m40(1) as a"),
+    "a call in a call": {"macros/m.sql": doubling("create macro m0(x) as x", "create macro THIS(x) as LAST(LAST(x))")},
+    "tables": {
+        "macros/m.sql": doubling(
+            "create macro m0() as table select 1 as a", "create macro THIS() as table from LAST() union all from LAST()"
+        )
+    }
+    | model("-- @materialize view\nfrom m40()"),
+    "temporary macros": model(
+        doubling("create temp macro m0() as 1", "create temp macro THIS() as LAST() + LAST()") + "select m40() as a"
+    ),
+    "an argument": TWICE | model(f"select {nested('twice(', '1', ')', 40)} as a"),
+    "a named argument": TWICE | model(f"select {nested('twice(once := 1, x := ', '1', ')', 40)} as a"),
+    "a chain": TWICE | model(f"select (1){'.twice()' * 40} as a"),
+    "a test": TWICE | model(f"-- @test expression {nested('twice(', 'a', ')', 40)} > 0\nselect 1 as a"),
+}
+
+
+@pytest.mark.parametrize("case", EXPLOSIONS)
+def test_macros_that_explode_are_refused_at_once(project, case):
+    project.write(EXPLOSIONS[case])
+    caps = ["prlimit", "--cpu=5", f"--data={1 << 30}"]
+    done = subprocess.run([*caps, PROGRAM, "check", "--json"], cwd=project.root, capture_output=True, timeout=120)
+    assert done.returncode == 1, done.stderr
+    (error,) = json.loads(done.stdout)["diagnostics"]
+    assert error["code"] == "HW1201" and "500,000 tokens" in error["message"] and error["line"]
+
+
+def test_macros_that_nest_without_doubling_are_accepted(project):
+    project.write(
+        TWICE | model(f"select {nested('twice(1, once := ', '0', ')', 40)} as a, (1){'.twice()' * 8} as b")
+    ).run()
+    assert project.rows("from m") == [(80, 256)]
 
 
 def test_a_manifest(project):

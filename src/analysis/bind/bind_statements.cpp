@@ -93,7 +93,7 @@ class StatementBinder {
   /// alias for its name, in a schema of its own.
   MappedSql without_files(const MappedSql& statement) {
     if (!swap_files_) return statement;
-    std::vector<Edit> edits;
+    std::vector<MappedSql::Edit> edits;
     for (auto& call : find_file_calls(statement.text())) {
       const auto columns = describe_file(call.read.call);
       if (!columns) continue;

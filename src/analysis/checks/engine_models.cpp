@@ -50,7 +50,7 @@ void check_engine_model(const project::Project& project, NodeId id, ScriptAnalys
   const project::Node& node = project.nodes[id];
   NodeAnalysis& analysed = analysis.nodes[id];
   if (!analysed.binding && !analysed.depends_on_data) return;
-  const Script script = analysis.compiler->compile(node.span.file, analysis_variables(node));
+  const Script script = analysis.compiler->compile(node, analysis_variables(node));
   const MappedSql& query = script.statements.back();
   try {
     if (analysed.depends_on_data) throw Unsupported("a PIVOT with no IN list", "list the values: ON column IN (...)");

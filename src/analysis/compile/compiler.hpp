@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "analysis/compile/mapped_sql.hpp"
+#include "base/hash.hpp"
 #include "duck/database.hpp"
 #include "lake/state.hpp"
 #include "project/project.hpp"
@@ -17,6 +18,8 @@ struct Script {
   std::vector<MappedSql> macros;
   /// A model's `CREATE TEMP` statements and then its query, or a manual model's statements.
   std::vector<MappedSql> statements;
+  /// All that it asked of the project, sorted: each function that it calls, which may be a macro, and each `$variable`.
+  std::vector<std::string> names;
 };
 
 /// Holds a project's macros and variables.
@@ -24,26 +27,31 @@ class Compiler {
  public:
   Compiler(const project::Project& project, Diagnostics& diagnostics);
 
-  /// `extra` adds to the project's variables and overrides them. Throws a Failure for an unknown variable.
+  /// `extra` adds to the project's variables and overrides them. Throws a Failure for an unknown variable, and where
+  /// macros nest or grow past their limits.
+  [[nodiscard]] Script compile(const MappedText& text, const project::Variables& extra = {}) const;
   [[nodiscard]] Script compile(const SourcePtr& file, const project::Variables& extra = {}) const;
+  [[nodiscard]] Script compile(const project::Node& sql_model, const project::Variables& extra = {}) const;
+  /// A script that has only `macros`, this one the last.
+  [[nodiscard]] Script compile_macro(const std::string& name) const;
+
+  /// What `Script::names` mean in this project. While it stays the same, so does the script of the same text.
+  [[nodiscard]] Hash meaning_of(const std::vector<std::string>& names) const;
+  [[nodiscard]] std::vector<std::string> macro_names() const;
 
   /// `query` with every project macro written out, so that it means the same without the project.
   [[nodiscard]] duck::Sql expand_macros(duck::Connection& connection, const duck::Sql& query,
                                         const project::Variables& extra = {}) const;
 
-  /// Each macro as a script that has only `macros`, itself the last.
-  [[nodiscard]] std::vector<Script> macro_scripts(Diagnostics& diagnostics) const;
-
  private:
   struct Macro {
-    std::string name;
-    Span statement;
+    MappedSql statement;
     std::size_t name_offset = 0;
   };
 
-  [[nodiscard]] MappedSql fill(const Span& statement, const project::Variables& extra) const;
+  [[nodiscard]] MappedSql fill(const MappedSql& original, const project::Variables& extra, Script& script) const;
   void add_macros(std::string_view text, const project::Variables& extra, std::vector<std::string>& seen,
-                  std::vector<MappedSql>& found) const;
+                  Script& script) const;
 
   project::Variables variables_;
   std::map<std::string, Diagnostic> unset_variables_;

@@ -176,8 +176,7 @@ void Importer::inherit_blockers(std::size_t node) {
 }
 
 std::string Importer::query_of(std::size_t node) const {
-  EditedSql sql(resolver_.models[node].sql.text());
-  sql.apply(drafts_[node].edits);
+  const MappedText sql = MappedText(resolver_.models[node].sql.text()).edited(drafts_[node].edits);
   return tidied(sql.text());
 }
 

@@ -73,8 +73,7 @@ duck::Sql Planner::bindable(const Request& request) {
     } catch (const duck::QueryFailure&) {  // NOLINT(bugprone-empty-catch): those who read it then do not bind
     }
   }
-  EditedSql edited(request.model->sql.text());
-  edited.apply(std::move(edits));
+  const MappedText edited = MappedText(request.model->sql.text()).edited(std::move(edits));
   const auto statement = duck::split_statements(edited.text()).at(0);
   return duck::Sql::trusted(edited.text().substr(statement.offset, statement.length));
 }

@@ -172,13 +172,12 @@ Edits word_edits(std::string_view text, const Warehouse& warehouse) {
 
 std::string without_ephemeral_ctes(const std::string& text, const Warehouse& warehouse) {
   if (text.find(kEphemeralPrefix) == std::string::npos) return text;
-  EditedSql quoted(text);
-  quoted.apply(quote_edits(text, warehouse));
+  const MappedText quoted = MappedText(text).edited(quote_edits(text, warehouse));
   const Tokens tokens = duck::tokenize(quoted.text());
   std::string result = text;
   const auto blank = [&](std::size_t first, std::size_t last) {
-    const std::size_t end = quoted.original_offset(tokens[last].offset) + tokens[last].text.size();
-    for (std::size_t at = quoted.original_offset(tokens[first].offset); at < std::min(end, result.size()); ++at) {
+    const std::size_t end = quoted.file_end(tokens[last].end());
+    for (std::size_t at = quoted.file_offset(tokens[first].offset); at < std::min(end, result.size()); ++at) {
       if (result[at] != '\n') result[at] = ' ';
     }
   };

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "dbt/sql/edited_sql.hpp"
+#include "base/mapped_text.hpp"
 #include "dbt/warehouse.hpp"
 
 /// DuckDB's parser accepts some of another warehouse's SQL and misreads it: a string or a date part as a column,

@@ -23,8 +23,7 @@ const Code kNoSqlglot{"HW0706", "sqlglot is needed for this warehouse's SQL",
                       "'sqlglot>=30.17,<31'`, beside Headwater. HEADWATER_PYTHON names another Python that has it."};
 
 std::optional<std::vector<std::string>> whole_key(const std::string& name, const Warehouse& warehouse) {
-  EditedSql quoted(name);
-  quoted.apply(quote_edits(name, warehouse));
+  const MappedText quoted = MappedText(name).edited(quote_edits(name, warehouse));
   const auto tokens = duck::tokenize(quoted.text());
   auto key = read_table_key(tokens, 0, warehouse);
   return key && key->end == tokens.size() ? std::optional(std::move(key->parts)) : std::nullopt;
@@ -50,11 +49,11 @@ Edits external_edits(const std::string& text, const Node& reader, const Manifest
   return edits;
 }
 
-EditedSql respelled(std::string text, const Node& node, const Manifest& manifest) {
-  EditedSql sql(std::move(text));
-  sql.apply(quote_edits(sql.text(), manifest.warehouse));
-  sql.apply(external_edits(sql.text(), node, manifest));
-  sql.apply(word_edits(sql.text(), manifest.warehouse));
+MappedText respelled(std::string text, const Node& node, const Manifest& manifest) {
+  MappedText sql(std::move(text));
+  sql = sql.edited(quote_edits(sql.text(), manifest.warehouse));
+  sql = sql.edited(external_edits(sql.text(), node, manifest));
+  sql = sql.edited(word_edits(sql.text(), manifest.warehouse));
   return sql;
 }
 
@@ -105,8 +104,8 @@ void translate(duck::Connection& connection, const Manifest& manifest, const std
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     ModelSql& model = models[nodes[i]];
     std::visit(Overloaded{[&](const Translated& result) {
-                            model = {.sql = EditedSql(result.sql), .translated = true};
-                            model.sql.apply(word_edits(result.sql, words));
+                            model = {.sql = MappedText(result.sql), .translated = true};
+                            model.sql = model.sql.edited(word_edits(result.sql, words));
                             translated.push_back(nodes[i]);
                           },
                           [&](const Refused& refusal) {
@@ -171,8 +170,8 @@ std::vector<ModelSql> parse_models(duck::Connection& connection, const Manifest&
   for (const auto& [node, error] : parse(connection, nodes, models)) {
     if (!manifest.nodes[node].is_query()) continue;
     if (manifest.warehouse.is_duckdb()) {
-      const EditedSql& sql = models[node].sql;
-      const std::size_t offset = sql.original_offset(byte_offset(sql.text(), error.position.value_or(0)));
+      const MappedText& sql = models[node].sql;
+      const std::size_t offset = sql.file_offset(byte_offset(sql.text(), error.position.value_or(0)));
       diagnostics.push_back(unparsed(manifest.nodes[node], error.message, offset));
     } else {
       foreign.push_back(node);

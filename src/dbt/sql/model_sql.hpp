@@ -5,15 +5,15 @@
 #include <variant>
 #include <vector>
 
+#include "base/mapped_text.hpp"
 #include "dbt/manifest.hpp"
-#include "dbt/sql/edited_sql.hpp"
 #include "duck/syntax.hpp"
 
 namespace hw::dbt {
 
 /// A node's compiled SQL as DuckDB's parser reads it. Offsets count in `sql.text()`.
 struct ModelSql {
-  EditedSql sql;
+  MappedText sql;
   duck::syntax::QueryPtr query;  ///< null where it could not be read
   std::string why_unread;
   /// `sql` is sqlglot's, so it has no places in the compiled SQL.

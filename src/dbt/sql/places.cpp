@@ -28,16 +28,14 @@ bool ends_select_list(const std::vector<Token>& tokens, std::size_t at) {
 Places::Places(const Node& node, const ModelSql& model, const Warehouse& warehouse)
     : file_(node.compiled), model_(model) {
   if (!model.query) return;
-  EditedSql quoted(file_->text);
-  quoted.apply(quote_edits(file_->text, warehouse));
+  const MappedText quoted = MappedText(file_->text).edited(quote_edits(file_->text, warehouse));
   const std::vector<Token> tokens = duck::tokenize(quoted.text());
   // For each open bracket, the first token of the select item that is being read there, if one is.
   std::vector<std::optional<std::size_t>> starts(1);
   const auto finish = [&](std::size_t after) {
     if (starts.back() && *starts.back() < after) {
       const Token& last = tokens[after - 1];
-      items_.push_back(
-          {quoted.original_offset(tokens[*starts.back()].offset), quoted.original_offset(last.end()), last.value()});
+      items_.push_back({quoted.file_offset(tokens[*starts.back()].offset), quoted.file_end(last.end()), last.value()});
     }
     starts.back().reset();
   };
@@ -61,7 +59,7 @@ Places::Places(const Node& node, const ModelSql& model, const Warehouse& warehou
 Span Places::item(std::optional<std::size_t> offset, const std::string& name) const {
   const auto span = [&](const Item& item) { return Span{file_, item.begin, item.end - item.begin}; };
   if (offset && !model_.translated) {
-    const std::size_t at = model_.sql.original_offset(*offset);
+    const std::size_t at = model_.sql.file_offset(*offset);
     const auto around =
         std::ranges::find_if(items_, [&](const Item& item) { return item.begin <= at && at < item.end; });
     if (around != items_.end()) return span(*around);
@@ -79,8 +77,8 @@ Span Places::name(std::optional<std::size_t> offset) const {
   if (!offset || model_.translated) return {file_};
   const std::vector<Token> tokens = duck::tokenize(std::string_view(model_.sql.text()).substr(*offset));
   const auto key = read_table_key(tokens, 0, Warehouse{});
-  const std::size_t begin = model_.sql.original_offset(*offset);
-  return {file_, begin, key ? model_.sql.original_offset(*offset + tokens[key->end - 1].end()) - begin : 0};
+  const std::size_t begin = model_.sql.file_offset(*offset);
+  return {file_, begin, key ? model_.sql.file_end(*offset + tokens[key->end - 1].end()) - begin : 0};
 }
 
 }  // namespace hw::dbt

@@ -1,4 +1,4 @@
-#include "diff/git.hpp"
+#include "project/git.hpp"
 
 #include <fmt/core.h>
 
@@ -12,7 +12,7 @@
 #include "base/process.hpp"
 #include "base/text.hpp"
 
-namespace hw::diff {
+namespace hw::project {
 namespace {
 
 const Code kNoRepository{"HW0150", "git cannot read the project's history",
@@ -84,6 +84,16 @@ void link_missing(const fs::path& real, const fs::path& copy, const std::vector<
   }
 }
 
+/// A commit's files, in a folder that lasts as long as this does.
+class CommitFiles : public DiskFiles {
+ public:
+  CommitFiles(const fs::path& root, std::unique_ptr<TemporaryDirectory> holder)
+      : DiskFiles(root), holder_(std::move(holder)) {}
+
+ private:
+  std::unique_ptr<TemporaryDirectory> holder_;
+};
+
 }  // namespace
 
 Repository::Repository(const fs::path& project_root)
@@ -104,9 +114,11 @@ Commit Repository::resolve(const std::string& ref) const {
                 "fetch the default branch, or name the commit to compare with");
 }
 
-fs::path Repository::copy_project(const Commit& commit, const fs::path& scratch) const {
+std::shared_ptr<const FileProvider> Repository::files_at(const Commit& commit) const {
+  auto holder = std::make_unique<TemporaryDirectory>();
+  const fs::path scratch = holder->path();
   const fs::path top_copy = scratch / "tree";
-  fs::path copy = (top_copy / prefix_).parent_path();  // without the slash at its end
+  const fs::path copy = (top_copy / prefix_).parent_path();  // without the slash at its end
   fs::create_directories(copy);
   if (const auto tree = object_id(top_, commit.id + ":" + prefix_)) {
     const std::map<std::string, std::string> own_index{{"GIT_INDEX_FILE", scratch / "index"}};
@@ -119,7 +131,7 @@ fs::path Repository::copy_project(const Commit& commit, const fs::path& scratch)
     folder = folder.parent_path();
     link_missing(top_ / folder, top_copy / folder, {}, false);
   }
-  return copy;
+  return std::make_shared<const CommitFiles>(copy, std::move(holder));
 }
 
-}  // namespace hw::diff
+}  // namespace hw::project

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <string>
 
-namespace hw::diff {
+#include "project/files.hpp"
+
+namespace hw::project {
 
 struct Commit {
   std::string id;
@@ -18,13 +21,13 @@ class Repository {
   /// `REF...` is the merge base of REF and HEAD, and an empty `ref` is that of the default branch.
   [[nodiscard]] Commit resolve(const std::string& ref) const;
 
-  /// Writes the project's folder as it is in `commit`, somewhere under the empty folder `scratch`, and returns it.
-  /// Data that the commit lacks, such as ignored files, is linked in from the working tree.
-  [[nodiscard]] std::filesystem::path copy_project(const Commit& commit, const std::filesystem::path& scratch) const;
+  /// The project's files as they are in `commit`. Data that the commit lacks, such as ignored files, is the working
+  /// tree's.
+  [[nodiscard]] std::shared_ptr<const FileProvider> files_at(const Commit& commit) const;
 
  private:
   std::filesystem::path top_;
   std::string prefix_;  ///< from `top_` to the project: empty, or ending in a slash
 };
 
-}  // namespace hw::diff
+}  // namespace hw::project
