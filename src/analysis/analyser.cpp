@@ -18,7 +18,7 @@
 #include "base/interrupt.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
-#include "engines/settings.hpp"
+#include "engines/engine.hpp"
 
 namespace hw::analysis {
 namespace {

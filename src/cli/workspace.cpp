@@ -10,7 +10,6 @@
 #include "analysis/analyser.hpp"
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
-#include "diff/baseline.hpp"
 #include "report/diagnostics.hpp"
 
 namespace hw::cli {
@@ -126,18 +125,15 @@ std::unique_ptr<lake::Lake> open_lake_to_write(const project::Project& project, 
   return lake::Lake::open(project, write_access(invocation));
 }
 
+Option defer_option() { return option("--defer", "TARGET", "Read what is not built here from that target's lake"); }
+
+run::Selectors selectors_of(const Invocation& invocation) {
+  return {invocation.values("SELECTOR"), invocation.values("--exclude"), load_options(invocation)};
+}
+
 std::vector<bool> selected_nodes(const project::Project& project, const analysis::Analysis& analysis,
                                  const Invocation& invocation) {
-  project::Selection selection{invocation.values("SELECTOR"), invocation.values("--exclude")};
-  selection.changed = [&](const std::string& ref) {
-    return diff::changed_nodes(project, analysis, load_options(invocation), ref);
-  };
-  std::vector<project::Selectable> nodes;
-  for (project::NodeId id = 0; id < project.nodes.size(); ++id) {
-    const project::Node& node = project.nodes[id];
-    nodes.push_back({node.name, {}, node.span.file ? node.span.file->path : "", node.tags, analysis.nodes[id].inputs});
-  }
-  return project::select(nodes, selection);
+  return run::select_nodes(project, analysis, selectors_of(invocation));
 }
 
 const lake::StoredTable& named_table(const lake::LakeState& state, const std::string& name) {

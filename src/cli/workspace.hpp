@@ -8,6 +8,7 @@
 #include "cli/command.hpp"
 #include "lake/lake.hpp"
 #include "project/selectors.hpp"
+#include "run/request.hpp"
 
 namespace hw::cli {
 
@@ -30,13 +31,16 @@ std::unique_ptr<lake::Lake> open_lake(const project::Project& project);
 lake::OpenOptions write_access(const Invocation& invocation);
 std::unique_ptr<lake::Lake> open_lake_to_write(const project::Project& project, const Invocation& invocation);
 
-/// SELECTOR and `--exclude`, by NodeId.
+/// SELECTOR and `--exclude`.
+run::Selectors selectors_of(const Invocation& invocation);
+/// The same, by NodeId.
 std::vector<bool> selected_nodes(const project::Project& project, const analysis::Analysis& analysis,
                                  const Invocation& invocation);
 
 /// The stored table that an argument names. Throws, with a suggestion, where there is none.
 const lake::StoredTable& named_table(const lake::LakeState& state, const std::string& name);
 
+Option defer_option();
 Option wait_option();
 Option yes_option();
 /// Throws a UsageError where the option's value is no duration.

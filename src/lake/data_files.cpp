@@ -5,7 +5,7 @@
 
 #include "base/hash.hpp"
 #include "base/text.hpp"
-#include "connect/csv/load.hpp"
+#include "connect/files/reader.hpp"
 
 namespace hw::lake {
 namespace {
@@ -58,7 +58,7 @@ struct FileCatalog {
     const Sql matches =
         sql("SELECT count(DISTINCT (file_name, name)) FROM parquet_schema({}) s JOIN {} w ON s.name = w.column_name "
             "AND s.duckdb_type = w.type AND coalesce(s.field_id, w.column_id) = w.column_id",
-            file_list(files), wanted);
+            connect::files::path_list(files), wanted);
     return !is_remapped && connection.integer(matches) == std::ssize(files) * std::ssize(columns);
   }
 };
@@ -66,7 +66,7 @@ struct FileCatalog {
 std::int64_t count_rows(duck::Connection& connection, const std::vector<std::string>& files) {
   if (files.empty()) return 0;
   return connection.integer(
-      sql("SELECT CAST(sum(num_rows) AS BIGINT) FROM parquet_file_metadata({})", file_list(files)));
+      sql("SELECT CAST(sum(num_rows) AS BIGINT) FROM parquet_file_metadata({})", connect::files::path_list(files)));
 }
 
 /// DuckLake names a folder after a schema or a table only where this holds.
@@ -113,14 +113,8 @@ std::int64_t add_files(Lake& lake, const RelationName& name, const std::vector<s
   // A table keeps the columns that its query has dropped, and new rows have NULL there.
   lake.connection().execute(
       sql("CALL ducklake_add_data_files({}, {}, {}, schema => {}, hive_partitioning => false, allow_missing => true)",
-          Literal{lake.catalog()}, Literal{name.table}, file_list(files), Literal{name.schema}));
+          Literal{lake.catalog()}, Literal{name.table}, connect::files::path_list(files), Literal{name.schema}));
   return count_rows(lake.connection(), files);
-}
-
-Sql file_list(const std::vector<std::string>& files) {
-  return sql("[{}]", duck::join_each(files, [](const std::string& file) {
-               return sql("{}", Literal{connect::csv::literal_pattern(file)});
-             }));
 }
 
 bool is_own_file(const std::string& path) {

@@ -24,6 +24,16 @@ std::vector<NamedWindow> list_windows(duck::Connection& connection, const projec
 std::optional<Window> parse_local_time(duck::Connection& connection, const std::string& text,
                                        const std::string& timezone);
 
+/// Whether a value of the partition column is inside a window. A DATE or a TIMESTAMP is wall time in `timezone`, and
+/// stands for the instant that DuckDB casts it to, as it does when a query compares it with `$partition_start`. Of two
+/// that the clocks show alike, that is the later. One that they skip is read by the offset before the change.
+duck::Sql in_window(duck::Connection& connection, const Column& column, const Window& window,
+                    const std::string& timezone);
+
+/// The first instant whose wall time is inside a window by that rule. It is earlier than the window's start only where
+/// the clocks have just gone back.
+Instant first_showing(duck::Connection& connection, const Window& window, const std::string& timezone);
+
 /// The last attempt at a window, and the last that succeeded. Either may be null.
 struct WindowHistory {
   const WindowRecord* last = nullptr;

@@ -6,13 +6,13 @@
 #include "lake/data_files.hpp"
 #include "lake/strategies.hpp"
 #include "lake/table.hpp"
+#include "lake/windows.hpp"
 
 namespace hw::lake {
 namespace {
 
 namespace strategy = project::strategy;
 using duck::Identifier;
-using duck::Literal;
 using duck::Sql;
 using duck::sql;
 
@@ -151,21 +151,23 @@ WriteOutcome write_rows(Lake& lake, const Destination& to, const strategy::Windo
   });
 }
 
-WriteOutcome shape_table(Lake& lake, const Destination& to, const strategy::Windowed& windowed) {
-  return change_table(lake, to, partition_keys(windowed, to.columns), [] { return Change(); });
+WriteOutcome append_unless_stored(Lake& lake, const Destination& to, const Query& query) {
+  return change_table(lake, to, {}, [&] {
+    StagedRows fresh(lake.connection(), without_collations(to, query));
+    // A rename, a rollback or an earlier upgrade leaves no count.
+    const StoredTable* stored = continued(to);
+    const std::int64_t last = stored != nullptr && stored->last ? stored->last->rows_written.value_or(0) : 0;
+    const Sql unstored = sql("SELECT count(*) FROM (SELECT {0} FROM {1} EXCEPT ALL SELECT {0} FROM {2})",
+                             duck::identifiers(query.provided), fresh.table(), lake.table(to.name));
+    const bool is_stored = (last == 0 || last == fresh.count()) && lake.connection().integer(unstored) == 0;
+    const Change change{is_stored ? 0 : insert_rows(lake, to.name, sql("FROM {}", fresh.table()))};
+    fresh.drop();
+    return change;
+  });
 }
 
-Sql in_window(duck::Connection& connection, const Column& column, const Window& window, const std::string& timezone) {
-  std::vector<std::string> bounds{format_instant(window.start), format_instant(window.end)};
-  if (column.type.id != TypeId::TimestampTz) {
-    const Sql local = sql("SELECT CAST(timezone({}, CAST(unnest([{}]) AS TIMESTAMPTZ)) AS VARCHAR)", Literal{timezone},
-                          duck::literals(bounds));
-    const auto wall = connection.query(local);
-    bounds = {wall.rows[0].text(0), wall.rows[1].text(0)};
-  }
-  // Constants of the column's own type, so that files outside the window are never opened.
-  return sql("({0} >= CAST({1} AS {3}) AND {0} < CAST({2} AS {3}))", Identifier{column.name}, Literal{bounds[0]},
-             Literal{bounds[1]}, column.type);
+WriteOutcome shape_table(Lake& lake, const Destination& to, const strategy::Windowed& windowed) {
+  return change_table(lake, to, partition_keys(windowed, to.columns), [] { return Change(); });
 }
 
 }  // namespace hw::lake

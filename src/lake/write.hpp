@@ -65,12 +65,10 @@ WriteOutcome write_rows(Lake& lake, const Destination& to, const project::strate
 /// Replaces the rows inside `window`. `content` holds no others.
 WriteOutcome write_rows(Lake& lake, const Destination& to, const project::strategy::Windowed& windowed,
                         const Window& window, const Content& content);
+/// Adds all of the rows, unless the table holds them all and its last write added as many.
+WriteOutcome append_unless_stored(Lake& lake, const Destination& to, const Query& query);
 /// Creates a partitioned table or changes its columns, and builds no window.
 WriteOutcome shape_table(Lake& lake, const Destination& to, const project::strategy::Windowed& windowed);
-
-/// Whether a value of the partition column is inside a window. A DATE or TIMESTAMP is wall time in `timezone`.
-duck::Sql in_window(duck::Connection& connection, const Column& column, const Window& window,
-                    const std::string& timezone);
 
 /// The lowest cursor value that a write still looks at: the highest one stored, less the overlap. It is read from the
 /// rows, so it commits and rolls back with them. Nothing for an empty table.

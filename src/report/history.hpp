@@ -6,7 +6,7 @@
 #include "lake/history.hpp"
 #include "project/node.hpp"
 #include "report/output.hpp"
-#include "run/partitions.hpp"
+#include "run/decide/partitions.hpp"
 
 namespace hw::report {
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "report/output.hpp"
+#include "run/decide/plan.hpp"
 #include "run/events.hpp"
-#include "run/plan.hpp"
 
 namespace hw::report {
 

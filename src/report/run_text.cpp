@@ -77,7 +77,8 @@ void Progress::operator()(const run::Event& event) {
       event);
 }
 
-std::string run_summary(const run::RunReport& report) {
+std::string run_summary(const run::RunReport& report, const std::string& target) {
+  if (report.is_refused) return "Nothing was built, because the project has errors\n";
   std::vector<std::string> parts;
   for (const Status status : {Status::Built, Status::Skipped, Status::Failed, Status::Blocked}) {
     const std::size_t count = report.count(status);
@@ -91,7 +92,9 @@ std::string run_summary(const run::RunReport& report) {
     if (tests[status] > 0) parts.push_back(count_of(tests[status], "test") + " " + status);
   }
   return fmt::format("{} in {:.1f} s{}\n", join(parts, ", "), report.seconds,
-                     report.succeeded() ? "" : ". `headwater retry` runs what did not succeed");
+                     report.succeeded() ? ""
+                                        : fmt::format(". `headwater retry{}` runs what did not succeed",
+                                                      target.empty() ? "" : " --target " + printable(target)));
 }
 
 std::string dry_run_text(const run::Plan& plan) {

@@ -3,8 +3,8 @@
 #include <string>
 
 #include "report/output.hpp"
+#include "run/decide/plan.hpp"
 #include "run/events.hpp"
-#include "run/plan.hpp"
 
 namespace hw::report {
 
@@ -23,7 +23,7 @@ class Progress {
   bool has_bar_ = false;
 };
 
-std::string run_summary(const run::RunReport& report);
+std::string run_summary(const run::RunReport& report, const std::string& target);
 
 /// For `run --dry-run`: what would be built, why, and its SQL.
 std::string dry_run_text(const run::Plan& plan);

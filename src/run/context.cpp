@@ -5,6 +5,10 @@
 
 namespace hw::run {
 
+bool Context::is_sound(NodeId id) const {
+  return analysed(id).binding && !analysed(id).has_errors && analysed(id).state == analysis::NodeState::Bound;
+}
+
 bool Context::is_deferred(NodeId id) const { return deferral != nullptr && deferral->find(node(id).name) != nullptr; }
 
 const lake::StoredTable* Context::readable(NodeId id) const {

@@ -5,7 +5,7 @@
 
 #include "analysis/analysis.hpp"
 #include "lake/journal.hpp"
-#include "run/options.hpp"
+#include "run/request.hpp"
 
 namespace hw::run {
 
@@ -24,6 +24,7 @@ struct Context {
   Instant time = now();
   /// Writes with a higher sequence number are this run's own.
   std::int64_t first_sequence = journal.state().last_sequence;
+  Checkpoint checkpoint;
   /// A view's content follows its inputs', so its versions are worked out on the way and not read from the lake.
   std::map<NodeId, lake::Versions> view_versions;
 
@@ -37,6 +38,8 @@ struct Context {
     return std::get_if<Strategy>(&strategy(id));
   }
 
+  /// Whether it is bound, and has no error.
+  [[nodiscard]] bool is_sound(NodeId id) const;
   /// The table that a model which reads this node gets: the deferred target's, or this lake's.
   [[nodiscard]] const lake::StoredTable* readable(NodeId id) const;
   [[nodiscard]] bool is_deferred(NodeId id) const;

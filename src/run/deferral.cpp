@@ -20,6 +20,18 @@ const Code kDeferral{
     "the latest. `query`, `test` and `retry` use the snapshot that the last deferred run pinned, so that "
     "they see what it saw, and fail once `vacuum` has expired it."};
 
+/// The snapshot of `target` that the latest deferred write of this lake read.
+std::optional<lake::SnapshotId> last_deferred_snapshot(const lake::LakeState& local, const std::string& target) {
+  std::optional<lake::SnapshotId> latest;
+  for (const auto& [key, table] : local.tables) {
+    if (!table.last) continue;
+    for (const auto& input : table.last->inputs) {
+      if (input.lake == target) latest = std::max(latest, input.snapshot);
+    }
+  }
+  return latest;
+}
+
 }  // namespace
 
 Deferral::Deferral(lake::Lake& local, const project::Project& local_project, const project::Project& other_target,
@@ -113,15 +125,29 @@ void Deferral::copy_here(const lake::StoredTable& table, lake::Journal& journal,
   }
 }
 
-std::optional<lake::SnapshotId> last_deferred_snapshot(const lake::LakeState& local, const std::string& target) {
-  std::optional<lake::SnapshotId> latest;
-  for (const auto& [key, table] : local.tables) {
-    if (!table.last) continue;
-    for (const auto& input : table.last->inputs) {
-      if (input.lake == target) latest = std::max(latest, input.snapshot);
-    }
+std::unique_ptr<Deferral> open_deferral(const project::Project& project, lake::Lake& lake, const std::string& target,
+                                        std::optional<lake::SnapshotId> snapshot) {
+  return std::make_unique<Deferral>(lake, project, project::load_settings(project.root, {target}), snapshot);
+}
+
+std::unique_ptr<Deferral> defer_reads(const project::Project& project, lake::Lake& lake, const lake::LakeState& state,
+                                      const std::string& target) {
+  auto deferral = open_deferral(project, lake, target, last_deferred_snapshot(state, target));
+  std::vector<RelationName> absent;
+  for (const auto& [key, table] : deferral->state().tables) {
+    if (!state.tables.contains(key) && !table.columns.empty()) absent.push_back(table.name);
   }
-  return latest;
+  deferral->choose(absent);
+  deferral->redirect(schemas_of(state));
+  return deferral;
+}
+
+std::vector<std::string> schemas_of(const lake::LakeState& state) {
+  std::vector<std::string> schemas;
+  for (const auto& [key, table] : state.tables) {
+    if (!contains_name(schemas, table.name.schema)) schemas.push_back(table.name.schema);
+  }
+  return schemas;
 }
 
 }  // namespace hw::run

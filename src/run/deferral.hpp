@@ -45,7 +45,15 @@ class Deferral {
   std::set<RelationName> chosen_;
 };
 
-/// The snapshot of `target` that the latest deferred write of this lake read.
-std::optional<lake::SnapshotId> last_deferred_snapshot(const lake::LakeState& local, const std::string& target);
+/// `target`'s lake, at `snapshot` or else its latest.
+std::unique_ptr<Deferral> open_deferral(const project::Project& project, lake::Lake& lake, const std::string& target,
+                                        std::optional<lake::SnapshotId> snapshot);
+
+/// For commands that only read: what this lake has is read here, and all else from `target`, at the snapshot that the
+/// last deferred run pinned.
+std::unique_ptr<Deferral> defer_reads(const project::Project& project, lake::Lake& lake, const lake::LakeState& state,
+                                      const std::string& target);
+
+std::vector<std::string> schemas_of(const lake::LakeState& state);
 
 }  // namespace hw::run

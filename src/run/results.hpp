@@ -39,14 +39,25 @@ struct NodeResult {
   [[nodiscard]] std::optional<std::string> error() const;
 };
 
+/// Where a run started from, which its retry needs.
+struct Checkpoint {
+  std::int64_t first_sequence = 0;
+  std::optional<lake::SnapshotId> deferred_snapshot;
+};
+
 struct RunReport {
   std::string run_id;
   Instant started_at;
   double seconds = 0;
   std::vector<NodeResult> nodes;  ///< the selected ones, in order of name
+  Checkpoint checkpoint;
+  bool is_refused = false;   ///< the project has errors, so nothing was tried
+  bool has_stopped = false;  ///< an interrupt or a failure that is no node's ended it early
 
   [[nodiscard]] std::size_t count(Status status) const;
-  [[nodiscard]] bool succeeded() const { return count(Status::Failed) + count(Status::Blocked) == 0; }
+  [[nodiscard]] bool succeeded() const {
+    return !is_refused && !has_stopped && count(Status::Failed) + count(Status::Blocked) == 0;
+  }
 };
 
 }  // namespace hw::run

@@ -6,12 +6,12 @@
 
 #include "base/text.hpp"
 #include "duck/lexer.hpp"
-#include "engines/spark/translate.hpp"
+#include "engines/engine.hpp"
 
 namespace hw::analysis {
 namespace {
 
-using engines::spark::Unsupported;
+using engines::Unsupported;
 
 const Code kUnsupported{
     "HW0800", "a model uses what its engine cannot run",
@@ -49,7 +49,8 @@ const std::string& timezone_of(const project::Project& project, const project::N
 void check_engine_model(const project::Project& project, NodeId id, ScriptAnalyser& scripts, Analysis& analysis) {
   const project::Node& node = project.nodes[id];
   NodeAnalysis& analysed = analysis.nodes[id];
-  if (!analysed.binding && !analysed.depends_on_data) return;
+  const engines::Engine* engine = engines::find_engine(project, node.engine->value);
+  if (engine == nullptr || (!analysed.binding && !analysed.depends_on_data)) return;
   const Script script = analysis.compiler->compile(node, analysis_variables(node));
   const MappedSql& query = script.statements.back();
   try {
@@ -64,7 +65,7 @@ void check_engine_model(const project::Project& project, NodeId id, ScriptAnalys
     setup.pop_back();
     scripts.add_tables(analysed.inputs);
     scripts.scratch().create_pending();
-    engines::spark::translate(scripts.scratch().connection(), timezone_of(project, node), setup, query.sql());
+    engine->translate(scripts.scratch().connection(), timezone_of(project, node), setup, query.sql());
   } catch (Unsupported& problem) {
     if (script.statements.size() > 1) problem.offset.reset();
     analysed.diagnostics.push_back(cannot_run(node, problem, &query));

@@ -2,7 +2,7 @@
 
 #include "analysis/bind/scripts.hpp"
 
-namespace hw::engines::spark {
+namespace hw::engines {
 struct Unsupported;
 }
 
@@ -12,7 +12,7 @@ namespace hw::analysis {
 void check_engine_model(const project::Project& project, NodeId id, ScriptAnalyser& scripts, Analysis& analysis);
 
 /// The error for a construct in `query`, which is the model's last statement where that is known.
-Diagnostic cannot_run(const project::Node& node, const engines::spark::Unsupported& problem, const MappedSql* query);
+Diagnostic cannot_run(const project::Node& node, const engines::Unsupported& problem, const MappedSql* query);
 
 /// The time zone that a model's SQL runs in.
 const std::string& timezone_of(const project::Project& project, const project::Node& node);

@@ -1,10 +1,11 @@
 #include "analysis/bind/sql_errors.hpp"
 #include "analysis/compile/script_rules.hpp"
-#include "cli/session.hpp"
+#include "cli/workspace.hpp"
 #include "duck/references.hpp"
 #include "lake/table.hpp"
 #include "report/rows.hpp"
-#include "run/model_sql.hpp"
+#include "run/deferral.hpp"
+#include "run/write/model_sql.hpp"
 
 namespace hw::cli {
 namespace {
@@ -50,8 +51,8 @@ Exit query(const Invocation& invocation) {
   const project::Project project = has_macros ? open_project(invocation) : open_settings(invocation);
   const analysis::Script script = compile(project, *invocation.value("SQL"));
   const auto lake = lake::Lake::open_or_empty(project);
-  const auto deferral =
-      invocation.has("--defer") ? defer_reads(project, *lake, lake::read_state(*lake), invocation) : nullptr;
+  const auto deferred = invocation.value("--defer");
+  const auto deferral = deferred ? run::defer_reads(project, *lake, lake::read_state(*lake), *deferred) : nullptr;
   duck::Connection connection = lake->connect();
   try {
     run::RunnableSql runnable = run::runnable(script);

@@ -6,10 +6,7 @@ Command retry_command() {
   return {"retry",
           "Run what did not succeed in the last run, with its options",
           {wait_option(), yes_option(), log_format_option(), json_option()},
-          [](const Invocation& invocation) {
-            const auto [repeated, resumption] = last_run(invocation);
-            return check_and_build(repeated, &resumption);
-          }};
+          retry_last_run};
 }
 
 }  // namespace hw::cli

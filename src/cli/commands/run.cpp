@@ -13,7 +13,7 @@ Command run_command() {
            option("--to", "DATE", "The last window of a backfill"), defer_option(), var_option(), wait_option(),
            yes_option(), log_format_option(), json_option()},
           [](const Invocation& invocation) {
-            return invocation.has("--dry-run") ? show_plan(invocation, true) : check_and_build(invocation, nullptr);
+            return invocation.has("--dry-run") ? show_plan(invocation, true) : check_and_build(invocation);
           }};
 }
 

@@ -5,10 +5,12 @@
 #include "analysis/analyser.hpp"
 #include "base/interrupt.hpp"
 #include "base/text_table.hpp"
-#include "cli/session.hpp"
+#include "cli/workspace.hpp"
 #include "report/diagnostics.hpp"
 #include "report/json_values.hpp"
-#include "run/data_tests.hpp"
+#include "run/deferral.hpp"
+#include "run/unit_tests.hpp"
+#include "run/write/data_tests.hpp"
 
 namespace hw::cli {
 namespace {
@@ -60,7 +62,8 @@ class Tester {
     }
     if (!lake_) return;
     state_ = lake::read_state(*lake_);
-    deferral_ = defer_reads(project_, *lake_, state_, invocation_);
+    if (const auto deferred = invocation_.value("--defer"))
+      deferral_ = run::defer_reads(project_, *lake_, state_, *deferred);
   }
 
   void add(project::NodeId node, const char* kind, run::TestOutcome outcome) {

@@ -8,7 +8,7 @@
 #include "cli/workspace.hpp"
 #include "report/diagnostics.hpp"
 #include "report/json_values.hpp"
-#include "run/plan.hpp"
+#include "run/decide/plan.hpp"
 
 namespace hw::cli {
 namespace {

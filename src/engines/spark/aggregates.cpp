@@ -10,17 +10,11 @@
 namespace hw::engines::spark {
 namespace {
 
-struct AggregateRule {
-  std::string_view names;
-  std::string_view arguments;
-  /// `#` marks where DISTINCT goes, and `@` where OVER does. `$8` is ten to the scale, and `$9` the call's constant.
-  std::string_view pattern;
-  std::string_view if_distinct;  ///< where that needs another pattern
-};
-
+// In a pattern, `#` marks where DISTINCT goes, and `@` where OVER does. `$8` is ten to the scale, and `$9` the call's
+// constant.
 // Each ignores a row whose arguments are all NULL, which is how FILTER and an empty grouping set are written.
 // Spark's sum of BIGINTs is a BIGINT, so they are added in halves; its average of DECIMALs is rounded.
-const std::vector<AggregateRule> kAggregates = {
+const std::vector<Rule> kAggregates = {
     {"count_star count", "", "count($0)@"},
     {"count", "*", "count(#$0)@"},
     {"count_if countif", "b", "sum(CAST($0 AS INT))@"},
@@ -51,7 +45,7 @@ const std::vector<AggregateRule> kAggregates = {
     {"string_agg group_concat listagg", "s", "listagg($0, $9)"},
 };
 
-const std::vector<AggregateRule> kWindowFunctions = {
+const std::vector<Rule> kWindowFunctions = {
     {"WINDOW_ROW_NUMBER", "", "row_number()@"},
     {"WINDOW_RANK", "", "rank()@"},
     {"WINDOW_RANK_DENSE", "", "dense_rank()@"},
@@ -64,15 +58,6 @@ const std::vector<AggregateRule> kWindowFunctions = {
     {"WINDOW_LAST_VALUE", "*", "last_value($0)@"},
     {"WINDOW_NTH_VALUE", "* i", "nth_value($0, $1)@"},
 };
-
-const AggregateRule& find_rule(const std::vector<AggregateRule>& rules, const Expression& call) {
-  if (call.form == Form::Unknown) throw Unsupported(call.name);
-  const auto rule = std::ranges::find_if(rules, [&](const AggregateRule& candidate) {
-    return contains_name(split(candidate.names, ' '), call.name) && matches(candidate.arguments, signature(call));
-  });
-  if (rule == rules.end()) throw unsupported_call(call);
-  return *rule;
-}
 
 /// Makes a column of each argument and key first, so that the calls hold only names.
 class Calls {
@@ -99,7 +84,7 @@ class Calls {
   }
 
   Value aggregate(const Expression& call, const std::string& over) {
-    const AggregateRule& rule = find_rule(kAggregates, call);
+    const Rule& rule = find_rule(kAggregates, call);
     std::string pattern(call.is_distinct && !rule.if_distinct.empty() ? rule.if_distinct : rule.pattern);
     if (call.is_distinct && (!over.empty() || pattern.find('#') == std::string::npos) && call.name != "min" &&
         call.name != "max") {
@@ -124,7 +109,7 @@ class Calls {
 
   Value window(const Expression& call) {
     if (!call.name.starts_with("WINDOW_")) return aggregate(call, over(call, true));
-    const AggregateRule& rule = find_rule(kWindowFunctions, call);
+    const Rule& rule = find_rule(kWindowFunctions, call);
     if (call.orders.empty() && !call.is_generated) throw unsupported_call(call, "its window needs an ORDER BY");
     std::vector<std::string> arguments;
     for (const auto& argument : call.arguments) {

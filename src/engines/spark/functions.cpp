@@ -10,13 +10,7 @@
 namespace hw::engines::spark {
 namespace {
 
-struct Rule {
-  std::string_view names;
-  std::string_view arguments;
-  /// `$s` stands for the characters that DuckDB trims. Empty where `translate_special` has the rule.
-  std::string_view pattern;
-};
-
+// In a pattern, `$s` stands for the characters that DuckDB trims. It is empty where `translate_special` has the rule.
 // Spark's `floor` and `ceil` make a BIGINT of a DOUBLE, and it fails on division by zero.
 const std::vector<Rule> kRules = {
     {"+", "ihnf ihnf", "($0 + $1)"},
@@ -161,15 +155,13 @@ std::string translate_function(Scalars& scalars, const Expression& call, const V
   const std::string letters = signature(call);
   if (call.name.starts_with("concat") && call.type.id == TypeId::Varchar && !matches("s ...", letters))
     return translate_function(scalars, with_text_arguments(call), row);
-  const auto rule = std::ranges::find_if(kRules, [&](const Rule& candidate) {
-    return contains_name(split(candidate.names, ' '), call.name) && matches(candidate.arguments, letters);
-  });
-  if (rule == kRules.end() || call.hides_arguments) throw unsupported_call(call);
+  const Rule& rule = find_rule(kRules, call);
+  if (call.hides_arguments) throw unsupported_call(call);
   if (call.name.ends_with("~~*")) return translate_function(scalars, as_like(call), row);
   Values arguments;
   std::vector<std::string> texts;
   for (const auto& argument : call.arguments) texts.push_back(arguments.emplace_back(scalars.value(argument, row)).sql);
-  if (!rule->pattern.empty()) return scalars.fill(replace_all(rule->pattern, "$s", kSpaces), texts);
+  if (!rule.pattern.empty()) return scalars.fill(replace_all(rule.pattern, "$s", kSpaces), texts);
   return translate_special(scalars, call, arguments);
 }
 

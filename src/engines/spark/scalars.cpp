@@ -123,6 +123,15 @@ bool matches(std::string_view pattern, std::string_view signature) {
   });
 }
 
+const Rule& find_rule(const std::vector<Rule>& rules, const Expression& call) {
+  if (call.form == Form::Unknown) throw Unsupported(call.name);
+  const auto rule = std::ranges::find_if(rules, [&](const Rule& candidate) {
+    return contains_name(split(candidate.names, ' '), call.name) && matches(candidate.arguments, signature(call));
+  });
+  if (rule == rules.end()) throw unsupported_call(call);
+  return *rule;
+}
+
 Unsupported unsupported_call(const Expression& call, std::string help) {
   std::vector<std::string> types;
   for (const auto& argument : call.arguments) types.push_back(to_string(argument.type));

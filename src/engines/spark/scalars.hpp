@@ -38,6 +38,17 @@ bool matches(std::string_view pattern, std::string_view signature);
 /// "`name` of INTEGER and VARCHAR".
 Unsupported unsupported_call(const Expression& call, std::string help = "");
 
+/// How to write the functions in `names` where their arguments fit `arguments`, as `matches` has it.
+struct Rule {
+  std::string_view names;
+  std::string_view arguments;
+  std::string_view pattern;
+  std::string_view if_distinct;  ///< of an aggregate, where DISTINCT needs another pattern
+};
+
+/// The first that fits the call. Throws Unsupported where none does.
+const Rule& find_rule(const std::vector<Rule>& rules, const Expression& call);
+
 /// Translates expressions over one row.
 class Scalars {
  public:

@@ -1,0 +1,115 @@
+#include "run/decide/plan.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "analysis/writes/evolution.hpp"
+#include "base/text.hpp"
+#include "run/decide/decide.hpp"
+#include "run/write/model_sql.hpp"
+
+namespace hw::run {
+namespace {
+
+const Code kOldWindows{
+    "HW0424", "older windows were built from an input that has since changed",
+    "When a table without partitions changes, nothing says which windows that affects, so a run "
+    "rebuilds only the recent ones. Backfill with `--from` and `--to` if the change reaches further."};
+
+void warn_of_old_windows(const Context& context, NodeId id, const Decision& decision, const InputVersionMap& inputs,
+                         Diagnostics& warnings) {
+  const project::Node& node = context.node(id);
+  for (const auto& [input, windows] : windows_behind_inputs(context, id, decision.window_states, inputs)) {
+    warnings.push_back(warning(kOldWindows,
+                               fmt::format("{} changed after {} of {} were built", input,
+                                           count_of(std::ssize(windows), "older window"), node.name.str()),
+                               node.write.strategy.span,
+                               fmt::format("if that matters: headwater run {} --from '{}' --to '{}'", node.name.str(),
+                                           windows.front(), windows.back())));
+  }
+}
+
+std::string script_text(const Context& context, NodeId id, const project::Variables& window) {
+  const RunnableSql script = context.traits(id).runs_statements
+                                 ? runnable(context.analysis->compiler->compile(context.node(id).span.file))
+                                 : model_sql(context, id, window);
+  std::string text;
+  for (const auto& statement : script.setup) text += statement.text() + ";\n";
+  return text + script.query.text() + ";";
+}
+
+/// Records the write in the journal alone, so that the nodes downstream are judged by it.
+void imagine_write(Context& context, NodeId id, const Decision& decision) {
+  lake::Versions versions =
+      decision.assessment ? versions_after(context, id, *decision.assessment) : lake::Versions{random_id()};
+  const auto& windows = decision.windows;
+  for (std::size_t i = 0; i < std::max<std::size_t>(windows.size(), 1); ++i) {
+    lake::WriteRecord write = context.journal.draft(context.node(id).name, "update", context.time);
+    write.strategy = project::to_string(context.strategy(id));
+    write.versions = versions;
+    if (!windows.empty()) write.window = windows[i].window;
+    context.journal.add(write);
+  }
+  if (context.traits(id).is_view()) context.view_versions[id] = std::move(versions);
+}
+
+PlannedNode planned_node(const Context& context, NodeId id, const Decision& decision) {
+  const project::Node& node = context.node(id);
+  PlannedNode planned{.name = node.name, .reasons = decision.reasons, .freshness = node.freshness};
+  for (const auto& window : decision.windows) planned.windows.push_back(window.label);
+  if (const auto* stored = analysis::stored_table(context.journal.state(), node); stored != nullptr && stored->last) {
+    planned.written_at = stored->last->written_at;
+  }
+  planned.is_overdue = node.freshness && (!planned.written_at || *planned.written_at + *node.freshness < context.time);
+  if (decision.builds() && decision.assessment && std::holds_alternative<project::SqlModel>(node.body)) {
+    planned.sql = script_text(context, id,
+                              decision.windows.empty() ? analysis::analysis_variables(node)
+                                                       : analysis::window_variables(decision.windows[0].window));
+  }
+  return planned;
+}
+
+/// What each partitioned table reads, before any write is imagined: an input that only may change is no reason for a
+/// backfill.
+std::map<NodeId, InputVersionMap> stored_inputs_of_partitioned(Context& context) {
+  std::map<NodeId, InputVersionMap> inputs;
+  for (NodeId id = 0; id < context.project.nodes.size(); ++id) {
+    if (context.options.selected[id] && context.traits(id).has_windows && context.is_sound(id)) inputs[id];
+  }
+  if (inputs.empty()) return inputs;
+  for (const NodeId id : context.analysis->order) follow_view(context, id);
+  for (auto& [id, versions] : inputs) versions = input_versions(context, id);
+  return inputs;
+}
+
+}  // namespace
+
+std::vector<RelationName> orphaned_tables(const project::Project& project, const lake::LakeState& state) {
+  std::set<RelationName> awaiting_rename;
+  for (const auto& node : project.nodes) {
+    if (const auto* stored = analysis::stored_table(state, node)) awaiting_rename.insert(stored->name);
+  }
+  std::vector<RelationName> orphans;
+  for (const auto& [key, table] : state.tables) {
+    if (table.last && !awaiting_rename.contains(table.name)) orphans.push_back(table.name);
+  }
+  return orphans;
+}
+
+Plan plan_run(Context& context, duck::Connection& connection) {
+  Plan plan{.orphans = orphaned_tables(context.project, context.journal.state())};
+  const auto stored_inputs = stored_inputs_of_partitioned(context);
+  for (const NodeId id : context.analysis->order) {
+    Decision decision;
+    if (context.options.selected[id]) {
+      decision = decide(context, id, observe(context, id, connection));
+      plan.nodes.push_back(planned_node(context, id, decision));
+      if (stored_inputs.contains(id)) warn_of_old_windows(context, id, decision, stored_inputs.at(id), plan.warnings);
+    }
+    decision.builds() ? imagine_write(context, id, decision) : follow_view(context, id);
+  }
+  return plan;
+}
+
+}  // namespace hw::run

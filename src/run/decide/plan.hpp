@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "run/context.hpp"
+
+namespace hw::run {
+
+/// What a run would do with one node.
+struct PlannedNode {
+  RelationName name;
+  std::vector<std::string> reasons;  ///< why it would be built; empty where it is up to date
+  std::vector<std::string> windows;  ///< the labels of those that would be built
+  std::optional<std::string> sql;    ///< of a stale SQL model, with the casts that its write adds
+  std::optional<Instant> written_at;
+  std::optional<Duration> freshness;
+  bool is_overdue = false;  ///< it was last written longer ago than its `@freshness`
+};
+
+struct Plan {
+  std::vector<PlannedNode> nodes;  ///< the selected ones, in the order of a run
+  Diagnostics warnings;
+  /// Stored tables that no node builds any more.
+  std::vector<RelationName> orphans;
+  bool has_errors = false;  ///< that would stop the run
+};
+
+/// Goes through a run without writing. A stale table that keeps its rows is taken to gain some.
+Plan plan_run(Context& context, duck::Connection& connection);
+
+std::vector<RelationName> orphaned_tables(const project::Project& project, const lake::LakeState& state);
+
+}  // namespace hw::run

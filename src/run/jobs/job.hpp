@@ -1,0 +1,52 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/analysis.hpp"
+#include "connect/connector.hpp"
+#include "lake/lake.hpp"
+
+namespace hw::run {
+
+/// Work that runs on a thread of its own beside the writer, and sees only committed data.
+/// One that throws a `connect::TransientFailure` is started again, with the next attempt number.
+struct JobContext {
+  const project::Project& project;
+  const analysis::Analysis& analysis;
+  project::NodeId node;
+  /// Only for naming tables.
+  const lake::Lake& lake;
+  /// The job's own connection. In its SQL, `schema.table` is what a model would read.
+  duck::Connection& duck;
+  connect::Attempt attempt;
+  /// Shows a warning or a note.
+  std::function<void(Diagnostic)> report;
+};
+
+/// Rows for the writer, which applies the node's casts, strategy and tests to them.
+struct Extracted {
+  /// A query that the writer can run more than once. It has the columns of the node's binding, by name.
+  /// Nothing where there is nothing new to write.
+  std::optional<duck::Sql> rows;
+  /// Parquet files that the lake takes over. `rows` then reads them, and has the stored columns already.
+  std::optional<std::vector<std::string>> files;
+  /// Equal versions mean equal rows, so the write is skipped. Nothing where that cannot be known.
+  std::optional<Hash> version;
+  /// Adds the job's own bookkeeping rows, in the transaction that writes the data. It may be called again.
+  std::function<void(lake::Lake&, const lake::WriteRecord&)> record;
+  std::shared_ptr<void> keep_alive;
+};
+
+/// `stored` is the table that the rows will be added to. Null where the write starts from nothing.
+Extracted extract_source(const JobContext& context, const lake::StoredTable* stored);
+
+/// `Extracted::version` of a source, without reading its rows, for `status` and `--dry-run`.
+std::optional<Hash> peek_source_version(duck::Connection& duck, const project::Project& project, project::NodeId source,
+                                        const lake::StoredTable* stored);
+
+}  // namespace hw::run

@@ -1,0 +1,60 @@
+#include "run/run.hpp"
+
+#include "run/execute/runner.hpp"
+#include "run/pull.hpp"
+#include "run/session.hpp"
+
+namespace hw::run {
+namespace {
+
+RunReport refused_run(const Context& context) {
+  RunReport report{.run_id = context.journal.run_id(),
+                   .started_at = context.time,
+                   .checkpoint = context.checkpoint,
+                   .is_refused = true};
+  for (NodeId id = 0; id < context.project.nodes.size(); ++id) {
+    if (!context.options.selected[id]) continue;
+    const analysis::NodeAnalysis& analysed = context.analysed(id);
+    report.nodes.push_back({.name = context.node(id).name,
+                            .status = analysed.has_errors ? Status::Failed : Status::Blocked,
+                            .reasons = {"the project has errors"},
+                            .diagnostics = analysed.diagnostics});
+  }
+  return report;
+}
+
+void show(const Caller& caller, const Diagnostics& diagnostics) {
+  for (const auto& diagnostic : diagnostics) caller.observe(event::Message{diagnostic});
+}
+
+}  // namespace
+
+RunReport run_project(const project::Project& project, const Request& request, const Caller& caller,
+                      const Cancellation& cancellation) {
+  const CancellationScope scope(cancellation);
+  Session session(project, request, caller);
+  Context& context = *session.context;
+  show(caller, session.diagnostics());
+  if (session.has_blocking_errors()) {
+    RunReport report = refused_run(context);
+    caller.observe(event::RunFinished{report});
+    return report;
+  }
+  session.prepare_to_build(caller);
+  RunReport report = build(context, *session.lake, session.analysis_options, session.unit_tests, caller.observe);
+  show(caller, outdated_schemas(project, *context.analysis, context.journal.state()));
+  return report;
+}
+
+Plan plan_project(const project::Project& project, const Request& request, const Cancellation& cancellation) {
+  const CancellationScope scope(cancellation);
+  Session session(project, request);
+  duck::Connection connection =
+      session.lake ? session.lake->connect() : duck::Connection(duck::Database({project.settings.timezone}));
+  Plan plan = plan_run(*session.context, connection);
+  append(plan.warnings, session.diagnostics());
+  plan.has_errors = session.has_blocking_errors();
+  return plan;
+}
+
+}  // namespace hw::run

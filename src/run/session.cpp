@@ -1,0 +1,275 @@
+#include "run/session.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analysis/analyser.hpp"
+#include "analysis/ordering.hpp"
+#include "analysis/writes/evolution.hpp"
+#include "base/text.hpp"
+#include "run/decide/window_plan.hpp"
+#include "run/jobs/jobs.hpp"
+
+namespace hw::run {
+namespace {
+
+const Code kOnlyCopy{
+    "HW0425", "a table that may hold the only copy of its rows is not refreshed",
+    "An scd2 table's history, and what an incremental source has accumulated, cannot be computed again. "
+    "`--full-refresh` discards them only for a table that is named on the command line, and confirmed."};
+
+const Code kOtherErrors{"HW0426", "the project has errors outside the selection",
+                        "A run stops for an error in what it builds, or upstream or downstream of that. Errors in "
+                        "unrelated models do not stop it."};
+
+const Code kNotAtomic{"HW0427", "this run cannot be atomic",
+                      "`--atomic` keeps every write in one open transaction. Python models and other engines run in "
+                      "other processes, which see only what is committed."};
+
+bool is_named(const project::Node& node, const Selectors& selectors) {
+  return std::ranges::any_of(selectors.include, [&](std::string_view selector) {
+    while (selector.starts_with('+')) selector.remove_prefix(1);
+    while (selector.ends_with('+')) selector.remove_suffix(1);
+    return parse_relation_name(selector) == node.name || iequals(selector, node.name.table);
+  });
+}
+
+/// Whether checking against the lake and the connections can find anything that checking without them does not.
+bool looks_outside(const project::Project& project, const analysis::Analysis& analysis, const lake::LakeState& state) {
+  return std::ranges::any_of(analysis.nodes, &analysis::NodeAnalysis::depends_on_data) ||
+         std::ranges::any_of(project.nodes, [&](const project::Node& node) {
+           const lake::StoredTable* stored = analysis::stored_table(state, node);
+           return node.kind() == "source" || !node.sinks.empty() || project::keeps_rows(node.write.strategy.value) ||
+                  (stored != nullptr && stored->last && !stored->last->layout.empty());
+         });
+}
+
+analysis::Edges input_edges(const analysis::Analysis& analysis) {
+  analysis::Edges inputs;
+  for (const auto& node : analysis.nodes) inputs.push_back(node.inputs);
+  return inputs;
+}
+
+void confirm(const Caller& caller, const std::string& action) {
+  if (!caller.confirm) throw Failure(kOnlyCopy, fmt::format("this would {}, and nobody can confirm it", action));
+  caller.confirm(action);
+}
+
+}  // namespace
+
+Session::Session(const project::Project& project, const Request& request) : project(project), request_(request) {
+  select();
+  check_against_lake({lake::Access::Read});
+}
+
+Session::Session(const project::Project& project, const Request& request, const Caller& caller)
+    : project(project), request_(request) {
+  select();
+  analysis_options.outside = analysis::Outside::Live;
+  if (has_blocking_errors()) {
+    check_against_lake({lake::Access::Read});
+    if (has_blocking_errors()) return;
+  }
+  check_against_lake({lake::Access::Write, request.wait, caller.on_wait});
+}
+
+void Session::select() {
+  options = {.force = request_.force, .atomic = request_.atomic, .from = request_.from, .to = request_.to};
+  if (options.from || options.to) {
+    if (request_.full_refresh) throw UsageError("--full-refresh builds every window, so it takes no --from or --to");
+    duck::Connection connection{duck::Database()};
+    check_backfill_range(options, connection);
+  }
+  // First without the lake, which gives the selection, and keeps a project with errors from creating or locking one.
+  analysis_ =
+      std::make_shared<const analysis::Analysis>(analysis::analyse(project, {.outside = analysis::Outside::Offline}));
+  options.deliver_only.resize(project.nodes.size());
+  const auto& resumption = request_.resumption;
+  if (!resumption) {
+    options.selected = select_nodes(project, *analysis_, request_.selectors);
+    return;
+  }
+  options.built_after = resumption->checkpoint.first_sequence;
+  for (NodeId id = 0; id < project.nodes.size(); ++id) {
+    options.selected.push_back(resumption->unfinished.contains(project.nodes[id].name));
+    options.deliver_only[id] = resumption->deliver_only.contains(project.nodes[id].name);
+  }
+}
+
+void Session::choose_full_refresh(const lake::LakeState& state) {
+  options.full_refresh.assign(project.nodes.size(), false);
+  only_copies_.clear();
+  for (NodeId id = 0; id < project.nodes.size() && request_.full_refresh; ++id) {
+    if (!options.selected[id] || options.deliver_only[id]) continue;
+    const project::Node& node = project.nodes[id];
+    const lake::StoredTable* stored = analysis::stored_table(state, node);
+    const bool is_only_copy = stored != nullptr && analysis::holds_only_copy(node, *stored);
+    options.full_refresh[id] = !is_only_copy || is_named(node, request_.selectors);
+    if (is_only_copy && options.full_refresh[id]) only_copies_.push_back(node.name.str());
+    if (options.full_refresh[id]) continue;
+    own_diagnostics_.push_back(warning(
+        kOnlyCopy, fmt::format("{} keeps its rows, because they may be the only copy", node.name.str()),
+        node.write.strategy.span, fmt::format("to discard them: headwater run {} --full-refresh", node.name.str())));
+  }
+}
+
+void Session::choose_deferred(lake::Journal& journal) {
+  const auto is_built_here = [&](NodeId id) {
+    const lake::StoredTable* local = journal.state().find(project.nodes[id].name);
+    // A retry reads what the run before it built.
+    return options.selected[id] ||
+           (options.built_after && local != nullptr && local->last && local->last->sequence > *options.built_after);
+  };
+  std::vector<RelationName> needed;
+  const auto need = [&](const std::vector<NodeId>& reads) {
+    for (const NodeId id : reads) {
+      if (!is_built_here(id)) needed.push_back(project.nodes[id].name);
+    }
+  };
+  for (const auto& test : analysis_->tests) {
+    if (options.selected[test.node]) need(test.reads);
+  }
+  starting_rows_.clear();
+  // Inputs come first, or their copied windows would look newer than those that were built from them.
+  for (const NodeId id : analysis_->order) {
+    if (!options.selected[id]) continue;
+    const project::Node& node = project.nodes[id];
+    need(analysis_->nodes[id].inputs);
+    const lake::StoredTable* theirs = analysis::stored_table(deferral->state(), node);
+    if (theirs == nullptr || theirs->is_view || options.full_refresh[id] || options.deliver_only[id] ||
+        !project::keeps_rows(node.write.strategy.value))
+      continue;
+    if (theirs->name != node.name && journal.state().find(node.name) != nullptr) continue;
+    starting_rows_.push_back(theirs);
+    const auto windows = deferral->state().windows.find(theirs->name.key());
+    journal.assume(*theirs,
+                   windows != deferral->state().windows.end() ? windows->second : std::vector<lake::WindowRecord>());
+  }
+  deferral->choose(needed);
+}
+
+void Session::check_against_lake(const lake::OpenOptions& access) {
+  context.reset();
+  deferral.reset();
+  lake.reset();
+  own_diagnostics_.clear();
+  const bool writes = access.access == lake::Access::Write;
+  lake = request_.defer && !writes ? lake::Lake::open_or_empty(project) : lake::Lake::open(project, access);
+  lake::LakeState state = lake ? lake::read_state(*lake) : lake::LakeState();
+  choose_full_refresh(state);
+  if (request_.defer) {
+    state_before_ = state;
+    deferral = open_deferral(project, *lake, *request_.defer,
+                             request_.resumption ? request_.resumption->checkpoint.deferred_snapshot : std::nullopt);
+  }
+  lake::Journal journal(writes && !deferral ? lake.get() : nullptr, std::move(state), request_.run_id);
+  if (deferral) choose_deferred(journal);
+  context.emplace(Context{project, analysis_, options, std::move(journal), deferral.get()});
+  context->checkpoint = {options.built_after.value_or(context->first_sequence),
+                         deferral ? std::optional(deferral->snapshot()) : std::nullopt};
+
+  if (looks_outside(project, *analysis_, context->journal.state())) {
+    // Downstream models are checked against the tables that they will really read.
+    std::optional<lake::LakeState> merged;
+    for (NodeId id = 0; id < project.nodes.size(); ++id) {
+      const lake::StoredTable* stored = options.selected[id] ? nullptr : context->readable(id);
+      if (stored != nullptr) analysis_options.discovered[id] = stored->columns;
+      if (!context->is_deferred(id)) continue;
+      if (!merged) merged = context->journal.state();
+      merged->tables[stored->name.key()] = *stored;
+    }
+    analysis_options.lake = merged ? &*merged : &context->journal.state();
+    analysis_options.full_refresh = options.full_refresh;
+    analysis_options.selected = options.selected;
+    analysis_options.previous = analysis_.get();
+    context->analysis = analysis_ =
+        std::make_shared<const analysis::Analysis>(analysis::analyse(project, analysis_options));
+    analysis_options.lake = nullptr;
+  }
+  unit_tests = load_unit_tests(project, *analysis_, own_diagnostics_);
+}
+
+std::vector<bool> Session::concerned() const {
+  const analysis::Edges inputs = input_edges(*analysis_);
+  std::vector<bool> nodes = analysis::reachable(inputs, options.selected);
+  const std::vector<bool> downstream = analysis::reachable(analysis::reversed(inputs), options.selected);
+  for (NodeId id = 0; id < nodes.size(); ++id) nodes[id] = nodes[id] || downstream[id];
+  return nodes;
+}
+
+bool Session::has_blocking_errors() const {
+  const auto nodes = concerned();
+  for (NodeId id = 0; id < nodes.size(); ++id) {
+    if (nodes[id] && analysis_->nodes[id].has_errors) return true;
+  }
+  return analysis_->has_project_errors || has_errors(own_diagnostics_);
+}
+
+Diagnostics Session::diagnostics() const {
+  Diagnostics shown = own_diagnostics_;
+  if (has_blocking_errors()) {
+    append(shown, analysis_->diagnostics);
+  } else {
+    append(shown, project.diagnostics);
+    for (NodeId id = 0; id < project.nodes.size(); ++id) {
+      if (options.selected[id]) append(shown, analysis_->nodes[id].diagnostics);
+    }
+    if (has_errors(analysis_->diagnostics)) {
+      shown.push_back(
+          warning(kOtherErrors, "models outside this selection have errors", {}, "`headwater check` shows them"));
+    }
+  }
+  sort_diagnostics(shown);
+  return shown;
+}
+
+void Session::refuse_what_atomic_cannot_do() const {
+  const analysis::Edges inputs = input_edges(*analysis_);
+  const auto changing = analysis::reachable(analysis::reversed(inputs), options.selected);
+  for (NodeId id = 0; id < project.nodes.size(); ++id) {
+    const project::Node& node = project.nodes[id];
+
+    if (!options.selected[id] || !needs_job(node)) continue;
+    if (!node.engine && std::ranges::none_of(inputs[id], [&](NodeId input) { return changing[input]; })) continue;
+    throw Failure(kNotAtomic,
+                  fmt::format("{} runs in another process, which cannot see uncommitted rows", node.name.str()),
+                  node.span, "run without --atomic, or leave it out with --exclude");
+  }
+}
+
+void Session::prepare_to_build(const Caller& caller) {
+  if (options.atomic) refuse_what_atomic_cannot_do();
+  const project::Target& target = project.settings.target;
+  if (!only_copies_.empty()) {
+    confirm(caller, fmt::format("discard the rows of {}, which may be the only copy", quoted_list(only_copies_)));
+  } else if (target.is_protected && (request_.full_refresh || !starting_rows_.empty())) {
+    confirm(caller, fmt::format("discard stored rows on the protected target `{}`", target.name));
+  }
+  for (NodeId id = 0; id < project.nodes.size(); ++id) {
+    if (!options.selected[id] || options.deliver_only[id] || !analysis::drops_stored_column(analysis_->nodes[id]))
+      continue;
+    const project::Node& node = project.nodes[id];
+    const lake::StoredTable* stored = analysis::stored_table(context->journal.state(), node);
+    if (target.is_protected || (stored != nullptr && !deferral && analysis::holds_only_copy(node, *stored)))
+      confirm(caller, fmt::format("drop a column of {} with its stored values", node.name.str()));
+  }
+  if ((options.from || options.to) && !request_.resumption) check_backfill_has_windows(*context, lake->connection());
+  if (!deferral) return;
+
+  // So far the deferred target's tables were only assumed. Now those that are added to are copied.
+  lake::Journal& journal = context->journal =
+      lake::Journal(lake.get(), std::move(*state_before_), context->journal.run_id());
+  std::vector<std::string> schemas = schemas_of(journal.state());
+  for (NodeId id = 0; id < project.nodes.size(); ++id) {
+    const std::string& schema = project.nodes[id].name.schema;
+    if (options.selected[id] && !contains_name(schemas, schema)) schemas.push_back(schema);
+  }
+  for (const auto& schema : schemas) journal.need_schema(schema);
+  for (const auto* table : starting_rows_) deferral->copy_here(*table, journal, context->time);
+  journal.commit(fmt::format("Start from snapshot {} of {}", deferral->snapshot(), deferral->target()));
+  context->first_sequence = journal.state().last_sequence;
+  deferral->redirect(schemas);
+}
+
+}  // namespace hw::run

@@ -1,0 +1,155 @@
+#include "run/write/model_sql.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "analysis/compile/file_reads.hpp"
+#include "analysis/compile/script_rules.hpp"
+#include "base/text.hpp"
+#include "duck/convert.hpp"
+#include "lake/windows.hpp"
+#include "run/deferral.hpp"
+
+namespace hw::run {
+namespace {
+
+using duck::Sql;
+using duck::sql;
+
+/// DuckDB plans each branch of a UNION apart, and holds them all.
+constexpr std::size_t kMostBranches = 64;
+
+analysis::Script compile(const Context& context, NodeId id, const project::Variables& window = {}) {
+  return context.analysis->compiler->compile(context.node(id).span.file, window);
+}
+
+bool same_text(const std::vector<analysis::MappedSql>& a, const std::vector<analysis::MappedSql>& b) {
+  return std::ranges::equal(a, b, {}, &analysis::MappedSql::text, &analysis::MappedSql::text);
+}
+
+enum class WindowUse { None, InQuery, InSetup };
+
+WindowUse window_use(const Context& context, NodeId id) {
+  const auto one = compile(context, id, analysis::window_variables({Instant(Duration(0)), Instant(Duration(1))}));
+  const auto other = compile(context, id, analysis::window_variables({Instant(Duration(2)), Instant(Duration(3))}));
+  if (!same_text(one.macros, other.macros)) return WindowUse::InSetup;
+  if (same_text(one.statements, other.statements)) return WindowUse::None;
+  return one.statements.size() == 1 ? WindowUse::InQuery : WindowUse::InSetup;
+}
+
+/// When the clocks go back, a TIMESTAMP cannot tell the two hours apart. The first window then holds no wall time, and
+/// the second holds both, so its query must read both.
+lake::Window as_the_query_sees(const Context& context, NodeId id, const lake::Window& window,
+                               duck::Connection& connection) {
+  const auto& options = *context.strategy_as<project::strategy::Windowed>(id);
+  if (options.grain != project::strategy::Grain::Hourly ||
+      find_column(context.analysed(id).table_columns, options.column)->type.id == TypeId::TimestampTz) {
+    return window;
+  }
+  return {lake::first_showing(connection, window, options.timezone), window.end};
+}
+
+}  // namespace
+
+bool RunnableSql::mentions(std::string_view word) const {
+  const auto has_it = [&](const Sql& statement) { return lower(statement.text()).find(word) != std::string::npos; };
+  return has_it(query) || std::ranges::any_of(setup, has_it);
+}
+
+RunnableSql runnable(const analysis::Script& script) {
+  RunnableSql result{.cleanup = analysis::drop_temporaries(script), .span = script.statements.back().span_at(0)};
+  for (const auto& macro : script.macros) result.setup.push_back(macro.sql());
+  for (const auto& statement : script.statements) result.setup.push_back(statement.sql());
+  result.query = result.setup.back();
+  result.setup.pop_back();
+  return result;
+}
+
+void set_up(duck::Connection& connection, const RunnableSql& script) {
+  analysis::load_reader_extensions(connection, script.query.text());
+  for (const auto& statement : script.setup) {
+    analysis::load_reader_extensions(connection, statement.text());
+    connection.execute(statement);
+  }
+}
+
+void clean_up(duck::Connection& connection, const RunnableSql& script) {
+  for (const auto& statement : script.cleanup) connection.execute(statement);
+}
+
+RunnableSql model_sql(const Context& context, NodeId id, const project::Variables& window) {
+  RunnableSql result = runnable(compile(context, id, window));
+  result.query = duck::convert_query(result.query, context.analysed(id).assignments);
+  return result;
+}
+
+Sql view_sql(const Context& context, NodeId id, duck::Connection& connection) {
+  const analysis::Script script = compile(context, id);
+  const Sql& written = script.statements.back().sql();
+  std::vector<Sql> macros;
+  for (const auto& macro : script.macros) macros.push_back(macro.sql());
+  Sql query = duck::expand_macros(connection, written, macros,
+                                  context.deferral != nullptr ? context.deferral->redirect_in_view() : nullptr);
+  analysis::load_reader_extensions(connection, query.text());
+  const auto names = column_names(context.analysed(id).binding->columns);
+  // A column with no alias is named after its expression, which now reads otherwise.
+  if (query.text() != written.text() && column_names(connection.describe(query)) != names) {
+    query = sql("SELECT * FROM ({}) AS expanded({})", query, duck::identifiers(names));
+  }
+  return duck::convert_query(query, context.analysed(id).assignments);
+}
+
+RunnableSql manual_sql(const Context& context, NodeId id, const lake::Lake& lake) {
+  const RelationName& name = context.node(id).name;
+  analysis::Script script = compile(context, id);
+  std::vector<std::string> temporaries;
+  for (auto& statement : script.statements) {
+    const auto outline = duck::outline_statement(statement.text());
+    if (outline.temporary) temporaries.push_back(outline.target.back());
+    if (!analysis::names_table(outline, name) || outline.verb == duck::Verb::Comment) continue;
+    if (outline.target.size() == 1 && outline.verb != duck::Verb::Create &&
+        contains_name(temporaries, outline.target[0]))
+      continue;
+    statement =
+        statement.edited({{outline.target_offset, outline.target_end - outline.target_offset, lake.table(name)}});
+  }
+  RunnableSql result = runnable(script);
+  result.setup.push_back(std::exchange(result.query, {}));
+  return result;
+}
+
+std::size_t windows_per_statement(const Context& context, NodeId id) {
+  const WindowUse use = window_use(context, id);
+  if (use == WindowUse::None) return SIZE_MAX;
+  return use == WindowUse::InQuery ? kMostBranches : 1;
+}
+
+RunnableSql bare_sql(const Context& context, NodeId id, const std::optional<lake::Window>& window,
+                     duck::Connection& connection) {
+  if (!window) return runnable(compile(context, id));
+  return runnable(
+      compile(context, id, analysis::window_variables(as_the_query_sees(context, id, *window, connection))));
+}
+
+Sql within(const Context& context, NodeId id, const Sql& rows, const lake::Window& window,
+           duck::Connection& connection) {
+  const auto& options = *context.strategy_as<project::strategy::Windowed>(id);
+  const Column& column = *find_column(context.analysed(id).table_columns, options.column);
+  return sql("SELECT * FROM ({}\n) WHERE {}", rows, lake::in_window(connection, column, window, options.timezone));
+}
+
+RunnableSql windowed_sql(const Context& context, NodeId id, const std::vector<lake::Window>& windows,
+                         duck::Connection& connection) {
+  const lake::Window whole{windows.front().start, windows.back().end};
+  const bool is_one_query = windows.size() == 1 || window_use(context, id) == WindowUse::None;
+  RunnableSql result;
+  std::vector<Sql> branches;
+  for (const auto& window : is_one_query ? std::vector{whole} : windows) {
+    result = model_sql(context, id, analysis::window_variables(as_the_query_sees(context, id, window, connection)));
+    branches.push_back(within(context, id, result.query, window, connection));
+  }
+  result.query = duck::join(branches, "\nUNION ALL ");
+  return result;
+}
+
+}  // namespace hw::run
