@@ -7,6 +7,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "connect/csv/load.hpp"
+#include "connect/files/settling.hpp"
 #include "connect/registry.hpp"
 
 namespace hw::connect {
@@ -69,6 +70,7 @@ Examined examine(const project::Project& project, const project::Node& seed, csv
 
 Scan scan_seed(duck::Connection& /*duck*/, const project::Project& project, const project::Node& seed) {
   const auto scratch = std::make_shared<csv::Scratch>();
+  auto confirm = files::watch_for_changes({{body_of(seed).path, project.root / body_of(seed).path}});
   Diagnostics reported_by_check;
   const Examined examined = examine(project, seed, *scratch, reported_by_check);
   auto ready = csv::as_it_is(examined.table, examined.load());
@@ -76,7 +78,8 @@ Scan scan_seed(duck::Connection& /*duck*/, const project::Project& project, cons
   return {.columns = csv::columns_of(examined.readings),
           .rows = duck::sql("SELECT {} FROM read_csv({}, {})", ready->values,
                             duck::Literal{csv::literal_pattern(ready->path)}, ready->arguments),
-          .keep_alive = scratch};
+          .keep_alive = scratch,
+          .confirm = std::move(confirm)};
 }
 
 Columns describe_seed(const project::Project& project, const project::Node& seed, Diagnostics& diagnostics) {

@@ -2,54 +2,13 @@
 
 import datetime
 import gzip
-import io
 import os
 import socket
 import zipfile
 
-import openpyxl
 import pytest
-from harness import stock_duckdb
+from file_sources import failure, parquet, source, table, types, workbook
 from openpyxl.utils.datetime import MAC_EPOCH
-
-
-def source(project, options, connection="{connector: files, root: data}", name="raw.t"):
-    config = f"name: test\nconnections:\n  here: {connection}\nsources:\n  {name}: {{connection: here, {options}}}\n"
-    return project.write({"headwater.yml": config})
-
-
-def table(project, name="raw.t"):
-    """The rows as text, in order."""
-    return project.rows(f"select columns(*)::varchar from {name} order by all")
-
-
-def types(project):
-    return ", ".join(f"{name} {kind}" for name, kind, *_ in project.rows("describe raw.t"))
-
-
-def parquet(project, name, query):
-    (project.root / name).parent.mkdir(parents=True, exist_ok=True)
-    stock_duckdb().execute(f"copy ({query}) to '{project.root / name}'")
-
-
-def workbook(rows, formats=(), epoch=None, first_sheet=None):
-    book = openpyxl.Workbook()
-    if epoch:
-        book.epoch = epoch
-    sheet = book.active
-    sheet.title = "Data"
-    for row in rows:
-        sheet.append(row)
-    for cell, code in dict(formats).items():
-        sheet[cell].number_format = code
-    if first_sheet:
-        book.create_sheet(first_sheet, 0).append(["Read me"])
-    book.save(content := io.BytesIO())
-    return content.getvalue()
-
-
-def failure(project, *arguments):
-    return project.cli("run", *arguments, status=1).stderr
 
 
 def test_a_seed_from_a_spreadsheet_loads_and_an_ambiguous_one_names_its_setting(project):
@@ -74,7 +33,7 @@ def test_the_files_of_a_glob_match_by_name_whatever_their_dialect(project, colum
     source(project, "path: 'in/*.csv*'" + columns).write(
         {
             "data/in/a [1].csv": "id,price\n1,0.50\n",
-            "data/in/b.csv": "note;PRICE;id\r\ncafé;2.25;2\r\n".encode("cp1252"),
+            "data/in/b.csv": "note;PRICE;id\r\ncafé;2.25;2\r\n".encode("utf-16"),
             "data/in/c.csv.gz": gzip.compress(b"price,id,note\n3,3,x\n"),
             "data/in/.hidden.csv": "id\n9\n",
         }

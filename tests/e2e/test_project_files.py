@@ -45,7 +45,7 @@ def test_every_mistake_is_reported_at_once_with_a_place_and_help(project):
 @pytest.mark.parametrize(("encoding", "newline"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("cp1252", "\r")])
 def test_files_saved_on_other_systems_mean_the_same(project, encoding, newline):
     files = {
-        "headwater.yml": "name: x\nvars:\n  city: Köln\n",
+        "headwater.yml": "name: x\nvars:\n  city: Köln\n" + ("encoding: cp1252\n" if encoding == "cp1252" else ""),
         "models/m.sql": "-- @name a.größe\n-- @schema n BIGINT, \\\n--   city VARCHAR\nselect 1 as n, $city as city\n",
     }
     project.write({name: text.replace("\n", newline).encode(encoding) for name, text in files.items()})

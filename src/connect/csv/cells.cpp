@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/moment.hpp"
+#include "base/take.hpp"
 #include "base/text.hpp"
 #include "connect/csv/values.hpp"
 
@@ -80,55 +81,37 @@ std::optional<std::string> standard_boolean(std::string_view value) {
   return std::nullopt;
 }
 
-std::size_t leading_digits(std::string_view text) {
-  std::size_t count = 0;
-  while (count < text.size() && is_digit(text[count])) ++count;
-  return count;
-}
-
 bool is_standard_integer(std::string_view value, const Limits& limits) {
-  const std::size_t sign = value.front() == '-' ? 1 : 0;
-  const std::string_view limit = sign == 1 ? limits.lowest : limits.highest;
-  if (value.size() == sign || leading_digits(value.substr(sign)) != value.size() - sign) return false;
+  std::string_view rest = value;
+  const std::string_view limit = take_prefix(rest, "-") ? limits.lowest : limits.highest;
+  if (take_digits(rest).empty() || !rest.empty()) return false;
   return value.size() < limit.size() || (value.size() == limit.size() && value <= limit);
 }
 
 bool is_standard_fraction(std::string_view value, const Reading& reading, char delimiter) {
   const Type& type = reading.column.type;
   const bool exact = type.id == TypeId::Decimal;
-  if (value.front() == '-') value.remove_prefix(1);
-  const std::size_t whole = leading_digits(value);
-  const std::size_t room = exact ? type.width - type.scale : 38;
-  if (whole == 0 || (whole > room && !(whole == 1 && value.front() == '0'))) return false;
-  if (whole == value.size()) return true;
-  if (reading.decimal_mark == ',') return false;
-  const std::size_t places = value[whole] == '.' ? leading_digits(value.substr(whole + 1)) : 0;
-  if (places == 3 && !reading.decimal_mark && delimiter != ',') return false;
-  if (places > 0 && whole + 1 + places == value.size()) return !exact || places <= static_cast<std::size_t>(type.scale);
+  take_prefix(value, "-");
+  std::string_view rest = value;
+  const std::string_view whole = take_digits(rest);
+  if (whole.empty() || (std::ssize(whole) > (exact ? type.width - type.scale : 38) && whole != "0")) return false;
+  if (rest.empty()) return true;
+  const auto places = take_prefix(rest, ".") ? std::ssize(take_digits(rest)) : 0;
+  if (reading.decimal_mark == ',' || (places == 3 && !reading.decimal_mark && delimiter != ',')) return false;
+  if (places > 0 && rest.empty()) return !exact || places <= type.scale;
   if (exact || value.find_first_not_of("0123456789.eE+-") != std::string_view::npos) return false;
   const auto number = parse_number(value, '.', std::nullopt);
   return number && number->has_exponent && fits(*number, type);
 }
 
-/// 09:05:30 or 09:05:30.25, perhaps with an offset straight after it.
-bool is_standard_time(std::string_view text) {
-  constexpr std::size_t kSeconds = 8;
-  if (text.size() < kSeconds || text[2] != ':' || text[5] != ':') return false;
-  text.remove_prefix(kSeconds);
-  if (text.size() > 1 && text.front() == '.' && is_digit(text[1]))
-    text.remove_prefix(1 + leading_digits(text.substr(1)));
-  return text.empty() || text == "Z" || ((text.front() == '+' || text.front() == '-') && text.back() <= '9');
-}
-
 bool is_standard_moment(std::string_view value, const Reading& reading) {
-  constexpr std::size_t kDate = 10;
   const auto moment = parse_iso_moment(value);
   const TypeId id = reading.column.type.id;
   if (!moment || !fits(*moment, id)) return false;
   // A format such as %Y-%d-%m claims values that look like ISO 8601.
   if (std::ranges::any_of(reading.date_formats, [](const std::string& f) { return f.starts_with("%Y-%d"); }))
     return false;
-  return value.size() == kDate || (id != TypeId::Date && is_standard_time(value.substr(kDate + 1)));
+  return !moment->time || (id != TypeId::Date && moment->time->is_plain);
 }
 
 }  // namespace
@@ -171,7 +154,7 @@ bool is_standard(std::string_view value, const Reading& reading, char delimiter)
              iequals(value, "true") || iequals(value, "false");
     case TypeId::Time: {
       const auto time = parse_time(value);
-      return time && !time->offset && time->fraction.size() <= 6 && is_standard_time(value);
+      return time && !time->offset && time->fraction.size() <= 6 && time->is_plain;
     }
     default: {
       const Limits limits = limits_of(id);

@@ -4,11 +4,10 @@
 
 #include <algorithm>
 #include <atomic>
-#include <future>
-#include <thread>
 #include <utility>
 
 #include "base/interrupt.hpp"
+#include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "connect/csv/cells.hpp"
 #include "duck/convert.hpp"
@@ -48,7 +47,7 @@ std::vector<Slot> slots_of(const Table& table, const Readings& readings) {
 
 std::string field_name(std::size_t position) { return fmt::format("field{}", position); }
 
-Sql column_types(const std::vector<Slot>& slots, std::size_t width) {
+Sql column_types(const std::vector<Slot>& slots, std::size_t width, std::optional<char> quote) {
   std::vector<std::string> types(width, "VARCHAR");
   for (const Slot& slot : slots) {
     const Type& type = slot.reading->column.type;
@@ -58,9 +57,9 @@ Sql column_types(const std::vector<Slot>& slots, std::size_t width) {
   std::vector<Sql> entries;
   for (std::size_t i = 0; i < width; ++i) entries.push_back(sql("{}: {}", Literal{field_name(i)}, Literal{types[i]}));
   return sql(
-      "auto_detect = false, hive_partitioning = false, compression = 'none', quote = '\"', escape = '\"', "
-      "columns = { {} }",
-      duck::join(entries));
+      "auto_detect = false, hive_partitioning = false, compression = 'none', quote = {0}, escape = {0}, columns = { "
+      "{1} }",
+      Literal{quote ? std::string_view(&*quote, 1) : ""}, duck::join(entries));
 }
 
 Sql select_list(const std::vector<Slot>& slots, const Readings& readings) {
@@ -85,39 +84,40 @@ bool is_too_long(std::string_view text, const Type& type) {
 
 bool is_exact(const Cell& cell, const Slot& slot, const Table& table, const Settings& settings) {
   const Column& column = slot.reading->column;
-  if (cell.raw.empty())
+  if (cell.text.empty())
     return cell.quoted && table.keeps_empty_text ? column.type.id == TypeId::Varchar : column.nullable;
-  if (!settings.null_values.empty() && is_null(unpadded(cell.raw), settings)) {
-    return column.nullable && is_null(cell.raw, settings) && !(cell.quoted && table.keeps_empty_text);
+  if (!settings.null_values.empty() && is_null(unpadded(cell.text), settings)) {
+    return column.nullable && is_null(cell.text, settings) && !(cell.quoted && table.keeps_empty_text);
   }
-  if (!slot.is_text) return is_standard(cell.raw, *slot.reading, table.delimiter);
-  return !is_too_long(cell.raw, column.type) && !(settings.trim == true && unpadded(cell.raw) != cell.raw);
+  if (!slot.is_text) return is_standard(cell.text, *slot.reading, table.dialect.delimiter);
+  return !is_too_long(cell.text, column.type) && !(settings.trim == true && unpadded(cell.text) != cell.text);
 }
 
 /// Whether DuckDB reads every row of `range` exactly, given that the range starts where a row does.
 bool is_exact(const Table& table, const Range& range, std::string_view ending, const Load& load,
               const std::atomic<bool>& given_up) {
   const auto slots = slots_of(table, load.readings);
-  RecordReader reader(table.file, table.delimiter, range);
+  RecordReader reader(table.file, table.dialect, range);
   bool is_totals = false;
   for (Record record; !given_up && reader.next(record);) {
     if (record.quoting != Quoting::Regular || (record.ending != ending && !record.ending.empty())) return false;
     if (record.text.empty() && table.names.size() > 1) continue;
     if (record.cells.size() != table.names.size() || record.text.size() > kUsualLongestRow) return false;
     if (record.cells.front().is_blank() && record.is_blank()) return false;
+    if (!load.settings.quote_is_given && swallows_rows(table, record) != nullptr) return false;
     for (const Slot& slot : slots) {
       if (!is_exact(record.cells[slot.position], slot, table, load.settings)) return false;
     }
     const Range rest = reader.rest();
     if (rest.end - rest.begin < kUsualLongestRow / 256) is_totals = looks_like_totals(record);
   }
-  return reader.is_utf8() && !(is_totals && !load.settings.footer_rows);
+  return !is_totals || load.settings.footer_rows;
 }
 
 /// Cuts the rows after line feeds. A cut inside quotes leaves the part before it with a quote that is never closed.
 std::vector<Range> shares_of(const Table& table) {
   const std::uint64_t size = fs::file_size(table.file.path);
-  const std::uint64_t count = std::min<std::uint64_t>(std::thread::hardware_concurrency(), size / kSmallestShare);
+  const std::uint64_t count = std::min<std::uint64_t>(core_count(), size / kSmallestShare);
   std::vector<Range> shares{table.rows};
   for (std::uint64_t i = 1; i < count; ++i) {
     auto stream = open_to_read(table.file);
@@ -131,10 +131,10 @@ std::vector<Range> shares_of(const Table& table) {
 
 /// The file's line break, where its first line is the header or the first row, and DuckDB can be told of it.
 std::optional<std::string> first_ending(const Table& table, bool has_header) {
-  RecordReader reader(table.file, table.delimiter, {});
+  RecordReader reader(table.file, table.dialect, {});
   Record record;
   if (table.rows.line != (has_header ? 2 : 1) || !reader.next(record) || record.quoting != Quoting::Regular ||
-      !reader.is_utf8() || (record.ending != "\n" && record.ending != "\r\n") ||
+      (record.ending != "\n" && record.ending != "\r\n") ||
       (table.header.line == 1 && record.text.size() > kUsualLongestRow)) {
     return std::nullopt;
   }
@@ -164,26 +164,22 @@ class Standardizer {
   /// Both return false for NULL.
   bool add_text(const Record& record, const Cell& cell, const Slot& slot) {
     const Type& type = slot.reading->column.type;
-    std::string_view text = cell.raw;
+    std::string_view text = cell.text;
     if (table_.padded && !cell.quoted && text.starts_with(' ')) text.remove_prefix(1);
     if (settings_.trim == true) text = unpadded(text);
     if (text.empty() && !(cell.quoted && table_.keeps_empty_text && type.id == TypeId::Varchar)) return false;
     if (!unpadded(text).empty() && is_null(unpadded(text), settings_)) return false;
-    if (type.width > 0 && is_too_long(Cell{text, cell.quoted}.text(), type)) {
+    if (type.width > 0 && is_too_long(text, type)) {
       refuse(record, slot, "is too long for " + to_string(type), "correct it, or declare a greater length");
     }
-    if (cell.quoted) {
-      row_.append(1, '"').append(text).append(1, '"');
-    } else {
-      row_ += quote(text, '"');
-    }
+    row_ += quote(text, '"');
     return true;
   }
 
   bool add_value(const Record& record, const Cell& cell, const Slot& slot) {
-    const std::string_view value = unpadded(cell.raw);
+    const std::string_view value = unpadded(cell.text);
     if (is_null(value, settings_)) return false;
-    if (is_standard(value, *slot.reading, table_.delimiter)) {
+    if (is_standard(value, *slot.reading, table_.dialect.delimiter)) {
       row_ += value;
     } else if (const auto form = standard_form(value, *slot.reading, settings_)) {
       row_ += *form;
@@ -199,7 +195,7 @@ class Standardizer {
     const Place place = table_.place(record, cell);
     throw Failure(kValue,
                   fmt::format("{} in column `{}`, on line {}, {}",
-                              cell.is_blank() ? "the field" : fmt::format("`{}`", excerpt(cell.text())),
+                              cell.is_blank() ? "the field" : fmt::format("`{}`", excerpt(cell.text)),
                               slot.reading->column.name, place.line, problem),
                   place.span(), std::move(help));
   }
@@ -216,25 +212,21 @@ std::optional<Ready> as_it_is(const Table& table, const Load& load) {
   const Settings& settings = load.settings;
   const bool has_header = settings.header.value_or(true);
   const auto holds_syntax = [&](const std::string& null) {
-    return null.find('"') != std::string::npos || null.find(table.delimiter) != std::string::npos;
+    return null.find(table.dialect.quote.value_or('"')) != std::string::npos ||
+           null.find(table.dialect.delimiter) != std::string::npos;
   };
-  if (table.padded || table.delimiter == ' ' || settings.footer_rows > 0 || (!has_header && table.rows.begin > 0) ||
-      std::ranges::any_of(settings.null_values, holds_syntax)) {
+  if (table.padded || table.dialect.escape || table.dialect.delimiter == ' ' || settings.footer_rows > 0 ||
+      (!has_header && table.rows.begin > 0) || std::ranges::any_of(settings.null_values, holds_syntax)) {
     return std::nullopt;
   }
   const auto ending = first_ending(table, has_header);
   if (!ending) return std::nullopt;
 
   std::atomic<bool> given_up = false;
-  const auto check = [&, cancellation = Cancellation::current()](const Range& share) {
-    const CancellationScope scope(cancellation);
-    if (!is_exact(table, share, *ending, load, given_up)) given_up = true;
-  };
   const auto shares = shares_of(table);
-  std::vector<std::future<void>> others;
-  for (std::size_t i = 1; i < shares.size(); ++i) others.push_back(std::async(std::launch::async, check, shares[i]));
-  check(shares.front());
-  for (auto& other : others) other.get();
+  parallel_for(shares.size(), [&](std::size_t i, std::size_t /*worker*/) {
+    if (!is_exact(table, shares[i], *ending, load, given_up)) given_up = true;
+  });
   if (given_up) return std::nullopt;
 
   const auto slots = slots_of(table, load.readings);
@@ -242,8 +234,9 @@ std::optional<Ready> as_it_is(const Table& table, const Load& load) {
   nulls.emplace_back();
   return Ready{table.file.path,
                sql("{}, header = {}, delim = {}, new_line = {}, nullstr = [{}], allow_quoted_nulls = {}",
-                   column_types(slots, table.names.size()), has_header, Literal{{&table.delimiter, 1}},
-                   Literal{*ending == "\n" ? "\\n" : "\\r\\n"}, duck::literals(nulls), !table.keeps_empty_text),
+                   column_types(slots, table.names.size(), table.dialect.quote), has_header,
+                   Literal{{&table.dialect.delimiter, 1}}, Literal{*ending == "\n" ? "\\n" : "\\r\\n"},
+                   duck::literals(nulls), !table.keeps_empty_text),
                select_list(slots, load.readings)};
 }
 
@@ -261,7 +254,7 @@ Ready standard_copy(const Table& table, const Load& load, Scratch& scratch) {
   const Sql room = longest > kUsualLongestRow ? sql(", max_line_size = {0}, buffer_size = {0}", longest * 2) : Sql();
   return {writer.finish(),
           sql("{}, header = false, delim = ',', new_line = '\\n', allow_quoted_nulls = false{}",
-              column_types(slots, slots.size() + 1), room),
+              column_types(slots, slots.size() + 1, '"'), room),
           select_list(slots, load.readings)};
 }
 

@@ -50,7 +50,7 @@ class Observer {
   }
 
   void observe(const Record& record) {
-    const std::string_view raw = record.cells[position_].raw;
+    const std::string_view raw = record.cells[position_].text;
     const std::string_view value = unpadded(raw);
     if (is_null(value, settings_)) return;
     ++profile_.values;
@@ -68,7 +68,7 @@ class Observer {
  private:
   void keep(std::optional<Sample>& sample, const Record& record) const {
     const Cell& cell = record.cells[position_];
-    if (!sample) sample = Sample{excerpt(unpadded(cell.raw)), table_.place(record, cell)};
+    if (!sample) sample = Sample{excerpt(unpadded(cell.text)), table_.place(record, cell)};
   }
 
   bool observe_number(std::string_view value, const Record& record) {
@@ -178,16 +178,19 @@ Profile profile_of(const Table& table, const Settings& settings, const Declared&
     if (table.names[i].empty() || (declared.only && find_column(declared.columns, table.names[i]) == nullptr)) continue;
     observers.emplace_back(table, settings, i);
   }
+  Profile profile{.delimiters = std::string(1, table.dialect.delimiter)};
   for_each_row(table, settings, declared, [&](const Record& record) {
     for (auto& observer : observers) observer.observe(record);
+    const Cell* cell = profile.swallowed || settings.quote_is_given ? nullptr : swallows_rows(table, record);
+    if (cell != nullptr) profile.swallowed = table.place(record, *cell);
   });
-  Profile profile{.delimiters = std::string(1, table.delimiter)};
   for (auto& observer : observers) profile.columns.push_back(observer.take());
   return profile;
 }
 
 void merge(Profile& profile, const Profile& more) {
   profile.delimiters += more.delimiters;
+  if (!profile.swallowed) profile.swallowed = more.swallowed;
   for (const auto& column : more.columns) {
     const auto known =
         std::ranges::find_if(profile.columns, [&](const ColumnProfile& c) { return iequals(c.name, column.name); });

@@ -72,11 +72,12 @@ struct ColumnProfile {
 
 struct Profile {
   std::vector<ColumnProfile> columns;
-  std::string delimiters;  ///< one for each file
+  std::string delimiters;          ///< one for each file
+  std::optional<Place> swallowed;  ///< the first cell that `swallows_rows`
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(columns, delimiters);
+    archive(columns, delimiters, swallowed);
   }
 };
 

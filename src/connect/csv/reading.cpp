@@ -250,13 +250,9 @@ class Chooser {
     const NumberTally& numbers = column.numbers[best_marks(column).front()];
     const std::int64_t typed = std::max(numbers.has_code ? 0 : numbers.count, column.dates);
     if (column.word && typed * 3 >= column.values * 2) {
-      warnings_.push_back(warning(
-          kText,
-          fmt::format("`{}` is VARCHAR, because `{}` on line {} is not a {} like most of its values", column.name,
-                      column.word->value, column.word->place.line, typed == column.dates ? "date" : "number"),
-          column.word->place.span(),
-          fmt::format("correct it, add `null_values: [\"{}\"]` if it means NULL, or declare the column as VARCHAR",
-                      column.word->value)));
+      const auto why = fmt::format("on line {} is not a {} like most of its values", column.word->place.line,
+                                   typed == column.dates ? "date" : "number");
+      warnings_.push_back(kept_as_text(column.name, *column.word, why));
     } else if (column.word && is_number_with_unit(column.word->value)) {
       warnings_.push_back(
           warning(kText, fmt::format("`{}` is VARCHAR, because `{}` has a unit", column.name, column.word->value),
@@ -290,9 +286,17 @@ Columns columns_of(const Readings& readings) {
   return columns;
 }
 
+Diagnostic kept_as_text(const std::string& column, const Sample& word, const std::string& why) {
+  return warning(
+      kText, fmt::format("`{}` is VARCHAR, because `{}` {}", column, word.value, why), word.place.span(),
+      fmt::format("correct it, add `null_values: [\"{}\"]` if it means NULL, or declare the column as VARCHAR",
+                  word.value));
+}
+
 Readings choose_readings(const Profile& profile, const Settings& settings, const Columns& declared,
                          const Columns& stored, Diagnostics& warnings) {
   Chooser chooser(profile, settings, declared, warnings);
+  if (profile.swallowed) warnings.push_back(swallowed_rows(*profile.swallowed, Severity::Warning));
   Readings readings;
   for (const auto& column : profile.columns) {
     const Column* given = find_column(declared, column.name);

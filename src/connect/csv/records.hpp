@@ -1,8 +1,11 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <forward_list>
 #include <fstream>
 #include <limits>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,12 +21,19 @@ inline std::string_view unpadded(std::string_view text) {
   return text;
 }
 
+/// How fields are set apart.
+struct Dialect {
+  char delimiter = ',';
+  std::optional<char> quote = '"';  ///< doubled where it stands for itself
+  std::optional<char> escape;       ///< makes a plain character of itself, a quote, the delimiter or a line break
+};
+
 struct Cell {
-  std::string_view raw;  ///< without the quotes around it, but with those inside still doubled
+  std::string_view text;
+  std::string_view raw;  ///< in the row: without the quotes around it, but with any escapes
   bool quoted = false;
 
-  [[nodiscard]] std::string text() const;
-  [[nodiscard]] bool is_blank() const { return unpadded(raw).empty(); }
+  [[nodiscard]] bool is_blank() const { return unpadded(text).empty(); }
 };
 
 /// In rising order of harm.
@@ -35,7 +45,9 @@ struct Record {
   std::string_view text;
   std::string_view ending;  ///< the line break after it, if any
   std::int64_t line = 0;
+  std::int64_t breaks = 0;  ///< line feeds inside its cells
   Quoting quoting = Quoting::Regular;
+  std::forward_list<std::string> unescaped;  ///< the text of the cells that have escapes
 
   [[nodiscard]] bool is_blank() const;
 };
@@ -48,30 +60,32 @@ struct Range {
 };
 
 /// Splits a file into records, as RFC 4180 does but with any line break, holding one block at a time.
+///
+/// DuckDB loads the rows. This looks at them first, because DuckDB's reader cannot say what the rules here need: the
+/// line that a row is on, whether a field was quoted, or whether it was missing rather than empty. It also refuses
+/// mixed line breaks, unless it is told to let malformed quotes pass as well.
 class RecordReader {
  public:
-  RecordReader(const TextFile& file, char delimiter, const Range& range);
+  RecordReader(const TextFile& file, const Dialect& dialect, const Range& range);
 
   /// False after the last. Throws a Failure for a record over 64 MB.
   bool next(Record& record);
   /// What has not been read yet.
   [[nodiscard]] Range rest() const { return {range_.begin - (size_ - at_), range_.end, range_.line}; }
-  /// Whether everything so far, and perhaps a little more, was UTF-8.
-  [[nodiscard]] bool is_utf8() const { return is_utf8_; }
 
  private:
   bool parse(Record& record);
-  const char* quoted_cell(const char* quote, const char* end, Record& record, std::int64_t& lines) const;
+  const char* add_cell(const char* at, const char* end, Record& record) const;
   void refill();
 
   const TextFile& file_;
   std::ifstream stream_;
-  char delimiter_;
-  Range range_;  ///< `begin` is the next byte to fetch
+  Dialect dialect_;
+  std::array<std::uint8_t, 256> stops_{};  ///< by character, whether it matters outside quotes and inside
+  Range range_;                            ///< `begin` is the next byte to fetch
   std::string buffer_;
   std::size_t at_ = 0;
   std::size_t size_ = 0;
-  bool is_utf8_ = true;
 };
 
 }  // namespace hw::connect::csv

@@ -38,12 +38,32 @@ std::optional<std::int64_t> row_count(const Options& options, const char* name) 
   return count;
 }
 
-char delimiter_named(const std::string& text) {
+char character(std::string_view name, const std::string& text, std::string_view examples) {
   if (text == "\\t" || iequals(text, "tab")) return '\t';
-  if (text.size() != 1 || text.find_first_of("\"\r\n") == 0 || text[0] == '\0') {
-    refuse("delimiter", text, R"(give one ASCII character in quotes, such as ";" or "\t")");
+  if (text.size() != 1 || text.find_first_of("\r\n") == 0 || text[0] == '\0') {
+    refuse(name, text, fmt::format("give one ASCII character in quotes, such as {}", examples));
   }
   return text[0];
+}
+
+void read_dialect(const Options& options, Settings& settings) {
+  if (const auto text = given<std::string>(options, "quote")) {
+    settings.quote_is_given = true;
+    settings.quote.reset();
+    if (!text->empty() && !iequals(*text, "none")) settings.quote = character("quote", *text, R"("'", or none)");
+  }
+  if (const auto text = given<std::string>(options, "escape"); text && !text->empty() && !iequals(*text, "none")) {
+    if (const char escape = character("escape", *text, R"('\')"); escape != settings.quote) settings.escape = escape;
+  }
+  if (const auto text = given<std::string>(options, "delimiter")) {
+    settings.delimiter = character("delimiter", *text, R"(";" or "\t")");
+  }
+  for (const auto& [name, mark] : {std::pair("quote", settings.quote), std::pair("escape", settings.escape)}) {
+    if (!mark || (mark != settings.delimiter && mark != ' ' &&
+                  (settings.delimiter || kDelimiters.find(*mark) == std::string_view::npos)))
+      continue;
+    refuse(name, {&*mark, 1}, "give a character that does not separate the fields");
+  }
 }
 
 void check_date_format(const std::string& format) {
@@ -65,6 +85,8 @@ const std::vector<OptionSpec>& setting_specs() {
   using enum OptionSpec::Kind;
   static const std::vector<OptionSpec> kSpecs = {
       {.name = "delimiter", .help = "The character between fields."},
+      {.name = "quote", .help = "The character around a field that holds the delimiter, or none."},
+      {.name = "escape", .help = "The character before a quote or a delimiter that is part of a value."},
       {.name = "encoding", .help = "The text's encoding, as iconv names it."},
       {.name = "header", .kind = Boolean, .help = "Whether a row names the columns."},
       {.name = "skip_rows", .kind = Integer, .help = "The number of rows above the header."},
@@ -89,7 +111,7 @@ Settings read_settings(const Options& options) {
                     .trim = given<bool>(options, "trim"),
                     .thousands_separator = given<std::string>(options, "thousands_separator"),
                     .date_formats = texts(options, "date_format")};
-  if (const auto text = given<std::string>(options, "delimiter")) settings.delimiter = delimiter_named(*text);
+  read_dialect(options, settings);
   if (options.contains("encoding")) check_encoding(settings.encoding);
   if (const auto text = given<std::string>(options, "decimal_separator")) {
     if (*text != "." && *text != ",") refuse("decimal_separator", *text, R"(give "." or ",")");

@@ -9,10 +9,16 @@
 
 namespace hw::connect::csv {
 
+/// Those that are tried. At a tie, the commas are more likely part of the values than the later ones are.
+inline constexpr std::string_view kDelimiters = ",|;\t";
+
 /// What the user said about a table of text. What is left out is worked out from the file.
 struct Settings {
   std::optional<char> delimiter;
-  std::string encoding;  ///< empty where none is named
+  std::optional<char> quote = '"';
+  bool quote_is_given = false;
+  std::optional<char> escape;  ///< other than the quote
+  std::string encoding;        ///< empty where none is named
   std::optional<bool> header;
   std::optional<std::int64_t> skip_rows;
   std::optional<std::int64_t> footer_rows;

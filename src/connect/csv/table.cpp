@@ -25,6 +25,12 @@ const Code kTotals{"HW0509", "a file ends with a row of totals",
                    "Loaded as data, such a row would double every sum. `footer_rows: 1` leaves it out, and "
                    "`footer_rows: 0` loads it."};
 
+const Code kSwallowed{
+    "HW1400", "a pair of quotes may have swallowed rows",
+    "A field that starts with a quote runs to the next one, over any number of lines. Where the quotes "
+    "are values, as ditto marks and inches are, the rows between them would become one field. "
+    "`quote: none` reads quotes as text, and `quote: '\"'` says that the field is meant."};
+
 constexpr std::size_t kHeadRows = 40;
 constexpr std::size_t kMostColumns = 10'000;
 
@@ -38,7 +44,7 @@ struct HeadRow {
 };
 
 struct Head {
-  char delimiter = ',';
+  Dialect dialect;
   std::vector<HeadRow> rows;
   std::size_t usual_width = 0;
   std::size_t usual_count = 0;
@@ -48,7 +54,7 @@ bool is_number(std::string_view text) {
   return parse_number(text, '.', std::nullopt) || parse_number(text, ',', std::nullopt);
 }
 
-bool is_data(const Cell& cell) { return is_number(unpadded(cell.raw)) || parse_iso_moment(unpadded(cell.raw)); }
+bool is_data(const Cell& cell) { return is_number(unpadded(cell.text)) || parse_iso_moment(unpadded(cell.text)); }
 
 /// A year may well name a column.
 bool is_no_name(const Cell& cell) {
@@ -59,7 +65,7 @@ bool is_no_name(const Cell& cell) {
 Range skip_preamble(const TextFile& file, const Settings& settings, std::optional<char>& delimiter) {
   Range range;
   Record record;
-  RecordReader first(file, '\r', {.end = 16});
+  RecordReader first(file, {'\r'}, {.end = 16});
   if (!first.next(record)) return range;
   std::string_view line = record.text;
   if (line.starts_with(kByteOrderMark)) {
@@ -75,15 +81,15 @@ Range skip_preamble(const TextFile& file, const Settings& settings, std::optiona
     range = {.begin = range.begin + line.size() + record.ending.size(), .line = 2};
   }
   if (settings.skip_rows.value_or(0) == 0) return range;
-  RecordReader reader(file, delimiter.value_or(','), range);
+  RecordReader reader(file, {delimiter.value_or(','), settings.quote, settings.escape}, range);
   for (auto left = *settings.skip_rows; left > 0 && reader.next(record);) --left;
   return reader.rest();
 }
 
-Head read_head(const TextFile& file, char delimiter, Range range) {
+Head read_head(const TextFile& file, const Dialect& dialect, Range range) {
   range.end = range.begin + kStartBytes;
-  Head head{delimiter};
-  RecordReader reader(file, delimiter, range);
+  Head head{dialect};
+  RecordReader reader(file, dialect, range);
   std::map<std::size_t, std::size_t> widths;
   Record record;
   for (std::size_t seen = 0; seen < kHeadRows && reader.next(record); range = reader.rest()) {
@@ -123,8 +129,8 @@ std::size_t header_index(const Head& head, bool may_skip) {
 }
 
 /// Of the delimiters that the header has, the one that splits most rows alike, and then into most fields.
-Head choose_delimiter(const TextFile& file, const Range& range, bool may_skip) {
-  Head best = read_head(file, ',', range);
+Head choose_delimiter(const TextFile& file, const Settings& settings, std::string_view delimiters, const Range& range,
+                      bool may_skip) {
   const auto merit = [&](const Head& head) {
     const std::size_t index = header_index(head, may_skip);
     if (index == head.rows.size() || head.rows[index].width < 2) return std::pair<std::size_t, std::size_t>();
@@ -132,14 +138,10 @@ Head choose_delimiter(const TextFile& file, const Range& range, bool may_skip) {
     const auto alike = [&](const HeadRow& row) { return row.width == width && !row.is_malformed; };
     return std::pair<std::size_t, std::size_t>(std::ranges::count_if(head.rows, alike) + 1, width);
   };
-  auto highest = merit(best);
-  for (const char delimiter : {'|', ';', '\t'}) {
-    Head head = read_head(file, delimiter, range);
-    // At a tie the commas are more likely part of the values than the others are.
-    if (const auto found = merit(head); found.first > 0 && found >= highest) {
-      highest = found;
-      best = std::move(head);
-    }
+  Head best = read_head(file, {delimiters.front(), settings.quote, settings.escape}, range);
+  for (const char delimiter : delimiters.substr(1)) {
+    Head head = read_head(file, {delimiter, settings.quote, settings.escape}, range);
+    if (merit(head).first > 0 && merit(head) >= merit(best)) best = std::move(head);
   }
   return best;
 }
@@ -147,18 +149,20 @@ Head choose_delimiter(const TextFile& file, const Range& range, bool may_skip) {
 void check_quoting(const Table& table, const Record& record) {
   if (record.quoting < Quoting::TextAfter) return;
   const bool open = record.quoting == Quoting::NeverClosed;
-  throw Failure(kRow,
-                fmt::format(fmt::runtime(open ? "line {} has a quote that is never closed"
-                                              : "line {} has text after a field's closing quote"),
-                            record.line),
-                place_of(table.file, record.line, record.text, open ? record.cells.back().raw : record.text).span(),
-                R"(put the whole field in quotes and double each quote inside it, as in "5"" nails")");
+  throw Failure(
+      kRow,
+      fmt::format(fmt::runtime(open ? "line {} has a quote that is never closed"
+                                    : "line {} has text after a field's closing quote"),
+                  record.line),
+      place_of(table.file, record.line, record.text, open ? record.cells.back().raw : record.text).span(),
+      R"(put the whole field in quotes and double each quote inside it, as in "5"" nails"; add `quote: none` )"
+      R"(if quotes are only text in this file, or `escape: '\'` if it writes one as \")");
 }
 
 void read_names(Table& table, const Record& record, const Declared& declared) {
   std::set<std::string> seen;
   for (const Cell& cell : record.cells) {
-    std::string name(trim(cell.text()));
+    std::string name(trim(cell.text));
     if (name.find('\0') != std::string::npos) {
       throw Failure(kHeader, fmt::format("{} is not a text file", table.file.name), Place{table.file.name}.span(),
                     "save it as CSV in UTF-8, or name its encoding with `encoding:`");
@@ -194,6 +198,8 @@ void number_columns(Table& table, std::size_t width, const Declared& declared) {
   if (!settings.skip_rows && record.line < table.rows.line + 3) {
     help += fmt::format("; if line {} is not the header, add `skip_rows:`", table.header.line);
   }
+  if (!too_many && std::ranges::any_of(record.cells, &Cell::quoted))
+    help += "; add `quote: none` if quotes are only text";
   const auto part = too_many ? record.cells[table.names.size()].raw : record.text;
   throw Failure(kRow,
                 fmt::format("line {} has {}, but the header has {}", record.line,
@@ -213,7 +219,7 @@ void number_columns(Table& table, std::size_t width, const Declared& declared) {
 
 /// As where two files were joined end to end.
 void check_not_header(const Table& table, const Record& record) {
-  const auto is_name = [](const Cell& cell, const std::string& name) { return unpadded(cell.raw) == name; };
+  const auto is_name = [](const Cell& cell, const std::string& name) { return unpadded(cell.text) == name; };
   if (table.names.size() < 2 || !std::ranges::equal(record.cells, table.names, is_name)) return;
   throw Failure(kHeader, fmt::format("line {} repeats the header", record.line),
                 place_of(table.file, record.line, record.text, record.text).span(),
@@ -221,7 +227,7 @@ void check_not_header(const Table& table, const Record& record) {
 }
 
 std::int64_t count_rows(const Table& table) {
-  RecordReader reader(table.file, table.delimiter, table.rows);
+  RecordReader reader(table.file, table.dialect, table.rows);
   std::int64_t count = 0;
   for (Record record; reader.next(record);) {
     if (record.quoting == Quoting::NeverClosed) check_quoting(table, record);
@@ -242,8 +248,9 @@ Table find_table(const TextFile& file, const Settings& settings, const Declared&
   const Range range = skip_preamble(file, settings, delimiter);
   const bool has_header = settings.header.value_or(true);
   const bool may_skip = has_header && !settings.skip_rows;
-  const Head head = delimiter ? read_head(file, *delimiter, range) : choose_delimiter(file, range, may_skip);
-  Table table{.file = file, .delimiter = head.delimiter, .rows = range};
+  const Head head =
+      choose_delimiter(file, settings, delimiter ? std::string_view(&*delimiter, 1) : kDelimiters, range, may_skip);
+  Table table{.file = file, .dialect = head.dialect, .rows = range};
   const std::size_t first = header_index(head, false);
   if (first == head.rows.size()) {
     if (has_header || declared.columns.empty()) {
@@ -258,7 +265,7 @@ Table find_table(const TextFile& file, const Settings& settings, const Declared&
   std::optional<RecordReader> reader;
   const auto read_row = [&](std::size_t index) {
     table.rows = {.begin = head.rows[index].start.begin, .line = head.rows[index].start.line};
-    reader.emplace(file, table.delimiter, table.rows).next(record);
+    reader.emplace(file, table.dialect, table.rows).next(record);
   };
   std::size_t index = header_index(head, may_skip);
   read_row(index);
@@ -307,7 +314,7 @@ void for_each_row(const Table& table, const Settings& settings, const Declared& 
   }
   auto left = settings.footer_rows > 0 ? count_rows(table) - *settings.footer_rows : INT64_MAX;
   std::optional<Place> totals;
-  RecordReader reader(table.file, table.delimiter, table.rows);
+  RecordReader reader(table.file, table.dialect, table.rows);
   for (Record record; left > 0 && reader.next(record);) {
     check_quoting(table, record);
     if (record.is_blank()) continue;
@@ -320,6 +327,11 @@ void for_each_row(const Table& table, const Settings& settings, const Declared& 
       if (i < cells.size() && !cells[i].is_blank()) refuse_unnamed(table, record, i);
     }
     check_not_header(table, record);
+    // Most tab-separated files know no quoting, so there the rows are more likely lost than not.
+    if (const Cell* cell = swallows_rows(table, record);
+        cell != nullptr && table.dialect.delimiter == '\t' && !settings.quote_is_given) {
+      throw Failure(swallowed_rows(table.place(record, *cell), Severity::Error));
+    }
     totals.reset();
     if (!settings.footer_rows && looks_like_totals(record)) totals = table.place(record, cells.front());
     each(record);
@@ -331,10 +343,35 @@ void for_each_row(const Table& table, const Settings& settings, const Declared& 
   }
 }
 
+const Cell* swallows_rows(const Table& table, const Record& record) {
+  if (record.breaks == 0 && record.ending.ends_with('\n')) return nullptr;
+  const char delimiter = table.dialect.delimiter;
+  const auto is_edge = [&](char c) { return c == delimiter || c == '\n' || c == '\r'; };
+  for (const Cell& cell : record.cells) {
+    if (!cell.quoted || table.file.is_sheet || cell.raw.find_first_of("\r\n") == std::string_view::npos) continue;
+    const int alone = (is_edge(cell.raw.front()) ? 1 : 0) + (is_edge(cell.raw.back()) ? 1 : 0);
+    const bool has_tab = delimiter == '\t' && cell.raw.find('\t') != std::string_view::npos;
+    if (!has_tab && alone < (table.names.size() == 1 ? 2 : 1)) continue;
+    const auto is_row = [&](const std::string& line) {
+      return line.empty() || std::ranges::count(line, delimiter) + 1 == std::ssize(table.names);
+    };
+    if ((has_tab && alone == 2) || std::ranges::all_of(split(replace_all(record.text, "\r", "\n"), '\n'), is_row))
+      return &cell;
+  }
+  return nullptr;
+}
+
+Diagnostic swallowed_rows(const Place& place, Severity severity) {
+  return {&kSwallowed, severity,
+          fmt::format("the quote on line {} makes one field of lines that look like rows of their own", place.line),
+          place.span(),
+          R"(add `quote: none` if quotes are only text in this file, or `quote: '"'` if the field is meant)"};
+}
+
 bool looks_like_totals(const Record& record) {
   auto cell = std::ranges::find_if_not(record.cells, &Cell::is_blank);
-  if (cell == record.cells.end() || is_digit(cell->raw.front())) return false;
-  std::string_view label = unpadded(cell->raw);
+  if (cell == record.cells.end() || is_digit(cell->text.front())) return false;
+  std::string_view label = unpadded(cell->text);
   if (label.ends_with(':')) label.remove_suffix(1);
   constexpr std::string_view kLabels[] = {"total", "totals", "grand total", "sum",
                                           "summe", "gesamt", "totale",      "totaal"};
@@ -342,7 +379,7 @@ bool looks_like_totals(const Record& record) {
   bool has_number = false;
   while (++cell != record.cells.end()) {
     if (cell->is_blank()) continue;
-    if (!is_number(unpadded(cell->raw))) return false;
+    if (!is_number(unpadded(cell->text))) return false;
     has_number = true;
   }
   return has_number;

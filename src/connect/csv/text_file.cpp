@@ -21,19 +21,8 @@ const Code kUnreadable{"HW0504", "a data file cannot be read or copied",
                        "The file is missing, unreadable or cut short, or there is no room for the working copy "
                        "that some files need. The message gives the reason."};
 
-constexpr std::size_t kBlock = 1U << 16U;
 constexpr std::string_view kGzipMark = "\x1F\x8B";
 constexpr std::size_t kLongestShownLine = 2000;
-
-/// Adds the next block to `pending`. False at the end of the file.
-bool read_block(std::ifstream& stream, std::string& pending, std::size_t size = kBlock) {
-  throw_if_interrupted();
-  const std::size_t kept = pending.size();
-  pending.resize(kept + size);
-  stream.read(pending.data() + kept, static_cast<std::streamsize>(size));
-  pending.resize(kept + stream.gcount());
-  return stream.gcount() > 0;
-}
 
 std::string first_bytes(const TextFile& file) {
   std::string bytes;
@@ -113,13 +102,20 @@ std::ifstream open_to_read(const TextFile& file) {
   return stream;
 }
 
-bool is_utf8(std::string_view bytes) { return simdjson::validate_utf8(bytes.data(), bytes.size()); }
+bool read_block(std::ifstream& stream, std::string& pending, std::size_t size) {
+  throw_if_interrupted();
+  const std::size_t kept = pending.size();
+  pending.resize(kept + size);
+  stream.read(pending.data() + kept, static_cast<std::streamsize>(size));
+  pending.resize(kept + stream.gcount());
+  return stream.gcount() > 0;
+}
 
 TextFile unpacked(const TextFile& file, Scratch& scratch) {
   if (!first_bytes(file).starts_with(kGzipMark)) return file;
   const std::unique_ptr<gzFile_s, int (*)(gzFile)> packed(gzopen(file.path.c_str(), "rbe"), gzclose);
   FileWriter writer(scratch.new_file());
-  std::string block(kBlock * 16, '\0');
+  std::string block(1U << 20U, '\0');
   for (int size = 0; (size = gzread(packed.get(), block.data(), block.size())) > 0;) {
     throw_if_interrupted();
     writer.write({block.data(), static_cast<std::size_t>(size)});

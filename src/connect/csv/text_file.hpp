@@ -72,7 +72,8 @@ class FileWriter {
 /// Throws a Failure that names the cause.
 std::ifstream open_to_read(const TextFile& file);
 
-bool is_utf8(std::string_view bytes);
+/// Adds the next block of a file to `pending`. False at its end.
+bool read_block(std::ifstream& stream, std::string& pending, std::size_t size = 1U << 16U);
 
 /// `file`, or an unpacked copy where it is gzipped.
 TextFile unpacked(const TextFile& file, Scratch& scratch);

@@ -97,7 +97,7 @@ std::string open_storage(duck::Connection& duck, const project::Project& project
   }
   try {
     const files::Storage storage(resolve_options(connection.options, files::Storage::option_specs(), project.root));
-    storage.connect(duck);
+    storage.claim(duck);
     return storage.root();
   } catch (Failure& failure) {
     if (!failure.diagnostic.span.file) failure.diagnostic.span = connection.name.span;

@@ -6,10 +6,10 @@
 #include "base/text.hpp"
 #include "connect/csv/load.hpp"
 #include "connect/files/cache.hpp"
-#include "connect/files/json_lines.hpp"
 #include "connect/files/json_text.hpp"
 #include "connect/files/reader.hpp"
 #include "duck/convert.hpp"
+#include "duck/nested.hpp"
 
 namespace hw::connect::files {
 namespace {
@@ -28,14 +28,31 @@ constexpr int kDeepest = 1000;
 constexpr std::size_t kMostKeys = 10'000;
 
 struct Inferred {
-  Columns columns;
-  std::vector<std::vector<std::string>> keys;  ///< of each file
+  Columns columns;                                         ///< a part that never has a value is of the type NULL
+  std::vector<std::vector<std::string>> keys;              ///< of each file
+  std::vector<std::pair<std::string, csv::Sample>> words;  ///< for each part that is text among other values
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(columns, keys);
+    archive(columns, keys, words);
   }
 };
+
+/// A part of a column for which DuckDB found no type.
+struct Untyped {
+  Type* type;
+  std::string name;
+  Sql values;
+};
+
+void find_untyped(Type& type, const std::string& name, const Sql& values, std::vector<Untyped>& found) {
+  if (type.id == TypeId::Json) found.push_back({&type, name, values});
+  for (std::size_t i = 0; i < type.fields.size(); ++i) {
+    Field& field = type.fields[i];
+    find_untyped(field.type, name + (type.id == TypeId::Struct ? "." + field.name : "[]"),
+                 duck::inner_values(values, type, i), found);
+  }
+}
 
 template <class Test>
 bool holds(const Type& type, Test test) {
@@ -59,48 +76,54 @@ Sql column_types(const Columns& columns) {
       }));
 }
 
-/// A type, and the pattern that every value of a column must match to be given it.
-struct Refinement {
-  TypeId from;
-  TypeId to;
-  std::string pattern;
-};
-
-const std::vector<Refinement>& refinements() {
+/// What DuckDB casts to a type without changing it. Empty for a type that has no such short rule.
+std::string plain_pattern(const Type& type) {
   const std::string day = R"(\d{4}-\d\d-\d\d)";
   const std::string time = R"([T ]\d\d:\d\d:\d\d(\.\d{1,6}0*)?)";
-  static const std::vector<Refinement> kRefinements = {
-      {TypeId::Varchar, TypeId::Date, day},
-      {TypeId::Varchar, TypeId::Timestamp, day + "(" + time + ")?"},
-      {TypeId::Varchar, TypeId::TimestampTz, day + time + R"((Z|[+-]\d\d(:?\d\d)?))"},
-      {TypeId::Double, TypeId::Double, R"(-?\d{1,15}|.*\D.*\d|-?\D+)"},
-  };
-  return kRefinements;
+  if (type.id == TypeId::Date) return R"(\d{4}-\d\d-\d\d)";
+  if (type.id == TypeId::Timestamp) return day + "(" + time + ")?";
+  if (type.id == TypeId::TimestampTz) return day + time + R"((Z|[+-]\d\d(:?\d\d)?))";
+  if (type.id == TypeId::Double) return R"(-?\d{1,15}(\.\d+)?)";
+  if (type.id == TypeId::Decimal) return fmt::format(R"(-?\d+(\.\d{{0,{}}})?)", type.scale);
+  return is_integer(type.id) ? R"(-?\d+)" : "";
+}
+
+/// The types that a column is given if its every value is a plain one, in order of preference.
+std::vector<Type> refinements(TypeId id) {
+  if (id == TypeId::Varchar) return {{TypeId::Date}, {TypeId::Timestamp}, {TypeId::TimestampTz}};
+  return id == TypeId::Double ? std::vector<Type>{{TypeId::Double}} : std::vector<Type>();
 }
 
 class JsonReader {
  public:
-  explicit JsonReader(Input& input) : input_(input), declared_(input.request.declared), paths_(input.files.size()) {}
+  explicit JsonReader(Input& input)
+      : input_(input),
+        declared_(input.request.declared),
+        settings_(csv::read_settings(input.request.options)),
+        paths_(input.files.size()) {}
 
   Contents read(Need need) {
     Contents contents;
     try {
       if (declared_.empty()) {
         auto inferred = CacheSlot(input_, "json", input_.files).get<Inferred>([&] { return infer(); });
+        for (const auto& [name, word] : inferred.words) {
+          notes_.push_back(csv::kept_as_text(name, word, "is text among values of another type"));
+        }
         contents = {prefer_stored(std::move(inferred.columns)), std::move(inferred.keys)};
       } else {
         for (std::size_t i = 0; i < paths_.size(); ++i) contents.names.push_back(declared_keys(i));
         contents.columns = contents.present(declared_);
         for (auto& column : contents.columns) column.nullable = true;
       }
+      for (std::size_t i = 0; i < paths_.size(); ++i) {
+        // `check` too refuses what cannot be read exactly.
+        if (need == Need::Rows || declares_json()) keep_digits(i);
+        if (need == Need::Rows && !contents.names[i].empty()) add_part(i, contents);
+      }
     } catch (const duck::QueryFailure& failure) {
       if (failure.error.type == "io" || failure.error.type == "http") throw;
       explain(failure);
-    }
-    for (std::size_t i = 0; i < paths_.size(); ++i) {
-      if (need == Need::Rows && !contents.names[i].empty()) add_part(i, contents);
-      // So that `check` refuses what cannot be read exactly.
-      if (need == Need::Columns && declares_json()) keep_digits(i);
     }
     input_.report(notes_);
     return contents;
@@ -119,9 +142,10 @@ class JsonReader {
   const std::string& path(std::size_t index) {
     if (!paths_[index].empty()) return paths_[index];
     csv::Scratch& scratch = *input_.scratch;
-    const auto text = csv::as_utf8(csv::unpacked(input_.local(input_.files[index]), scratch),
-                                   csv::read_settings(input_.request.options).encoding, false, scratch);
-    return paths_[index] = readable_json(text, false, scratch).path;
+    const auto text =
+        csv::as_utf8(csv::unpacked(input_.local(input_.files[index]), scratch), settings_.encoding, false, scratch);
+    paths_[index] = text.path;  // for `explain`
+    return paths_[index] = with_nulls(input_, text, settings_.null_values).path;
   }
 
   csv::TextFile text_file(std::size_t index) { return {input_.name_of(input_.files[index]), path(index)}; }
@@ -129,7 +153,7 @@ class JsonReader {
   /// Makes `path` a copy with its long numbers in quotes, where a declared DECIMAL could hold them.
   void keep_digits(std::size_t index) {
     if (!declares([](const Type& t) { return t.id == TypeId::Decimal && t.width > kDigitsOfDouble; })) return;
-    const auto file = readable_json(text_file(index), true, *input_.scratch);
+    const auto file = with_all_digits(input_, text_file(index));
     if (file.path != path(index) && declares_json()) {
       throw Failure(
           kJson,
@@ -155,9 +179,9 @@ class JsonReader {
   std::vector<std::string> keys_of(std::size_t index, std::optional<int> limit) {
     const Sql query =
         sql("SELECT DISTINCT unnest(CASE WHEN starts_with(json, '{') THEN json_keys(json) ELSE [NULL] END) FROM (FROM "
-            "read_json_objects({}, hive_partitioning = false, compression = 'uncompressed', format = 'auto') LIMIT {}) "
+            "{} LIMIT {}) "
             "ORDER BY 1",
-            path_list({path(index)}), limit);
+            objects_of(text_file(index)), limit);
     const std::string name = input_.name_of(input_.files[index]);
     std::vector<std::string> keys;
     const auto found = input_.duck.query(query).rows;
@@ -192,9 +216,8 @@ class JsonReader {
   /// DuckDB's inference recurses to the bottom, whatever `maximum_depth` is, and would overflow the stack.
   void refuse_deep_nesting(std::size_t index) {
     const std::string name = input_.name_of(input_.files[index]);
-    const auto line = line_deeper_than({name, path(index)}, kDeepest);
-    if (!line) return;
-    throw Failure(kJson, name + " nests more than 1,000 deep", csv::Place{name, *line}.span(),
+    if (!is_deeper_than(input_, text_file(index), kDeepest)) return;
+    throw Failure(kJson, name + " nests more than 1,000 deep", csv::Place{name}.span(),
                   "declare the columns, and the deep one as JSON");
   }
 
@@ -222,77 +245,115 @@ class JsonReader {
             path_list(with_rows)));
     for (auto& column : inferred.columns) column.type = without_guesses(column.type);
     refine(inferred.columns, with_rows);
+    settle_untyped(inferred, with_rows);
     return inferred;
   }
 
   /// Text that is all ISO 8601 becomes dates, and a DOUBLE with whole numbers that are too long for it becomes text.
   void refine(Columns& columns, const std::vector<std::string>& paths) {
     Columns texts;
-    std::vector<Sql> tests;
+    std::vector<Sql> choices;
     for (const auto& column : columns) {
-      for (const auto& [from, to, pattern] : refinements()) {
-        if (column.type.id != from) continue;
-        if (find_column(texts, column.name) == nullptr) texts.push_back({column.name, {TypeId::Varchar}});
-        tests.push_back(
-            sql("bool_and(CASE WHEN regexp_full_match({0}, {1}) THEN TRY_CAST({0} AS {2}) IS NOT NULL "
-                "WHEN {0} IS NOT NULL THEN false END)",
-                Identifier{column.name}, Literal{pattern}, Type{to}));
-      }
+      const auto choice = [&](const Type& type) {
+        const auto pattern = type.id == TypeId::Double ? R"(-?\d{1,15}|.*\D.*\d|-?\D+)" : plain_pattern(type);
+        return sql(
+            "WHEN bool_and(CASE WHEN regexp_full_match({0}, {1}) THEN TRY_CAST({0} AS {2}) IS NOT NULL "
+            "WHEN {0} IS NOT NULL THEN false END) THEN {3}",
+            Identifier{column.name}, Literal{pattern}, type, Literal{to_string(type)});
+      };
+      const Sql branches = duck::join_each(refinements(column.type.id), choice, " ");
+      if (branches.empty()) continue;
+      texts.push_back({column.name, {TypeId::Varchar}});
+      choices.push_back(sql("CASE {} ELSE 'VARCHAR' END", branches));
     }
-    if (tests.empty()) return;
-    const auto passed = input_.duck.query(
-        sql("SELECT {} FROM read_json({}, {})", duck::join(tests), path_list(paths), column_types(texts)));
-    std::size_t test = 0;
-    for (auto& column : columns) {
-      const TypeId found = column.type.id;
-      std::optional<TypeId> chosen;
-      for (const auto& refinement : refinements()) {
-        if (refinement.from == found && passed.rows.at(0).boolean(test++) && !chosen) chosen = refinement.to;
-      }
-      if (find_column(texts, column.name) != nullptr) column.type = {chosen.value_or(TypeId::Varchar)};
+    if (texts.empty()) return;
+    const auto chosen = input_.duck.query(
+        sql("SELECT {} FROM read_json({}, {})", duck::join(choices), path_list(paths), column_types(texts)));
+    for (std::size_t next = 0; auto& column : columns) {
+      if (find_column(texts, column.name) != nullptr) column.type = parse_type(chosen.rows.at(0).text(next++));
     }
   }
 
-  /// A batch in which a column is always null, or always whole, should not change the table.
+  /// DuckDB says JSON where it met no value, and also where it met `n/a` among numbers, which it would keep in quotes.
+  /// Only what mixes lists or objects with other values stays so.
+  void settle_untyped(Inferred& inferred, const std::vector<std::string>& paths) {
+    Columns read = inferred.columns;
+    std::erase_if(read,
+                  [](const Column& c) { return !holds(c.type, [](const Type& t) { return t.id == TypeId::Json; }); });
+    if (read.empty()) return;
+    std::vector<Untyped> parts;
+    for (auto& column : inferred.columns) find_untyped(column.type, column.name, duck::values_of(column.name), parts);
+    std::vector<Sql> lists;
+    for (const auto& part : parts) {
+      lists.push_back(sql("list_transform({}, lambda value: {part: {}, value: value})", part.values, lists.size()));
+      *part.type = {TypeId::Null};
+    }
+    const auto found =
+        input_.duck.query(sql("SELECT part, bool_or(json_type(value) IN ('OBJECT', 'ARRAY')), arg_min(value ->> '$', "
+                              "rank), arg_min(file, rank) "
+                              "FROM (SELECT *, (json_type(value) <> 'VARCHAR', TRY_CAST(value ->> '$' AS DOUBLE) IS "
+                              "NOT NULL, file, value) AS rank "
+                              "FROM (SELECT unnest(flatten([{}]), max_depth := 2), _headwater_path AS file "
+                              "FROM read_json({}, {}, filename = '_headwater_path')) WHERE json_type(value) <> 'NULL') "
+                              "GROUP BY part HAVING bool_or(CAST(value AS VARCHAR) <> {}) ORDER BY part",
+                              duck::join(lists), path_list(paths), column_types(read), Literal{"{}"}));
+    for (const auto& row : found.rows) {
+      const Untyped& part = parts.at(row.integer(0));
+      *part.type = {row.boolean(1) ? TypeId::Json : TypeId::Varchar};
+      const Entry& file = input_.files.at(std::ranges::find(paths_, row.text(3)) - paths_.begin());
+      if (!row.boolean(1)) inferred.words.push_back({part.name, {csv::excerpt(row.text(2)), {input_.name_of(file)}}});
+    }
+  }
+
+  /// The type to read a part as. A batch in which it is always null, always whole or never text should not change the
+  /// table. `values` are those of the `known` part in the table.
+  [[nodiscard]] Type prefer(Type type, const Type* known, const Sql& values, bool is_kept) const {
+    const ReadRequest& request = input_.request;
+    if (type.id == TypeId::Null) return known != nullptr ? *known : Type{TypeId::Json};
+    if (known != nullptr && is_kept && known->id != type.id) {
+      const bool holds_it = known->id == TypeId::Json || (known->id == TypeId::Varchar && !is_nested(type.id)) ||
+                            (is_integer(type.id) && known->id == TypeId::Double);
+      if (holds_it && (!request.types_follow || request.may_have_row(duck::has_value(values)))) return *known;
+    }
+    const std::size_t count = known != nullptr && known->id == type.id ? known->fields.size() : 0;
+    for (auto& [name, inner] : type.fields) {
+      std::size_t i = 0;
+      while (i < count && !iequals(known->fields[i].name, name)) ++i;
+      inner = i < count ? prefer(inner, &known->fields[i].type, duck::inner_values(values, *known, i), is_kept)
+                        : prefer(inner, nullptr, {}, false);
+    }
+    return type;
+  }
+
   [[nodiscard]] Columns prefer_stored(Columns columns) const {
-    if (columns.empty() && input_.request.stored.empty()) {
+    const bool is_kept = !input_.request.stored.empty();
+    const Columns& known = is_kept ? input_.request.stored : input_.request.earlier;
+    if (columns.empty() && known.empty()) {
       throw Failure(kJson, input_.name_of(input_.files.front()) + " has no rows, so its columns are unknown", {},
                     "declare them under `columns:`");
     }
-    for (auto& column : columns) {
-      const Column* stored = find_column(input_.request.stored, column.name);
-      if (stored == nullptr) continue;
-      const TypeId id = column.type.id;
-      if (id == TypeId::Json || (is_integer(id) && stored->type.id == TypeId::Double) ||
-          (!is_nested(id) && !is_numeric(id) && id != TypeId::Boolean && stored->type.id == TypeId::Varchar)) {
-        column.type = stored->type;
-      }
+    for (auto& [name, type, nullable] : columns) {
+      const Column* column = find_column(known, name);
+      type = prefer(type, column != nullptr ? &column->type : nullptr, duck::values_of(name), is_kept);
     }
-    return columns.empty() ? input_.request.stored : columns;
+    return columns.empty() ? known : columns;
   }
 
-  /// DuckDB's reader would round 1.5 to a BIGINT. So a column is read as text and converted exactly, unless a quick
-  /// pass over the file finds nothing in it to round.
+  /// DuckDB's reader would round 1.5 to a BIGINT, so each column is read as text and converted exactly.
   void add_part(std::size_t index, Contents& contents) {
     const auto& keys = contents.names[index];
     Columns read;
-    for (const auto& column : contents.columns) {
-      const auto key = std::ranges::find_if(keys, [&](const std::string& k) { return iequals(k, column.name); });
-      if (key != keys.end()) read.push_back({*key, column.type});
-    }
-    const std::vector<bool> is_standard = standard_columns(text_file(index), read);
-    if (std::ranges::count(is_standard, false) > 0) keep_digits(index);
-
-    std::size_t next = 0;
     const Sql values = duck::join_each(contents.columns, [&](const Column& column) {
       const Identifier name{column.name};
-      if (!contains_name(keys, column.name)) return sql("CAST(NULL AS {}) AS {}", column.type, name);
-      Column& given = read[next];
-      const bool needs_no_check = is_standard[next++] && column.type.id != TypeId::Varchar;
-      if (!needs_no_check || !(is_numeric(column.type.id) || column.type.id == TypeId::Boolean))
-        given.type = csv::with_text_leaves(column.type);
-      if (needs_no_check) return sql("CAST({} AS {}) AS {}", Identifier{given.name}, column.type, name);
-      return sql("{} AS {}", duck::convert({given, column, CastMode::Assign, false, false}), name);
+      const auto key = std::ranges::find_if(keys, [&](const std::string& k) { return iequals(k, column.name); });
+      if (key == keys.end()) return sql("CAST(NULL AS {}) AS {}", column.type, name);
+      const Column& given = read.emplace_back(Column{*key, csv::with_text_leaves(column.type)});
+      const Sql exact = duck::convert({given, column, CastMode::Assign, false, false});
+      const std::string plain = plain_pattern(column.type);
+      if (plain.empty()) return sql("{} AS {}", exact, name);
+      // Only a shortcut: the whole rule takes several times as long.
+      return sql("coalesce(CASE WHEN regexp_full_match({0}, {1}) THEN TRY_CAST({0} AS {2}) END, {3}) AS {4}",
+                 Identifier{*key}, Literal{plain}, column.type, exact, name);
     });
     if (read.empty()) read.push_back({keys.front(), {TypeId::Varchar}});
     contents.add({sql("read_json"), column_types(read), values}, index, path(index));
@@ -300,6 +361,7 @@ class JsonReader {
 
   Input& input_;
   const Columns& declared_;
+  csv::Settings settings_;
   std::vector<std::string> paths_;
   Diagnostics notes_;
 };

@@ -1,102 +1,89 @@
 #include "connect/files/json_text.hpp"
 
 #include <algorithm>
-#include <optional>
 
-#include "base/encoding.hpp"
-#include "base/interrupt.hpp"
 #include "base/text.hpp"
-#include "types/type.hpp"
 
 namespace hw::connect::files {
 namespace {
 
-constexpr std::size_t kLongestNumber = 1000;
+using duck::Literal;
+using duck::Sql;
+using duck::sql;
 
-/// Finds the numbers in JSON that arrives piece by piece.
-class NumberQuoter {
- public:
-  void feed(std::string_view piece, std::string& out) {
-    for (const char c : piece) {
-      const bool in_number =
-          is_digit(c) || c == '-' || (!number_.empty() && (c == '.' || c == '+' || c == 'e' || c == 'E'));
-      if (!in_text_ && in_number && number_.size() < kLongestNumber) {
-        number_ += c;
-        continue;
-      }
-      finish(out);
-      out += c;
-      if (c == '"' && !escaped_) in_text_ = !in_text_;
-      escaped_ = in_text_ && c == '\\' && !escaped_;
+constexpr std::string_view kJsonString = R"("(?:[^"\\]|\\.)*")";
+
+/// Makes `replacement` of each `token` in the rows that meet `concerns`. A key's token ends with its colon.
+csv::TextFile rewritten(Input& input, const csv::TextFile& file, const Sql& concerns, const Sql& replacement) {
+  const std::string tokens = std::string(kJsonString) + R"((?:\s*:)?|[\w.+-]+|[^"\w.+-]+)";
+  const Sql text =
+      sql("CASE WHEN {} THEN array_to_string(list_transform(regexp_extract_all(json, {}), lambda token: {}), '') "
+          "ELSE CAST(json AS VARCHAR) END",
+          concerns, Literal{tokens}, replacement);
+  if (input.duck.integer(sql("SELECT 1 FROM {} WHERE {} <> CAST(json AS VARCHAR) LIMIT 1", objects_of(file), text)) ==
+      0)
+    return file;
+  const auto copy = input.scratch->new_file();
+  input.duck.execute(sql(R"(COPY (SELECT regexp_replace({}, '[\r\n]', ' ', 'g') FROM {}) TO {} )"
+                         "(FORMAT csv, HEADER false, QUOTE '', ESCAPE '', DELIMITER {})",
+                         text, objects_of(file), Literal{copy.native()}, Literal{"\1"}));
+  return {file.name, copy};
+}
+
+/// Spares nearly every file a pass through DuckDB.
+bool may_have_long_number(const csv::TextFile& file) {
+  auto stream = csv::open_to_read(file);
+  int length = 0;
+  int points = 0;
+  for (std::string block; csv::read_block(stream, block); block.clear()) {
+    for (const char c : block) {
+      if (length > kDigitsOfDouble && (points > 0 || c == 'e' || c == 'E')) return true;
+      const int is_point = static_cast<int>(c == '.');
+      const int goes_on = static_cast<int>(is_digit(c)) | is_point;
+      length = (length + 1) * goes_on;
+      points = (points + is_point) * goes_on;
     }
   }
-
-  void finish(std::string& out) {
-    if (number_.empty()) return;
-    // DuckDB keeps the digits of a whole number, however long.
-    const bool is_long = number_.size() > kDigitsOfDouble && number_.find_first_of(".eE") != std::string::npos;
-    out += is_long ? '"' + number_ + '"' : number_;
-    has_quoted = has_quoted || is_long;
-    number_.clear();
-  }
-
-  bool has_quoted = false;
-
- private:
-  std::string number_;
-  bool in_text_ = false;
-  bool escaped_ = false;
-};
+  return false;
+}
 
 }  // namespace
 
-csv::TextFile readable_json(const csv::TextFile& file, bool keep_digits, csv::Scratch& scratch) {
-  auto stream = csv::open_to_read(file);
-  std::string block(kByteOrderMark.size(), '\0');
-  const bool has_mark = stream.read(block.data(), std::ssize(block)) && block == kByteOrderMark;
-  if (!has_mark && !keep_digits) return file;
-  stream.clear();
-  stream.seekg(has_mark ? std::ssize(kByteOrderMark) : 0);
-
-  csv::FileWriter writer(scratch.new_file());
-  NumberQuoter quoter;
-  std::string out;
-  for (block.resize(1U << 16U); stream.read(block.data(), std::ssize(block)).gcount() > 0; out.clear()) {
-    throw_if_interrupted();
-    const std::string_view piece(block.data(), stream.gcount());
-    if (keep_digits) quoter.feed(piece, out);
-    writer.write(keep_digits ? out : piece);
-  }
-  quoter.finish(out);
-  writer.write(out);
-  const auto copy = writer.finish();
-  if (has_mark || quoter.has_quoted) return {file.name, copy};
-  fs::remove(copy);
-  return file;
+Sql objects_of(const csv::TextFile& file) {
+  return sql("read_json_objects({}, hive_partitioning = false, compression = 'uncompressed', format = 'auto')",
+             path_list({file.path}));
 }
 
-std::optional<std::int64_t> line_deeper_than(const csv::TextFile& file, int levels) {
-  auto stream = csv::open_to_read(file);
-  std::int64_t line = 1;
-  std::int64_t depth = 0;
-  bool in_text = false;
-  bool escaped = false;
-  for (std::string block(1U << 16U, '\0'); stream.read(block.data(), std::ssize(block)).gcount() > 0;) {
-    throw_if_interrupted();
-    for (const char c : std::string_view(block.data(), stream.gcount())) {
-      if (in_text) {
-        in_text = escaped || c != '"';
-        escaped = !escaped && c == '\\';
-      } else if (c == '[' || c == '{') {
-        if (++depth > levels) return line;
-      } else {
-        in_text = c == '"';
-        depth -= static_cast<int>(c == ']' || c == '}');
-        line += static_cast<int>(c == '\n');
-      }
-    }
-  }
-  return std::nullopt;
+csv::TextFile with_nulls(Input& input, const csv::TextFile& file, const std::vector<std::string>& null_values) {
+  if (null_values.empty()) return file;
+  const Sql has_one = duck::join_each(
+      null_values, [](const std::string& value) { return sql("contains(json, {})", Literal{value}); }, " OR ");
+  return rewritten(input, file, sql(R"({} OR contains(json, '\'))", has_one),
+                   sql(R"(CASE WHEN (CASE WHEN token LIKE '"%"' THEN trim(token ->> '$') )"
+                       R"(WHEN regexp_matches(token, '^-?\w') THEN token END) IN ({}) THEN 'null' ELSE token END)",
+                       duck::literals(null_values)));
+}
+
+csv::TextFile with_all_digits(Input& input, const csv::TextFile& file) {
+  if (!may_have_long_number(file)) return file;
+  const std::string digits = R"([\d.]{)" + std::to_string(kDigitsOfDouble + 1) + "}";
+  // DuckDB keeps the digits of a whole number, however long.
+  return rewritten(input, file, sql("regexp_matches(json, {})", Literal{digits}),
+                   sql(R"(CASE WHEN regexp_matches(token, {}) AND regexp_matches(token, '[.eE]') )"
+                       R"(THEN '"' || token || '"' ELSE token END)",
+                       Literal{"^-?" + digits}));
+}
+
+bool is_deeper_than(Input& input, const csv::TextFile& file, int levels) {
+  const Sql brackets =
+      sql("SELECT CAST(regexp_replace(json, {}, '', 'g') AS VARCHAR) FROM {} WHERE strlen(json) > {} AND "
+          "strlen(json) - strlen(replace(replace(json, '[', ''), '{', '')) > {}",
+          Literal{std::string(kJsonString) + R"(|[^"\[\]{}]+)"}, objects_of(file), 2 * levels, levels);
+  int deepest = 0;
+  input.duck.stream(brackets, [&](const duck::Row& row) {
+    for (int depth = 0; const char c : row.text(0)) deepest = std::max(deepest, depth += c == '[' || c == '{' ? 1 : -1);
+  });
+  return deepest > levels;
 }
 
 }  // namespace hw::connect::files

@@ -1,14 +1,24 @@
 #pragma once
 
-#include "connect/csv/text_file.hpp"
+#include <string>
+#include <vector>
 
+#include "connect/files/reader.hpp"
+
+/// DuckDB splits a JSON file into objects and parses them. What its typed reader cannot be told is done to their text.
 namespace hw::connect::files {
 
-/// `file`, or a copy that DuckDB's JSON reader takes whole: without a byte order mark and, with `keep_digits`, with
-/// quotes around each number that has more digits than the DOUBLE that it would pass through.
-csv::TextFile readable_json(const csv::TextFile& file, bool keep_digits, csv::Scratch& scratch);
+/// A table with each row's text in the column `json`.
+duck::Sql objects_of(const csv::TextFile& file);
 
-/// The first line of `file` on which arrays and objects nest more than `levels` deep, if any.
-std::optional<std::int64_t> line_deeper_than(const csv::TextFile& file, int levels);
+/// `file`, or a copy with null for each of these values.
+csv::TextFile with_nulls(Input& input, const csv::TextFile& file, const std::vector<std::string>& null_values);
+
+/// `file`, or a copy with quotes around each number that has more digits than a DOUBLE. DuckDB makes a DOUBLE of any
+/// number with a fraction, even on the way to a DECIMAL or a VARCHAR.
+csv::TextFile with_all_digits(Input& input, const csv::TextFile& file);
+
+/// Whether arrays and objects nest more than `levels` deep.
+bool is_deeper_than(Input& input, const csv::TextFile& file, int levels);
 
 }  // namespace hw::connect::files

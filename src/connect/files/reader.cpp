@@ -21,9 +21,8 @@ csv::TextFile Input::start_of(const Entry& entry) {
       is_cheap ? local(entry) : csv::TextFile{name_of(entry), storage.fetch(duck, entry, *scratch, kEnough)}, *scratch);
 }
 
-std::string Input::location(const Entry& entry) const {
-  const auto copy = copies_.find(entry.path);
-  return copy == copies_.end() ? storage.locate(entry.path) : copy->second.string();
+std::string Input::location(const Entry& entry) {
+  return storage.is_apart() || copies_.contains(entry.path) ? local(entry).path.string() : storage.locate(entry.path);
 }
 
 std::string Input::name_of(const Entry& entry) const {

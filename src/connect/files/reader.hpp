@@ -24,7 +24,7 @@ class Input {
   /// A file that starts as this one does, and is cheap to get.
   csv::TextFile start_of(const Entry& entry);
   /// The copy if there is one, else the original, for DuckDB to read.
-  [[nodiscard]] std::string location(const Entry& entry) const;
+  std::string location(const Entry& entry);
   /// As messages show it: relative to the project where it is inside it.
   [[nodiscard]] std::string name_of(const Entry& entry) const;
   void report(const Diagnostics& diagnostics) const;

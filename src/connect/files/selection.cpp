@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "connect/csv/load.hpp"
+#include "connect/files/settling.hpp"
 
 namespace hw::connect::files {
 namespace {
@@ -18,7 +19,7 @@ const Code kNoFiles{"HW0522", "no file matches a source's path",
                     "`load: new_files`, finding none is no error once the columns are declared or stored."};
 const Code kSourceOption{"HW0523", "a file source's options do not fit its files",
                          "All files of a source have one format, which their extensions or `format:` give. Settings "
-                         "for CSV do not apply to Parquet or JSON."};
+                         "for CSV do not apply to Parquet, nor to JSON but for `encoding` and `null_values`."};
 const Code kChanged{"HW0524", "a file changed after it was loaded, or came again",
                     "`load: new_files` loads each path once. When a loaded file changes, the table keeps the old rows "
                     "and `changed_files:` decides: `warn`, `fail`, or `load` to add the file's rows again, which "
@@ -92,9 +93,10 @@ void check_settings_apply(const Options& options, Format format) {
   };
   refuse_unless("sheet", format == Format::Excel);
   for (const auto& spec : csv::setting_specs()) {
-    const bool is_of_text = spec.name == "encoding" || spec.name == "delimiter";
+    const bool is_of_text =
+        spec.name == "encoding" || spec.name == "delimiter" || spec.name == "quote" || spec.name == "escape";
     refuse_unless(spec.name, format == Format::Csv || (format == Format::Excel && !is_of_text) ||
-                                 (format == Format::Json && spec.name == "encoding"));
+                                 (format == Format::Json && (spec.name == "encoding" || spec.name == "null_values")));
   }
 }
 
@@ -132,6 +134,7 @@ const std::vector<OptionSpec>& source_option_specs() {
         {.name = "format", .help = "parquet, csv, json or xlsx. The default is what the extension says."},
         {.name = "load", .help = "all, or new_files to load each file once."},
         {.name = "changed_files", .help = "warn, fail or load, for a file that changes after it was loaded."},
+        {.name = "settle", .help = "How long a file must have been left alone before it is read, such as 5m."},
         {.name = "file_column", .kind = Boolean, .help = "Whether to add _file, with the path of each row's file."},
         {.name = "allow_missing_columns",
          .kind = Boolean,
@@ -161,6 +164,7 @@ Selection select_files(Input& input) {
                   has_root ? "check `path`, which is relative to the connection's root"
                            : fmt::format("the connection's root, {}, is not a folder", input.storage.root()));
   }
+  keep_settled(input, selection.files, selection.only_new);
   if (selection.only_new) keep_new_files(input, selection.files, on_change);
   if (!selection.format && !selection.files.empty()) selection.format = common_format(input, selection.files);
   if (selection.format) check_settings_apply(options, *selection.format);

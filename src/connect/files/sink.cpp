@@ -90,7 +90,9 @@ class Delivery {
   /// The rows that stay, and the new ones.
   Sql merged_with(const std::vector<std::string>& before) {
     std::vector<std::string> paths;
-    for (const auto& path : before) paths.push_back(storage_.locate(path));
+    for (const auto& path : before) {
+      paths.push_back(storage_.is_apart() ? storage_.fetch(duck_, {path}, copies_).string() : storage_.locate(path));
+    }
     const Sql old = sql("FROM read_parquet({}, hive_partitioning = false, union_by_name = true)", path_list(paths));
     const Columns old_columns = duck_.describe(old);
     const Sql values = duck::join_each(columns_, [&](const Column& column) {
@@ -244,6 +246,7 @@ class Delivery {
   Columns columns_;
   Sql rows_;
   Workshop workshop_;
+  csv::Scratch copies_{workshop_.path()};
   std::string part_id_;
   std::map<std::string, fs::path> staged_;  ///< by the path that each is to have
 };

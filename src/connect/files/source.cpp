@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "connect/files/selection.hpp"
+#include "connect/files/settling.hpp"
 #include "duck/convert.hpp"
 
 namespace hw::connect::files {
@@ -24,9 +25,6 @@ const Code kUneven{"HW0525", "some of a source's files lack a column",
 const Code kFileColumn{"HW0526", "the `_file` column cannot be added",
                        "`_file` holds the path of each row's file. Ask for it with `file_column: true`, or, where the "
                        "source declares its columns, by declaring `_file: VARCHAR`."};
-const Code kStillWritten{"HW0527", "a file changed while it was being loaded",
-                         "The rows that were read may be a part of the file, so none were kept. Have the program "
-                         "that makes the file write it under a name that `path` does not match, and then rename it."};
 
 constexpr std::string_view kFileName = "_file";
 constexpr std::string_view kPathName = "_headwater_path";
@@ -153,26 +151,15 @@ Sql after_cursor(const Sql& rows, const std::optional<CursorBound>& cursor) {
              Identifier{cursor->column.name}, Literal{cursor->value}, cursor->column.type);
 }
 
-/// DuckDB reads a file after it was checked, so it must still be the same file by then.
-std::function<void()> watch_for_changes(const Input& input) {
-  if (input.storage.is_remote()) return nullptr;
-  const auto state_of = [](const std::string& path) {
-    std::error_code gone;
-    const auto state = std::pair(fs::file_size(path, gone), fs::last_write_time(path, gone));
-    return gone ? std::nullopt : std::optional(state);
-  };
-  std::vector<std::function<void()>> checks;
-  for (const auto& file : input.files) {
-    const std::string path = input.storage.locate(file.path);
-    checks.emplace_back([state_of, path, name = input.name_of(file), before = state_of(path)] {
-      if (const auto now = state_of(path); now && now != before) {
-        throw Failure(kStillWritten, name + " changed while it was being loaded", {}, "run again once it is complete");
-      }
-    });
+/// An object on S3 appears whole, and is fetched once.
+std::function<void()> watch_local_files(const Input& input) {
+  std::vector<csv::TextFile> files;
+  for (const auto& file : input.storage.is_remote() ? std::vector<Entry>() : input.files) {
+    files.push_back({input.name_of(file), input.storage.locate(file.path)});
+    // With no stamp, it was changing as it was listed.
+    if (stamp_of(files.back().path) != file.stamp) throw TransientFailure(still_written(files.back().name));
   }
-  return [checks] {
-    for (const auto& check : checks) check();
-  };
+  return watch_for_changes(files);
 }
 
 Scan nothing_to_read(const ReadRequest& request) {
@@ -187,13 +174,20 @@ Scan read_source(Input& input, Need need) {
   input.files = selection.files;
   Scan scan = input.files.empty() ? nothing_to_read(input.request) : Scan{.keep_alive = input.scratch};
   if (need == Need::Rows) {
-    scan.confirm = watch_for_changes(input);
+    scan.confirm = watch_local_files(input);
     scan.version = version_of(input, selection);
     if (selection.only_new) scan.files = ledger_entries(input);
   }
   if (input.files.empty()) return scan;
 
-  const Contents contents = read_contents(input, *selection.format, need);
+  Contents contents;
+  try {
+    contents = read_contents(input, *selection.format, need);
+  } catch (const Failure&) {
+    // A file that is cut off is malformed too, but that is not the cause.
+    (scan.confirm ? scan.confirm : watch_local_files(input))();
+    throw;
+  }
   const auto constants = constants_of(input, contents);
   report_uneven_files(input, contents);
   scan.columns = contents.columns;

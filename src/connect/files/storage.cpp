@@ -41,7 +41,7 @@ bool mentions(std::string_view text, std::initializer_list<std::string_view> phr
 }
 
 /// Every field is given, even if empty, since httpfs fills a missing one from AWS_* variables.
-duck::Sql secret_for(const Options& options, const std::string& root) {
+duck::Sql secret_for(const Options& options, const std::string& root, const std::string& access) {
   const auto text = [&](const char* name, const char* otherwise = "") { return options.value(name, otherwise); };
   std::string endpoint = text("endpoint");
   const bool says_http = endpoint.starts_with("http://");
@@ -64,9 +64,15 @@ duck::Sql secret_for(const Options& options, const std::string& root) {
   return sql(
       "CREATE TEMPORARY SECRET IF NOT EXISTS {} (TYPE s3, PROVIDER config, SCOPE {}, KEY_ID {}, SECRET {}, "
       "SESSION_TOKEN {}, REGION {}, ENDPOINT {}, USE_SSL {}, URL_STYLE {})",
-      duck::Identifier{"files_" + hash_of(options.dump()).hex()}, Literal{root + "/"}, Literal{text("key_id")},
+      duck::Identifier{access + hash_of(root).hex()}, Literal{root + "/"}, Literal{text("key_id")},
       Literal{text("secret")}, Literal{text("session_token")}, Literal{text("region", "us-east-1")}, Literal{endpoint},
       use_ssl, Literal{style});
+}
+
+/// Two transactions that create one secret conflict. The caller's may be a long one, so each uses its own, in turn.
+std::mutex& secrets_mutex() {
+  static std::mutex mutex;
+  return mutex;
 }
 
 struct Listed {
@@ -76,16 +82,22 @@ struct Listed {
 
 nanoseconds since_epoch(const timespec& time) { return std::chrono::seconds(time.tv_sec) + nanoseconds(time.tv_nsec); }
 
+/// A copy can keep the time of modification, but not that of the last change.
+std::string stamp_from(const struct stat& status) {
+  return fmt::format("{}:{}:{}", status.st_size, since_epoch(status.st_mtim).count(),
+                     since_epoch(status.st_ctim).count());
+}
+
 std::vector<Listed> list_local(duck::Connection& duck, const std::string& root, const std::string& pattern) {
   std::vector<Listed> files;
   const auto found = duck.query(sql("SELECT file FROM glob({})", Literal{csv::literal_pattern(root) + pattern}));
   for (const auto& row : found.rows) {
     struct stat status{};
     if (stat(row.text(0).c_str(), &status) != 0 || !S_ISREG(status.st_mode)) continue;
-    // A copy can keep the time of modification, but not that of the last change.
-    const nanoseconds changed = since_epoch(status.st_ctim);
-    const auto stamp = fmt::format("{}:{}:{}", status.st_size, since_epoch(status.st_mtim).count(), changed.count());
-    files.push_back({{row.text(0).substr(root.size()), static_cast<std::uint64_t>(status.st_size), stamp}, changed});
+    const Instant modified(std::chrono::floor<Instant::duration>(since_epoch(status.st_mtim)));
+    files.push_back(
+        {{row.text(0).substr(root.size()), static_cast<std::uint64_t>(status.st_size), stamp_from(status), modified},
+         since_epoch(status.st_ctim)});
   }
   return files;
 }
@@ -102,14 +114,19 @@ std::vector<Listed> list_remote(duck::Connection& duck, const std::string& root,
   std::vector<Listed> files;
   for (const auto& row : found.rows) {
     if (row.text(0).ends_with('/')) continue;
-    files.push_back(
-        {{row.text(0).substr(root.size()), static_cast<std::uint64_t>(row.integer(1)), row.text(1) + ":" + row.text(2)},
-         std::chrono::seconds(row.integer(2))});
+    files.push_back({{row.text(0).substr(root.size()), static_cast<std::uint64_t>(row.integer(1)),
+                      row.text(1) + ":" + row.text(2), Instant(Duration(row.integer(2)))},
+                     std::chrono::seconds(row.integer(2))});
   }
   return files;
 }
 
 }  // namespace
+
+std::string stamp_of(const std::filesystem::path& file) {
+  struct stat status{};
+  return stat(file.c_str(), &status) == 0 ? stamp_from(status) : "";
+}
 
 const std::vector<OptionSpec>& Storage::option_specs() {
   static const std::vector<OptionSpec> kSpecs = {
@@ -132,17 +149,41 @@ Storage::Storage(const Options& options) : root_(options.at("root").get<std::str
     throw Failure(kConnection, fmt::format("`root` cannot be `{}`", root_), {},
                   "give a folder or s3://bucket/prefix; for another store that speaks S3, add `endpoint:`");
   }
-  secret_ = secret_for(options, root_);
+  Options access = options;
+  access.erase("root");
+  access_ = "files_" + hash_of(access.dump()).hex();
+  secret_ = secret_for(options, root_, access_);
 }
 
 std::string Storage::locate(const std::string& path) const { return root_ + (root_ == "/" ? "" : "/") + path; }
 
+std::vector<std::string> Storage::rivals(duck::Connection& duck) const {
+  std::vector<std::string> roots;
+  duck.stream(
+      sql("SELECT scope[1] FROM duckdb_secrets() WHERE starts_with(name, 'files_') AND NOT starts_with(name, {0}) "
+          "AND (starts_with(scope[1], {1}) OR starts_with({1}, scope[1]))",
+          Literal{access_}, Literal{locate("")}),
+      [&](const duck::Row& row) { roots.push_back(row.text(0)); });
+  return roots;
+}
+
 void Storage::connect(duck::Connection& duck) const {
-  if (!is_remote()) return;
-  // Two transactions that create one secret conflict, and `duck` may be inside a long one.
-  static std::mutex mutex;
-  const std::scoped_lock lock(mutex);
+  if (!is_remote() || apart_) return;
+  const std::scoped_lock lock(secrets_mutex());
   duck::Connection own(duck.database());
+  if (!rivals(own).empty()) apart_.emplace(duck::Database());
+  through(own).load_extension("httpfs");
+  through(own).execute(secret_);
+}
+
+void Storage::claim(duck::Connection& duck) const {
+  if (!is_remote()) return;
+  const std::scoped_lock lock(secrets_mutex());
+  duck::Connection own(duck.database());
+  if (std::ranges::count(rivals(own), locate("")) > 0) {
+    throw Failure(kConnection, fmt::format("{} is in use already, on another server or with other keys", root_), {},
+                  "lakes and engines that work together need connections with different roots, or the same options");
+  }
   own.load_extension("httpfs");
   own.execute(secret_);
 }
@@ -155,7 +196,7 @@ std::vector<Entry> Storage::list(duck::Connection& duck, const std::string& patt
     const nanoseconds start = std::chrono::system_clock::now().time_since_epoch();
     nanoseconds wait{};
     entries.clear();
-    for (auto& [entry, changed] : (is_remote() ? list_remote : list_local)(duck, locate(""), pattern)) {
+    for (auto& [entry, changed] : (is_remote() ? list_remote : list_local)(through(duck), locate(""), pattern)) {
       if (std::chrono::abs(start - changed) < tick) {
         wait = std::max(wait, changed + tick - start);
         entry.stamp.clear();
@@ -171,7 +212,7 @@ std::vector<Entry> Storage::list(duck::Connection& duck, const std::string& patt
 
 std::vector<std::string> Storage::paths(duck::Connection& duck, const std::string& pattern) const {
   std::vector<std::string> paths;
-  for (auto& file : (is_remote() ? list_remote : list_local)(duck, locate(""), pattern))
+  for (auto& file : (is_remote() ? list_remote : list_local)(through(duck), locate(""), pattern))
     paths.push_back(file.entry.path);
   std::ranges::sort(paths);
   return paths;
@@ -181,12 +222,12 @@ std::filesystem::path Storage::fetch(duck::Connection& duck, const Entry& entry,
                                      std::uint64_t limit) const {
   if (!is_remote()) return locate(entry.path);
   auto copy = scratch.new_file();
-  duck::download(duck.database(), locate(entry.path), copy, limit);
+  duck::download(through(duck).database(), locate(entry.path), copy, limit);
   return copy;
 }
 
 void Storage::put(duck::Connection& duck, const std::filesystem::path& file, const std::string& path) const {
-  if (is_remote()) return duck::upload(duck.database(), file, locate(path));
+  if (is_remote()) return duck::upload(through(duck).database(), file, locate(path));
   const fs::path target = locate(path);
   fs::create_directories(target.parent_path());
   flush_to_disk(file);
@@ -200,8 +241,9 @@ void Storage::remove_folder(duck::Connection& duck, const std::string& path) con
     return;
   }
   // SQL has no statement that deletes an object, but this one empties the folder and then writes nothing.
-  duck.execute(sql("COPY (SELECT 1 AS a, 2 AS b WHERE false) TO {} (FORMAT parquet, PARTITION_BY (a), OVERWRITE)",
-                   Literal{locate(path)}));
+  through(duck).execute(
+      sql("COPY (SELECT 1 AS a, 2 AS b WHERE false) TO {} (FORMAT parquet, PARTITION_BY (a), OVERWRITE)",
+          Literal{locate(path)}));
 }
 
 std::string inside_root(const std::string& path) {

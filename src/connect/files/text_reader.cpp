@@ -27,7 +27,7 @@ class TextReader {
     } else if (need == Need::Rows) {
       read_declared();
     } else {
-      read_headers();
+      read_headers(need);
     }
     input_.report(notes_);
     return std::move(contents_);
@@ -79,15 +79,16 @@ class TextReader {
     for (std::size_t i = 0; need == Need::Rows && i < tables_.size(); ++i) load(i, readings);
   }
 
-  void read_headers() {
+  void read_headers(Need need) {
     for (std::size_t i = 0; i < tables_.size(); ++i) {
-      contents_.names[i] = of_workbooks_ ? table(i).names : find_table(input_.start_of(input_.files[i])).names;
+      contents_.names[i] =
+          of_workbooks_ || need == Need::Rows ? table(i).names : find_table(input_.start_of(input_.files[i])).names;
     }
     contents_.columns = contents_.present(declared_.columns);
   }
 
   void read_declared() {
-    read_headers();
+    read_headers(Need::Rows);
     csv::Readings readings;
     for (const auto& column : contents_.columns) {
       readings.push_back({column, settings_.decimal_separator, settings_.date_formats});

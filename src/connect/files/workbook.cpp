@@ -310,7 +310,7 @@ csv::TextFile sheet_as_csv(const csv::TextFile& workbook, const std::string& she
 
   const csv::TextFile lines{workbook.name, ragged.finish(), true};
   csv::FileWriter even(scratch.new_file());
-  csv::RecordReader reader(lines, ',', {});
+  csv::RecordReader reader(lines, {}, {});
   for (csv::Record record; reader.next(record);) {
     even.write(record.text);
     even.write(std::string(width - std::min(width, record.cells.size()), ',') + "\n");

@@ -2,13 +2,19 @@
 
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <fstream>
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "connect/csv/text_file.hpp"
 
 namespace hw::connect {
 namespace {
 
+using namespace std::string_literals;
 using testing::AllOf;
 using testing::HasSubstr;
 
@@ -77,7 +83,7 @@ TEST(Seed, LoadsWhatASpreadsheetSavesLikeACleanFile) {
       "\xEF\xBB\xBFid,name,price,day\r\n1,Café,1234.50,2026-01-31\r\n2,Tea,0.25,2026-02-01",
       "id,name,price,day\r1,Café,1234.50,2026-01-31\r2,Tea,0.25,2026-02-01\r",
       "id,name,price,day\r\n1,Café,1234.50,2026-01-31\n2,Tea,0.25,2026-02-01\r\n",
-      "id;name;price;day\r\n1;Caf\xE9;1.234,50;31.01.2026\r\n2;Tea;0,25;01.02.2026\r\n;;;\r\n;;;\r\n",
+      "id;name;price;day\r\n1;Café;1.234,50;31.01.2026\r\n2;Tea;0,25;01.02.2026\r\n;;;\r\n;;;\r\n",
       utf16(u"\uFEFFid\tname\tprice\tday\r\n1\tCafé\t1234.50\t1/31/2026\r\n2\tTea\t0.25\t2/1/2026\r\n"),
       "Price list,,,\n,,,\nid,name,price,day\n1,Café,\"1,234.50\",31 Jan 2026\n\n   \n2,Tea,0.25,1 Feb 2026\n",
       "Price list\nid,name,price,day\n1,Café,1234.50,2026/01/31\n2,Tea,0.25,2026/02/01\n",
@@ -202,6 +208,73 @@ TEST(Seed, TakesSettings) {
   EXPECT_THAT(load("a\n", "delimeter: ';'").said, HasSubstr("did you mean `delimiter`?"));
   EXPECT_THAT(load("a\n", "date_format: dd/mm").said, HasSubstr("HW0503 headwater.yml:3"));
   EXPECT_THAT(load("zip\n1\n", "columns: {zips: VARCHAR}").said, HasSubstr("did you mean `zip`?"));
+}
+
+TEST(Seed, NeverGuessesAnEncoding) {
+  const std::string polish =
+      "city\nOslo\n\xA3\xF3"
+      "d\x9F\n";
+  EXPECT_THAT(load(polish).said, AllOf(HasSubstr("HW0505 seeds/t.csv:3:1"), HasSubstr("`encoding: windows-1252`")));
+  EXPECT_EQ(load(polish, "encoding: windows-1250").rows, "Oslo;Łódź");
+  EXPECT_THAT(load("a\rb\r\xE9\r").said, HasSubstr("line 3 is not UTF-8"));
+  EXPECT_THAT(load("a\nb\n\x81\n", "encoding: windows-1252").said, HasSubstr("line 3 is not windows-1252"));
+  EXPECT_THAT(load("a\n\xC3").said, HasSubstr("line 2 is not UTF-8"));
+  EXPECT_THAT(load("a\n", "encoding: latin1//IGNORE").said, HasSubstr("`encoding` cannot be"));
+  // A mark is believed, so one setting serves a folder of old and new exports.
+  EXPECT_EQ(load("\xEF\xBB\xBF"
+                 "a\né\n",
+                 "encoding: windows-1250")
+                .rows,
+            "é");
+  const std::u32string_view wide = U"\uFEFFa\né\n";
+  EXPECT_EQ(load({reinterpret_cast<const char*>(wide.data()), wide.size() * 4}).rows, "é");
+}
+
+TEST(Seed, NeverLetsLoneQuotesSwallowRowsUnsaid) {
+  const std::string dittos = "id\tsize\n1\t\"\n2\tbig\n3\t\"\n4\tsmall\n";
+  EXPECT_THAT(load(dittos).said, AllOf(HasSubstr("HW1400 seeds/t.csv:2:4"), HasSubstr("`quote: none`")));
+  EXPECT_EQ(load(dittos).rows, "");
+  EXPECT_EQ(load(dittos, "quote: none").rows, "1|\";2|big;3|\";4|small");
+  EXPECT_EQ(load(dittos, "quote: '\"'").rows, "1|\n2\tbig\n3\t;4|small");
+  for (const std::string& file : {"a\tb\tc\r1\t\"x\t2\r3\t12\"\t4\r"s, "a,b\n1,\"\n2,x\n3,\"\n"s, "a\n\"\nx\n\"\n"s}) {
+    EXPECT_THAT(load(file, "columns: {a: VARCHAR}").said, HasSubstr("HW1400")) << file;
+  }
+  EXPECT_EQ(load("a\tb\n1\t\"two\nlines\"\n").said + load("a,b\n1,\"Main St\nSalem, OR\"\n").said, "");
+}
+
+TEST(Seed, TakesOtherQuotesAndEscapes) {
+  EXPECT_EQ(load("a,b\n1,'it''s, \"so\"'\n", "quote: \"'\"").rows, "1|it's, \"so\"");
+  EXPECT_EQ(load(R"(a,b,c)"
+                 "\n"
+                 R"("say \"hi\", twice","C:\\",C:\dir\,x)",
+                 R"(escape: '\')")
+                .rows,
+            R"(say "hi", twice|C:\|C:\dir,x)");
+  EXPECT_EQ(load("a\tb\n\\N\tx\\\ny\"\n", R"(quote: none, escape: '\', null_values: '\N')").rows, "NULL|x\ny\"");
+  EXPECT_THAT(load("a,b\n1,\"say \\\"hi\\\"\"\n").said, HasSubstr("`escape: '\\'`"));
+  EXPECT_THAT(load("a\n", "quote: ','").said, HasSubstr("HW0503"));
+}
+
+TEST(Seed, FailsWhereItsFileGrowsDuringTheLoad) {
+  const TemporaryDirectory folder;
+  write_file(folder.path() / "headwater.yml", "name: test\n");
+  write_file(folder.path() / "seeds/t.csv", "a\n1");
+  const auto project = project::load_project(folder.path());
+  const Scan scan = scan_seed(connection(), project, project.nodes.at(0));
+  scan.confirm();
+  std::ofstream(folder.path() / "seeds/t.csv", std::ios::app) << "00\n";
+  EXPECT_THAT(scan.confirm, testing::ThrowsMessage<Failure>(HasSubstr("changed while it was being loaded")));
+}
+
+TEST(Seed, PlacesAnErrorAtAnyLineInLittleMemory) {
+  const auto place_under_a_cap = [] {
+    std::uint64_t pages = 0;
+    std::ifstream("/proc/self/statm") >> pages;
+    const rlimit cap{pages * getpagesize() + (64U << 20U), RLIM_INFINITY};
+    setrlimit(RLIMIT_AS, &cap);
+    _exit(csv::Place{"t.csv", 5'000'000'000, "a,b", 2, 1}.span().str() == "t.csv:5000000000:3" ? 0 : 1);
+  };
+  EXPECT_EXIT(place_under_a_cap(), testing::ExitedWithCode(0), "");
 }
 
 TEST(Seed, KeepsTextAsWrittenAndSaysSo) {
