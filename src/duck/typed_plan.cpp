@@ -123,6 +123,7 @@ struct Reader {
 };
 
 void read_get(const PlanJson& json, Operator& get) {
+  get.width = json["column_indexes"].items().size();
   if (json["name"].text() != "seq_scan") {
     get.unknown = fmt::format("the table function `{}`", json["name"].text());
     return;
@@ -133,7 +134,6 @@ void read_get(const PlanJson& json, Operator& get) {
     const std::size_t index = column["index"].number();
     get.columns.push_back({std::string(json["names"].at(index).text()), json["returned_types"].at(index).type()});
   }
-  get.width = get.columns.size();
 }
 
 void read_limit(const PlanJson& json, Operator& limit) {

@@ -4,6 +4,7 @@
 
 #include "base/hash.hpp"
 #include "lake/layout.hpp"
+#include "lake/windows.hpp"
 
 namespace hw::lake {
 namespace {
@@ -52,12 +53,7 @@ Sql partition_keys(const project::Strategy& strategy, const Columns& columns) {
   };
   if (const auto* dynamic = std::get_if<project::strategy::Dynamic>(&strategy)) return spelled(dynamic->column);
   const auto* windowed = std::get_if<project::strategy::Windowed>(&strategy);
-  if (windowed == nullptr) return {};
-  const Sql column = spelled(windowed->column);
-  if (windowed->grain == project::strategy::Grain::Monthly) return sql("year({0}), month({0})", column);
-  if (windowed->grain == project::strategy::Grain::Hourly)
-    return sql("year({0}), month({0}), day({0}), hour({0})", column);
-  return sql("year({0}), month({0}), day({0})", column);
+  return windowed != nullptr ? window_partition_keys(*windowed, spelled(windowed->column), now()) : Sql();
 }
 
 Sql stored_partition_keys(Lake& lake, const RelationName& name, SnapshotId snapshot) {

@@ -1,7 +1,12 @@
 #include "lake/windows.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <set>
 #include <utility>
+
+#include "base/text.hpp"
 
 namespace hw::lake {
 namespace {
@@ -122,6 +127,41 @@ Instant first_showing(duck::Connection& connection, const Window& window, const 
   if (set_back.count() <= 0) return window.start;
   const Instant earlier = window.start - set_back;
   return offsets_at(connection, timezone, {earlier})[0] == around[0] ? earlier : window.start;
+}
+
+std::vector<bool> regular_windows(duck::Connection& connection, const std::vector<NamedWindow>& windows,
+                                  const std::string& timezone) {
+  std::vector<bool> regular(windows.size(), true);
+  if (timezone == "UTC") return regular;
+  std::set<std::int64_t> bounds;
+  for (const auto& [window, label] : windows)
+    bounds.insert({window.start.time_since_epoch().count(), window.end.time_since_epoch().count()});
+  const auto shown = [&](int hours) {
+    return sql("epoch_us(timezone({}, make_timestamptz(t + {} * 3600000000)))", Literal{timezone}, hours);
+  };
+  const Sql query =
+      sql("SELECT t FROM (SELECT CAST(unnest(string_split({0}, ' ')) AS BIGINT) AS t) "
+          "WHERE {1} - {2} <> 6 * 3600000000 OR {1} % 3600000000 <> 0",
+          Literal{fmt::format("{}", fmt::join(bounds, " "))}, shown(3), shown(-3));
+  std::set<Instant> odd;
+  connection.stream(query, [&](const duck::Row& row) { odd.insert(instant_at(row, 0)); });
+  for (std::size_t i = 0; i < windows.size(); ++i)
+    regular[i] = !odd.contains(windows[i].window.start) && !odd.contains(windows[i].window.end);
+  return regular;
+}
+
+Sql window_partition_keys(const project::strategy::Windowed& options, const Sql& column, Instant time) {
+  using namespace std::chrono;
+  constexpr int kMostPartitions = 400;
+  const auto number = [&](std::size_t at, std::size_t size) {
+    return static_cast<int>(parse_integer(options.start.substr(at, size)).value_or(1));
+  };
+  const auto history = time - sys_days(year(number(0, 4)) / number(5, 2) / number(8, 2));
+  if (options.grain == Grain::Hourly && history < hours(kMostPartitions))
+    return sql("year({0}), month({0}), day({0}), hour({0})", column);
+  if (options.grain != Grain::Monthly && history < days(kMostPartitions))
+    return sql("year({0}), month({0}), day({0})", column);
+  return history < months(kMostPartitions) ? sql("year({0}), month({0})", column) : sql("year({})", column);
 }
 
 std::vector<WindowHistory> window_histories(const std::vector<NamedWindow>& windows,

@@ -34,6 +34,15 @@ duck::Sql in_window(duck::Connection& connection, const Column& column, const Wi
 /// the clocks have just gone back.
 Instant first_showing(duck::Connection& connection, const Window& window, const std::string& timezone);
 
+/// For each window, whether both of its ends are whole hours of wall time, with no jump of the clocks near them. Then
+/// neither a cast between DATE, TIMESTAMP and TIMESTAMPTZ nor cutting a time to its hour moves a value across them.
+std::vector<bool> regular_windows(duck::Connection& connection, const std::vector<NamedWindow>& windows,
+                                  const std::string& timezone);
+
+/// What PARTITIONED BY lists for a table that is created at `time`: its grain, or a coarser one where its history would
+/// otherwise start as hundreds of files.
+duck::Sql window_partition_keys(const project::strategy::Windowed& options, const duck::Sql& column, Instant time);
+
 /// The last attempt at a window, and the last that succeeded. Either may be null.
 struct WindowHistory {
   const WindowRecord* last = nullptr;

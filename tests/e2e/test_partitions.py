@@ -133,3 +133,46 @@ def test_a_backfill_takes_a_month_and_must_cover_a_window(project):
     assert "after 4 older windows" in project.cli("status").stderr
     assert "has windows from 2025-12-30 to 2026-01-05" in project.cli("run", "--to", "2025-11", status=2).stderr
     assert "none is selected" in project.cli("run", "src", "--from", "2026-01", status=2).stderr
+
+
+IN_WINDOW = "{0} >= $partition_start and {0} < $partition_end"
+
+
+def test_wall_times_that_the_clocks_skip_or_repeat(project):
+    times = ["2026-03-29 01:30:00", "2026-03-29 02:30:00", "2026-03-29 03:30:00", "2026-10-25 02:30:00"]
+    header = "-- @partitioned hourly column=t start=2026-03-29 tz=Europe/Oslo\n"
+    set_clock(project, "2026-10-26T00:00")
+    project.write(
+        {
+            "headwater.yml": "name: test\nseeds: {main.s: {partitioned: daily column=t start=2026-03-29}}",
+            "seeds/s.csv": "t\n" + "\n".join(times),
+            "models/copied.sql": header + "from s where " + IN_WINDOW.format("t"),
+            "models/counted.sql": header
+            + f"select date_trunc('hour', t) as t, count(*) as n from s where {IN_WINDOW.format('s.t')} group by 1",
+        }
+    ).run()
+    project.run("copied", "counted", "--from", "2026-03-29 01:00", "--to", "2026-03-29 03:00")
+    assert read(project, "select t::varchar from copied order by t") == [(time,) for time in times]
+    assert read(project, "select hour(t), n from counted order by t") == [(1, 1), (2, 1), (3, 1), (2, 1)]
+
+
+def test_years_of_hours_are_built_together_only_where_that_changes_nothing(project):
+    set_clock(project, "2025-12-31T23:30")
+    header = "-- @partitioned hourly column=t start={}\n"
+    events = "select t from range(timestamp '2021-01-01', timestamp '2026-01-01', interval 30 minute) r(t)"
+    inside = "from events where " + IN_WINDOW.format("events.t")
+    nodes = project.write(
+        {
+            "models/events.sql": events,
+            "models/counts.sql": header.format("2021-01-01")
+            + f"select date_trunc('hour', t) as t, count(*) as n {inside} group by 1",
+            "models/ranks.sql": header.format("2025-12-31") + f"select t, rank() over (order by t) as n {inside}",
+        }
+    ).run()
+    assert (nodes["main.counts"]["windows"], nodes["main.ranks"]["windows"]) == (43_824, 24)
+    assert read(project, "select count(*), min(n), max(n) from counts") == [(43_824, 2, 2)]
+    assert read(project, "select count(*), max(n) from ranks") == [(48, 2)]
+    assert read(project, "select count(*) from _headwater.writes where table_name = 'counts'") == [(1,)]
+    assert len(list((project.root / "lake/data/main/counts").rglob("*.parquet"))) == 60
+    project.run("counts", "--from", "2023-05-05 05:00", "--to", "2023-05-05 05:00")
+    assert read(project, "select count(*), sum(n) from counts") == [(43_824, 87_648)]

@@ -32,7 +32,7 @@ void warn_of_old_windows(const Context& context, NodeId id, const Decision& deci
 
 std::string script_text(const Context& context, NodeId id, const project::Variables& window) {
   const RunnableSql script = context.traits(id).runs_statements
-                                 ? runnable(context.analysis->compiler->compile(context.node(id).span.file))
+                                 ? runnable(context.analysis->compiler->compile(context.node(id)))
                                  : model_sql(context, id, window);
   std::string text;
   for (const auto& statement : script.setup) text += statement.text() + ";\n";
@@ -43,12 +43,12 @@ std::string script_text(const Context& context, NodeId id, const project::Variab
 void imagine_write(Context& context, NodeId id, const Decision& decision) {
   lake::Versions versions =
       decision.assessment ? versions_after(context, id, *decision.assessment) : lake::Versions{random_id()};
-  const auto& windows = decision.windows;
+  const Spans windows = joined_windows(decision.windows);
   for (std::size_t i = 0; i < std::max<std::size_t>(windows.size(), 1); ++i) {
     lake::WriteRecord write = context.journal.draft(context.node(id).name, "update", context.time);
     write.strategy = project::to_string(context.strategy(id));
     write.versions = versions;
-    if (!windows.empty()) write.window = windows[i].window;
+    if (!windows.empty()) write.window = windows[i];
     context.journal.add(write);
   }
   if (context.traits(id).is_view()) context.view_versions[id] = std::move(versions);

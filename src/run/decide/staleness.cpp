@@ -134,7 +134,7 @@ std::string options_of(const Context& context, NodeId id) {
   for (const auto& column : context.analysed(id).table_columns) hasher.add(column.name);
   // A view keeps its text, parts that change no result included, and breaks if they stop binding.
   if (context.traits(id).is_view()) {
-    hasher.add(analysis::token_hash(context.analysis->compiler->compile(node.span.file)));
+    hasher.add(analysis::token_hash(context.analysis->compiler->compile(node)));
     if (context.deferral != nullptr) hasher.add(random_id());
   }
   return hasher.finish().hex();

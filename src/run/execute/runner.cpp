@@ -15,6 +15,7 @@
 #include "run/sinks/courier.hpp"
 #include "run/write/data_tests.hpp"
 #include "run/write/group_writer.hpp"
+#include "run/write/model_sql.hpp"
 
 namespace hw::run {
 namespace {
@@ -25,6 +26,8 @@ const Code kUnknownShape{"HW0422", "a model's columns are still unknown",
 
 constexpr std::size_t kFirstBatchOfWindows = 8;
 constexpr std::size_t kBatchGrowth = 16;
+/// Each batch may read all of its inputs, so more windows than this start as one batch where one pass gives them.
+constexpr std::size_t kLongHistory = 500;
 
 /// Takes each node in turn, decides what it needs, and hands that to a job or to the writer.
 class Runner {
@@ -230,7 +233,11 @@ class Runner {
     }
     std::deque<lake::NamedWindow> left(whole.windows.begin(), whole.windows.end());
     bool tried_together = false;
-    for (std::size_t size = kFirstBatchOfWindows; !left.empty() && !group_.is_abandoned();) {
+    const bool is_one_pass = left.size() > kLongHistory &&
+                             std::holds_alternative<project::SqlModel>(context_.node(id).body) &&
+                             builds_windows_together(context_, id);
+    for (std::size_t size = is_one_pass ? left.size() : kFirstBatchOfWindows;
+         !left.empty() && !group_.is_abandoned();) {
       Step step = whole;
       step.windows.assign(left.begin(), left.begin() + static_cast<std::ptrdiff_t>(std::min(size, left.size())));
       const Stopwatch clock;

@@ -117,11 +117,7 @@ class EngineJob {
 
   /// True where the job writes the very files that the lake will keep.
   bool translate(engines::Job& job) const {
-    duck::Connection scratch{duck::Database({context_.project.settings.timezone})};
-    for (const auto& input : task_.inputs) {
-      scratch.execute(sql("CREATE SCHEMA IF NOT EXISTS {}; CREATE TABLE {} ({})", Identifier{input.name.schema},
-                          input.name, duck::column_definitions(input.columns)));
-    }
+    duck::Connection scratch(task_.empty_inputs);
     const std::string& timezone = analysis::timezone_of(context_.project, node_);
     if (node_.write.traits().takes_files && cluster_reaches(context_.lake)) {
       try {
@@ -218,7 +214,7 @@ class EngineJob {
 EngineTask plan_engine_task(const Context& context, const lake::Lake& lake, NodeId id,
                             const std::optional<lake::Window>& window) {
   duck::Connection connection = lake.connect();
-  EngineTask task{bare_sql(context, id, window, connection)};
+  EngineTask task{empty_inputs(context, id).database(), bare_sql(context, id, window, connection)};
   task.stored_rows = duck::convert_query(task.script.query, context.analysed(id).assignments);
   if (window) task.stored_rows = within(context, id, task.stored_rows, *window, connection);
   const lake::SnapshotId latest =

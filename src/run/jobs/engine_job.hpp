@@ -18,6 +18,7 @@ struct EngineTask {
     lake::SnapshotId snapshot = 0;
   };
 
+  duck::Database empty_inputs;
   RunnableSql script;
   /// Its query with the write's casts and checks, and cut to its window: the very rows to store.
   duck::Sql stored_rows;

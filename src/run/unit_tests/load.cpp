@@ -193,7 +193,7 @@ class TestReader {
       variables["partition_start"] = sql("({})", bounds[0]);
       variables["partition_end"] = sql("({})", bounds[1]);
     }
-    test.script = analysis_.compiler->compile(node.span.file, variables);
+    test.script = analysis_.compiler->compile(node, variables);
     const auto& binding = analysis_.nodes[test.model].binding;
     if (binding && !changes_types) test.columns = binding->columns;
   }

@@ -9,6 +9,7 @@
 #include "duck/convert.hpp"
 #include "lake/windows.hpp"
 #include "run/deferral.hpp"
+#include "run/write/window_proof.hpp"
 
 namespace hw::run {
 namespace {
@@ -18,9 +19,11 @@ using duck::sql;
 
 /// DuckDB plans each branch of a UNION apart, and holds them all.
 constexpr std::size_t kMostBranches = 64;
+/// So few cost less to compute one by one than the proof that they need not be.
+constexpr std::size_t kFewWindows = 8;
 
 analysis::Script compile(const Context& context, NodeId id, const project::Variables& window = {}) {
-  return context.analysis->compiler->compile(context.node(id).span.file, window);
+  return context.analysis->compiler->compile(context.node(id), window);
 }
 
 bool same_text(const std::vector<analysis::MappedSql>& a, const std::vector<analysis::MappedSql>& b) {
@@ -118,10 +121,72 @@ RunnableSql manual_sql(const Context& context, NodeId id, const lake::Lake& lake
   return result;
 }
 
-std::size_t windows_per_statement(const Context& context, NodeId id) {
+duck::Connection empty_inputs(const Context& context, NodeId id) {
+  duck::Connection connection{duck::Database({context.project.settings.timezone})};
+  for (const NodeId input : context.analysed(id).inputs) {
+    const lake::StoredTable* table = context.readable(input);
+    if (table == nullptr) continue;
+    const auto create = [&](const RelationName& name) {
+      connection.execute(sql("CREATE SCHEMA IF NOT EXISTS {}; CREATE TABLE {} ({})", duck::Identifier{name.schema},
+                             name, duck::column_definitions(table->columns)));
+    };
+    create(table->name);
+    if (context.traits(input).keeps_history) create(analysis::current_view_name(table->name));
+  }
+  return connection;
+}
+
+bool builds_windows_together(const Context& context, NodeId id) {
   const WindowUse use = window_use(context, id);
-  if (use == WindowUse::None) return SIZE_MAX;
-  return use == WindowUse::InQuery ? kMostBranches : 1;
+  if (use != WindowUse::InQuery) return use == WindowUse::None;
+  const auto& options = *context.strategy_as<project::strategy::Windowed>(id);
+  const analysis::NodeAnalysis& analysed = context.analysed(id);
+  const analysis::Binding& binding = *analysed.binding;
+  const Column* given = find_column(binding.columns, options.column);
+  if (given == nullptr || analysed.depends_on_data) return false;
+  const auto position = static_cast<std::size_t>(given - binding.columns.data());
+  if (binding.facts.volatile_rows || binding.facts.columns[position].is_volatile) return false;
+  try {
+    duck::Connection connection = empty_inputs(context, id);
+    const RunnableSql script = runnable(compile(context, id, window_markers()));
+    set_up(connection, script);
+    return proves_windows_apart(duck::typed::read_plan(connection, script.query),
+                                {.form = duck::typed::Form::Column, .type = given->type, .column = position},
+                                find_column(analysed.table_columns, options.column)->type, options.grain);
+  } catch (const duck::QueryFailure&) {
+    return false;  // binding evaluated a variable
+  }
+}
+
+Spans joined_windows(const std::vector<lake::NamedWindow>& windows) {
+  Spans spans;
+  for (const auto& [window, label] : windows) {
+    if (spans.empty() || spans.back().end != window.start) spans.push_back(window);
+    spans.back().end = window.end;
+  }
+  return spans;
+}
+
+std::vector<Spans> window_statements(const Context& context, NodeId id, const std::vector<lake::NamedWindow>& windows,
+                                     duck::Connection& connection) {
+  const WindowUse use = window_use(context, id);
+  std::vector<bool> may_join(windows.size(), use == WindowUse::None);
+  if (use == WindowUse::InQuery && windows.size() > kFewWindows && builds_windows_together(context, id))
+    may_join =
+        lake::regular_windows(connection, windows, context.strategy_as<project::strategy::Windowed>(id)->timezone);
+  std::vector<Spans> statements;
+  for (std::size_t i = 0; i < windows.size(); ++i) {
+    const lake::Window& window = windows[i].window;
+    const bool is_adjacent = i > 0 && windows[i - 1].window.end == window.start;
+    if (is_adjacent && may_join[i - 1] && may_join[i]) {
+      statements.back().back().end = window.end;
+    } else if (is_adjacent && use == WindowUse::InQuery && statements.back().size() < kMostBranches) {
+      statements.back().push_back(window);
+    } else {
+      statements.push_back({window});
+    }
+  }
+  return statements;
 }
 
 RunnableSql bare_sql(const Context& context, NodeId id, const std::optional<lake::Window>& window,
@@ -138,13 +203,10 @@ Sql within(const Context& context, NodeId id, const Sql& rows, const lake::Windo
   return sql("SELECT * FROM ({}\n) WHERE {}", rows, lake::in_window(connection, column, window, options.timezone));
 }
 
-RunnableSql windowed_sql(const Context& context, NodeId id, const std::vector<lake::Window>& windows,
-                         duck::Connection& connection) {
-  const lake::Window whole{windows.front().start, windows.back().end};
-  const bool is_one_query = windows.size() == 1 || window_use(context, id) == WindowUse::None;
+RunnableSql windowed_sql(const Context& context, NodeId id, const Spans& spans, duck::Connection& connection) {
   RunnableSql result;
   std::vector<Sql> branches;
-  for (const auto& window : is_one_query ? std::vector{whole} : windows) {
+  for (const auto& window : spans) {
     result = model_sql(context, id, analysis::window_variables(as_the_query_sees(context, id, window, connection)));
     branches.push_back(within(context, id, result.query, window, connection));
   }

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "analysis/compile/compiler.hpp"
+#include "lake/windows.hpp"
 #include "run/context.hpp"
 
 namespace hw::run {
@@ -33,12 +34,24 @@ duck::Sql view_sql(const Context& context, NodeId id, duck::Connection& connecti
 /// A manual model's statements as `setup`, each naming its table in the lake's catalog.
 RunnableSql manual_sql(const Context& context, NodeId id, const lake::Lake& lake);
 
-/// How many adjacent windows one statement can compute.
-std::size_t windows_per_statement(const Context& context, NodeId id);
+/// A DuckDB of its own, with an empty table for each relation that the node reads.
+duck::Connection empty_inputs(const Context& context, NodeId id);
 
-/// The rows of these adjacent windows, and no others, whatever the model's query returns.
-RunnableSql windowed_sql(const Context& context, NodeId id, const std::vector<lake::Window>& windows,
-                         duck::Connection& connection);
+/// Whether a SQL model gives adjacent windows their rows in one pass: it ignores its window, or its plan proves so.
+bool builds_windows_together(const Context& context, NodeId id);
+
+/// Adjacent spans of time that one statement computes. The model's query runs once for each.
+using Spans = std::vector<lake::Window>;
+
+/// One for each run of adjacent windows.
+Spans joined_windows(const std::vector<lake::NamedWindow>& windows);
+
+/// The statements that compute these windows of a SQL model.
+std::vector<Spans> window_statements(const Context& context, NodeId id, const std::vector<lake::NamedWindow>& windows,
+                                     duck::Connection& connection);
+
+/// The rows of these spans, and no others, whatever the model's query returns.
+RunnableSql windowed_sql(const Context& context, NodeId id, const Spans& spans, duck::Connection& connection);
 
 /// A SQL model as it is written, with the variables of a window if it is given one.
 RunnableSql bare_sql(const Context& context, NodeId id, const std::optional<lake::Window>& window,

@@ -40,16 +40,6 @@ lake::Content content_of(const Step& step, const lake::Query& query) {
   return query;
 }
 
-/// Splits windows into runs of adjacent ones, each at most `limit` long.
-std::vector<std::vector<lake::Window>> adjacent_runs(const std::vector<lake::NamedWindow>& windows, std::size_t limit) {
-  std::vector<std::vector<lake::Window>> runs;
-  for (const auto& [window, label] : windows) {
-    if (runs.empty() || runs.back().back().end != window.start || runs.back().size() == limit) runs.emplace_back();
-    runs.back().push_back(window);
-  }
-  return runs;
-}
-
 }  // namespace
 
 void NodeWriter::use_timezone(const std::string& timezone) {
@@ -121,8 +111,7 @@ void NodeWriter::check_inputs(NodeId id) {
                                          node.name.str(), *outdated),
                              {}, help);
   try {
-    const RunnableSql script =
-        runnable(context_.analysis->compiler->compile(node.span.file, analysis::analysis_variables(node)));
+    const RunnableSql script = runnable(context_.analysis->compiler->compile(node, analysis::analysis_variables(node)));
     set_up(lake_.connection(), script);
     const bool is_as_checked = same_shape(lake_.connection().describe(script.query), analysed.binding->columns);
     clean_up(lake_.connection(), script);
@@ -138,8 +127,7 @@ Columns NodeWriter::discover_columns(NodeId id) {
   check_inputs(id);
   context_.journal.begin();
   use_timezone(context_.project.settings.timezone);
-  const RunnableSql script =
-      runnable(context_.analysis->compiler->compile(node.span.file, analysis::analysis_variables(node)));
+  const RunnableSql script = runnable(context_.analysis->compiler->compile(node, analysis::analysis_variables(node)));
   set_up(lake_.connection(), script);
   lake::StagedRows shape(lake_.connection(), sql("SELECT * FROM ({}\n) LIMIT 0", script.query));
   Columns columns = lake_.connection().describe(sql("FROM {}", shape.table()));
@@ -208,7 +196,7 @@ lake::WriteOutcome NodeWriter::write_manual(NodeId id) {
   const project::Node& node = context_.node(id);
   if (context_.continued(id) == nullptr) {
     if (const auto* stored = context_.journal.state().find(node.name)) lake::drop_table(lake_, *stored);
-    if (!analysis::creates_table(context_.analysis->compiler->compile(node.span.file), node.name)) {
+    if (!analysis::creates_table(context_.analysis->compiler->compile(node), node.name)) {
       lake::create_table(lake_, node.name, context_.analysed(id).table_columns, {});
     }
   }
@@ -272,7 +260,13 @@ void NodeWriter::write_windows(const Step& step, const strategy::Windowed& windo
     return record(step, assessment, lake::shape_table(lake_, destination(id), windowed), std::nullopt, result);
   std::optional<connect::Scan> seed;
   const auto loaded = loaded_rows(step, seed);
-  for (const auto& run : adjacent_runs(step.windows, loaded ? SIZE_MAX : windows_per_statement(context_, id))) {
+  std::vector<Spans> statements;
+  if (loaded) {
+    for (const auto& span : joined_windows(step.windows)) statements.push_back({span});
+  } else {
+    statements = window_statements(context_, id, step.windows, connection);
+  }
+  for (const Spans& run : statements) {
     const lake::Window whole{run.front().start, run.back().end};
     const RunnableSql script = loaded ? RunnableSql{.query = within(context_, id, *loaded, whole, connection)}
                                       : windowed_sql(context_, id, run, connection);
