@@ -10,7 +10,7 @@ build)
   packages+=(python3-venv python3-pip libgtest-dev libgmock-dev librapidcheck-dev)
   ;;
 test)
-  commands=(chromium:chromium java:default-jre-headless mvn:maven zsh:zsh fish:fish)
+  commands=(chromium:chromium java:default-jre-headless mvn:maven zsh:zsh fish:fish strace:strace)
   packages=(postgresql mariadb-server)
   ;;
 lint)

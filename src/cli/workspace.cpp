@@ -94,8 +94,8 @@ analysis::Analysis analyse_project(const project::Project& project, const Invoca
   return analysis;
 }
 
-std::unique_ptr<lake::Lake> open_lake(const project::Project& project) {
-  auto lake = lake::Lake::open(project);
+std::unique_ptr<lake::Lake> open_lake(const project::Project& project, const lake::OpenOptions& options) {
+  auto lake = lake::Lake::open(project, options);
   if (!lake)
     throw Failure(kNotBuilt, "nothing has been built in this lake yet", {}, "`headwater run` builds the project");
   return lake;

@@ -26,7 +26,7 @@ project::Project open_settings(const Invocation& invocation);
 analysis::Analysis analyse_project(const project::Project& project, const Invocation& invocation);
 
 /// For reading. Throws where nothing has been built yet.
-std::unique_ptr<lake::Lake> open_lake(const project::Project& project);
+std::unique_ptr<lake::Lake> open_lake(const project::Project& project, const lake::OpenOptions& options = {});
 /// Both wait for another writer as `--wait` allows, and say who that is.
 lake::OpenOptions write_access(const Invocation& invocation);
 std::unique_ptr<lake::Lake> open_lake_to_write(const project::Project& project, const Invocation& invocation);

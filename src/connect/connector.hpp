@@ -123,6 +123,13 @@ struct WriteRequest {
   Attempt attempt;
 };
 
+/// A delivery key of this many hex digits is fit for a file's name, and tells a lake whether it made it, and when.
+inline constexpr std::size_t kTraceableKeyDigits = 36;
+
+inline bool is_traceable_key(std::string_view key) {
+  return key.size() == kTraceableKeyDigits && key.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
 /// A failure that may pass by itself, so the work is tried again.
 class TransientFailure : public Failure {
  public:
@@ -147,6 +154,11 @@ class Connector {
                                                       const Columns& offered) = 0;
   /// Whole or not at all.
   virtual void write(duck::Connection& duck, const WriteRequest& request) = 0;
+  /// The delivery keys of the appends that a destination holds. Nothing where the connector cannot tell.
+  virtual std::optional<std::vector<std::string>> appended_keys(duck::Connection& /*duck*/,
+                                                                const project::SinkSpec& /*sink*/) {
+    return std::nullopt;
+  }
   /// Removes an entity. Only the acceptance suite calls it, on its own scratch entity.
   virtual void drop(duck::Connection& duck, const std::string& entity) = 0;
 };

@@ -36,6 +36,12 @@ SqlError parse_error(std::string_view text) {
   return error;
 }
 
-QueryFailure::QueryFailure(SqlError error) : Failure(kQueryFailed, error.message), error(std::move(error)) {}
+QueryFailure::QueryFailure(SqlError error) : Failure(kQueryFailed, error.message), error(std::move(error)) {
+  // Any query can trip over a file of the lake, and DuckDB names only its path.
+  const std::string& said = this->error.message;
+  if (said.find("/ducklake-") != std::string::npos && said.find("write") == std::string::npos)
+    diagnostic.help =
+        "if a file of the lake is missing or damaged, `headwater verify --files` names its table and the repair";
+}
 
 }  // namespace hw::duck

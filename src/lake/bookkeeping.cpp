@@ -5,6 +5,7 @@
 
 #include "base/install.hpp"
 #include "base/redact.hpp"
+#include "lake/bookkeeping_table.hpp"
 
 namespace hw::lake {
 namespace {
@@ -14,12 +15,7 @@ using duck::Sql;
 using duck::sql;
 using Json = nlohmann::json;
 
-struct TableDefinition {
-  const char* name;
-  duck::Pattern columns;
-};
-
-constexpr TableDefinition kWrites{
+constexpr BookkeepingTable kWrites{
     "writes",
     "sequence BIGINT, schema_name VARCHAR, table_name VARCHAR, table_id VARCHAR, operation VARCHAR, strategy VARCHAR, "
     "layout VARCHAR, run_id VARCHAR, commit_id VARCHAR, base_snapshot BIGINT, written_at TIMESTAMPTZ, "
@@ -27,16 +23,16 @@ constexpr TableDefinition kWrites{
     "rows_total BIGINT, window_start TIMESTAMPTZ, window_end TIMESTAMPTZ, "
     "inputs STRUCT(lake VARCHAR, relation VARCHAR, snapshot BIGINT)[], renamed_from VARCHAR, restored_sequence BIGINT, "
     "fingerprint JSON, versions JSON, headwater_version VARCHAR"};
-constexpr TableDefinition kFailedWindows{"failed_windows",
-                                         "sequence BIGINT, schema_name VARCHAR, table_name VARCHAR, table_id VARCHAR, "
-                                         "run_id VARCHAR, failed_at TIMESTAMPTZ, "
-                                         "window_start TIMESTAMPTZ, window_end TIMESTAMPTZ, error VARCHAR"};
-constexpr TableDefinition kResults{"results",
-                                   "schema_name VARCHAR, table_name VARCHAR, run_id VARCHAR, base_snapshot BIGINT, "
-                                   "finished_at TIMESTAMPTZ, status VARCHAR, "
-                                   "rows_written BIGINT, seconds DOUBLE, tests STRUCT(name VARCHAR, status VARCHAR, "
-                                   "failures BIGINT)[], error VARCHAR"};
-constexpr TableDefinition kTests{"tests", "test VARCHAR, run_id VARCHAR, base_snapshot BIGINT, passed_with VARCHAR"};
+constexpr BookkeepingTable kFailedWindows{"failed_windows",
+                                          "sequence BIGINT, schema_name VARCHAR, table_name VARCHAR, table_id VARCHAR, "
+                                          "run_id VARCHAR, failed_at TIMESTAMPTZ, "
+                                          "window_start TIMESTAMPTZ, window_end TIMESTAMPTZ, error VARCHAR"};
+constexpr BookkeepingTable kResults{"results",
+                                    "schema_name VARCHAR, table_name VARCHAR, run_id VARCHAR, base_snapshot BIGINT, "
+                                    "finished_at TIMESTAMPTZ, status VARCHAR, "
+                                    "rows_written BIGINT, seconds DOUBLE, tests STRUCT(name VARCHAR, status VARCHAR, "
+                                    "failures BIGINT)[], error VARCHAR"};
+constexpr BookkeepingTable kTests{"tests", "test VARCHAR, run_id VARCHAR, base_snapshot BIGINT, passed_with VARCHAR"};
 
 /// Fingerprints hash DuckDB's plans, so they compare only under one DuckDB and one way of hashing. Raise the number
 /// with any change that gives an unchanged project other fingerprints.
@@ -169,21 +165,16 @@ Json to_row(const FailedWindow& failed, const std::string& run_id) {
   return row;
 }
 
-/// One JSON value binds far faster than a VALUES list of thousands of literals.
 template <class Items, class MakeRow>
-void insert(Lake& lake, const TableDefinition& table, const Items& items, const MakeRow& make_row) {
-  if (items.empty()) return;
-  std::string rows;
-  for (const auto& item : items)
-    rows += (rows.empty() ? "" : "\n") + make_row(item).dump(-1, ' ', false, Json::error_handler_t::replace);
-  lake.connection().execute(
-      sql("INSERT INTO {} BY NAME SELECT r.* FROM (SELECT CAST(CAST(unnest(string_split({}, chr(10))) AS JSON) AS "
-          "STRUCT({})) AS r)",
-          lake.bookkeeping(table.name), Literal{rows}, sql(table.columns)));
+void insert(Lake& lake, const BookkeepingTable& table, const Items& items, const MakeRow& make_row) {
+  std::vector<Json> rows;
+  rows.reserve(items.size());
+  for (const auto& item : items) rows.push_back(make_row(item));
+  record_rows(lake, table, rows);
 }
 
 /// Each row as JSON, with the columns that `times` names in microseconds.
-void select(Lake& lake, const TableDefinition& table, const std::vector<std::string>& times, const Sql& clause,
+void select(Lake& lake, const BookkeepingTable& table, const std::vector<std::string>& times, const Sql& clause,
             const Sql& order, const std::function<void(const Json&)>& each) {
   if (!lake.has_bookkeeping()) return;
   const Sql replaced =
@@ -209,9 +200,7 @@ void create_bookkeeping(Lake& lake) {
   lake.connection().execute(sql("CREATE SCHEMA IF NOT EXISTS {}.{}; CREATE TABLE {} AS SELECT {} AS version",
                                 duck::Identifier{lake.catalog()}, duck::Identifier{kBookkeepingSchema},
                                 lake.bookkeeping("format"), kFormat));
-  for (const auto& table : {kWrites, kFailedWindows, kResults, kTests}) {
-    lake.connection().execute(sql("CREATE TABLE {} ({})", lake.bookkeeping(table.name), sql(table.columns)));
-  }
+  for (const auto& table : {kWrites, kFailedWindows, kResults, kTests}) create_bookkeeping_table(lake, table);
 }
 
 std::vector<std::string> bookkeeping_tables(Lake& lake, SnapshotId snapshot) {

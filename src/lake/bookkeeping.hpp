@@ -32,7 +32,7 @@ struct FailedWindow {
   WindowRecord attempt;
 };
 
-/// The rows that one commit adds. They are inserted together, because each INSERT makes a file.
+/// The rows that one commit adds. They are inserted together, because each INSERT costs as much as many rows.
 struct Entries {
   std::vector<WriteRecord> writes;
   std::vector<FailedWindow> failed_windows;

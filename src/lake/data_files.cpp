@@ -4,7 +4,6 @@
 #include <cctype>
 
 #include "base/hash.hpp"
-#include "base/text.hpp"
 #include "connect/files/reader.hpp"
 
 namespace hw::lake {
@@ -13,8 +12,6 @@ namespace {
 using duck::Literal;
 using duck::Sql;
 using duck::sql;
-
-constexpr std::string_view kFolderPrefix = "ducklake-job-";
 
 /// Reads the catalog as it was at one snapshot.
 struct FileCatalog {
@@ -105,22 +102,17 @@ std::optional<std::vector<std::string>> plain_files(duck::Connection& connection
 std::string new_file_folder(const Lake& lake, const RelationName& name) {
   // A file under its table's own folder is recorded by a relative path, so that the lake can move.
   const std::string own = is_plain(name.schema) && is_plain(name.table) ? name.schema + "/" + name.table + "/" : "";
-  return lake.data_path() + own + std::string(kFolderPrefix) + random_id();
+  return lake.data_path() + own + std::string(kJobFolderPrefix) + random_id();
 }
 
 std::int64_t add_files(Lake& lake, const RelationName& name, const std::vector<std::string>& files) {
   if (files.empty()) return 0;
+  lake.add_outside_files(files);
   // A table keeps the columns that its query has dropped, and new rows have NULL there.
   lake.connection().execute(
       sql("CALL ducklake_add_data_files({}, {}, {}, schema => {}, hive_partitioning => false, allow_missing => true)",
           Literal{lake.catalog()}, Literal{name.table}, connect::files::path_list(files), Literal{name.schema}));
   return count_rows(lake.connection(), files);
-}
-
-bool is_own_file(const std::string& path) {
-  const auto parts = split(path, '/');
-  return parts.back().starts_with("ducklake-") ||
-         std::ranges::any_of(parts, [](const std::string& part) { return part.starts_with(kFolderPrefix); });
 }
 
 }  // namespace hw::lake

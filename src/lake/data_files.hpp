@@ -21,7 +21,4 @@ std::string new_file_folder(const Lake& lake, const RelationName& name);
 /// Makes files part of a table that has no partition keys, in the open transaction. Gives the number of their rows.
 std::int64_t add_files(Lake& lake, const RelationName& name, const std::vector<std::string>& files);
 
-/// Whether DuckLake wrote this file, or it is in a `new_file_folder`.
-bool is_own_file(const std::string& path);
-
 }  // namespace hw::lake

@@ -5,6 +5,9 @@
 
 #include "base/text.hpp"
 #include "lake/bookkeeping.hpp"
+#include "lake/bookkeeping_table.hpp"
+#include "lake/files/identity.hpp"
+#include "lake/snapshot_log.hpp"
 
 namespace hw::lake {
 namespace {
@@ -14,18 +17,24 @@ using duck::Sql;
 using duck::sql;
 using project::SinkMode;
 
-constexpr std::string_view kOwed = "deliveries";
-constexpr std::string_view kSettled = "delivery_results";
+constexpr BookkeepingTable kOwed{
+    "deliveries",
+    "number BIGINT, delivery_key VARCHAR, sink VARCHAR, connection VARCHAR, entity VARCHAR, mode VARCHAR, "
+    "key_columns VARCHAR[], schema_name VARCHAR, table_name VARCHAR, "
+    "bases STRUCT(schema_name VARCHAR, table_name VARCHAR, snapshot BIGINT)[], "
+    "whole BOOLEAN, has_gap BOOLEAN, write_sequence BIGINT, commit_id VARCHAR, run_id VARCHAR, owed_at TIMESTAMPTZ"};
+constexpr BookkeepingTable kSettled{
+    "delivery_results",
+    "delivery_key VARCHAR, status VARCHAR, rows_sent BIGINT, run_id VARCHAR, settled_at TIMESTAMPTZ"};
+constexpr BookkeepingTable kConfirmed{"delivery_confirmations",
+                                      "delivery_key VARCHAR, run_id VARCHAR, confirmed_at TIMESTAMPTZ"};
 
 void create_tables(Lake& lake) {
-  lake.connection().execute(sql(
-      "CREATE TABLE IF NOT EXISTS {} (number BIGINT, delivery_key VARCHAR, sink VARCHAR, connection VARCHAR, "
-      "entity VARCHAR, mode VARCHAR, key_columns VARCHAR[], schema_name VARCHAR, table_name VARCHAR, "
-      "bases STRUCT(schema_name VARCHAR, table_name VARCHAR, snapshot BIGINT)[], "
-      "whole BOOLEAN, has_gap BOOLEAN, write_sequence BIGINT, commit_id VARCHAR, run_id VARCHAR, owed_at TIMESTAMPTZ); "
-      "CREATE TABLE IF NOT EXISTS {} (delivery_key VARCHAR, status VARCHAR, rows_sent BIGINT, run_id VARCHAR, "
-      "settled_at TIMESTAMPTZ)",
-      lake.bookkeeping(kOwed), lake.bookkeeping(kSettled)));
+  for (const auto& table : {kOwed, kSettled}) create_bookkeeping_table(lake, table);
+}
+
+void record_row(Lake& lake, const BookkeepingTable& table, const nlohmann::json& row) {
+  record_rows(lake, table, std::vector<nlohmann::json>(1, row));
 }
 
 SinkMode parse_mode(std::string_view text) {
@@ -41,7 +50,7 @@ std::vector<Delivery> select(Lake& lake, const Sql& rest) {
       "SELECT delivery_key, schema_name, table_name, connection, entity, mode, CAST(to_json(key_columns) AS VARCHAR), "
       "CAST(to_json(bases) AS VARCHAR), whole, has_gap, write_sequence, commit_id, run_id, epoch_us(owed_at) FROM {} "
       "{}",
-      lake.bookkeeping(kOwed), rest);
+      lake.bookkeeping(kOwed.name), rest);
   std::vector<Delivery> deliveries;
   for (const auto& row : lake.connection().query(query).rows) {
     Delivery delivery{.key = row.text(0),
@@ -111,13 +120,13 @@ std::vector<Delivery> folded(std::vector<Delivery> all) {
 void settle(Lake& lake, const Delivery& delivery, std::string_view status, std::optional<std::int64_t> rows,
             const std::string& run_id) {
   const std::string at = format_instant(now());
-  const auto row = [&](const std::string& key, std::string_view outcome, std::optional<std::int64_t> count) {
-    return sql("({}, {}, {}, {}, {})", Literal{key}, Literal{outcome}, count, Literal{run_id}, Literal{at});
+  const auto row = [&](const std::string& key, std::string_view outcome, const nlohmann::json& count) {
+    return nlohmann::json{
+        {"delivery_key", key}, {"status", outcome}, {"rows_sent", count}, {"run_id", run_id}, {"settled_at", at}};
   };
-  std::vector<Sql> values{row(delivery.key, status, rows)};
-  for (const auto& key : delivery.supersedes) values.push_back(row(key, "superseded", std::nullopt));
-  lake.connection().execute(sql("INSERT INTO {} (delivery_key, status, rows_sent, run_id, settled_at) VALUES {}",
-                                lake.bookkeeping(kSettled), duck::join(values)));
+  std::vector<nlohmann::json> settled(1, row(delivery.key, status, rows ? nlohmann::json(*rows) : nlohmann::json()));
+  for (const auto& key : delivery.supersedes) settled.push_back(row(key, "superseded", nullptr));
+  record_rows(lake, kSettled, settled);
 }
 
 }  // namespace
@@ -127,11 +136,11 @@ std::string sink_id(const std::string& connection, const std::string& entity) {
 }
 
 Deliveries read_deliveries(Lake& lake) {
-  if (!contains_name(bookkeeping_tables(lake, lake.current_snapshot()), kOwed)) return {};
+  if (!contains_name(bookkeeping_tables(lake, lake.current_snapshot()), kOwed.name)) return {};
   Deliveries deliveries;
   auto owed = select(lake, sql("ANTI JOIN {} USING (delivery_key) "
                                "QUALIFY number = max(number) OVER (PARTITION BY delivery_key) ORDER BY number",
-                               lake.bookkeeping(kSettled)));
+                               lake.bookkeeping(kSettled.name)));
   find_snapshots(lake, owed);
   deliveries.owed = folded(std::move(owed));
   for (auto& latest : select(lake, sql("QUALIFY number = max(number) OVER (PARTITION BY sink)"))) {
@@ -148,21 +157,68 @@ std::optional<Delivery> latest_delivery(Lake& lake, const std::string& sink) {
   return found.front();
 }
 
+std::optional<TableVersion> sent_version(Lake& lake, const Delivery& delivery) {
+  auto writes = select_writes(lake, sql("WHERE table_id = (SELECT any_value(table_id) FROM {0} WHERE sequence = {1}) "
+                                        "AND sequence >= {1} ORDER BY sequence LIMIT 2",
+                                        lake.bookkeeping("writes"), delivery.write_sequence));
+  read_snapshot_log(lake).place(writes);
+  if (writes.empty()) return std::nullopt;
+  const auto& snapshot = writes.front().snapshot;
+  return snapshot ? std::optional(TableVersion{writes.front().name, *snapshot}) : std::nullopt;
+}
+
+SinkRecord read_sink_record(const Lake& lake, duck::Connection& duck, const Delivery& delivery) {
+  const bool has_confirmations = duck.integer(sql("SELECT count(*) FROM {} WHERE table_name = {}",
+                                                  lake.metadata("ducklake_table"), Literal{kConfirmed.name})) > 0;
+  const Sql confirmed = has_confirmations ? sql("SELECT delivery_key FROM {}", lake.bookkeeping(kConfirmed.name))
+                                          : sql("SELECT '' WHERE false");
+  // Sending no row says nothing of what the sink holds.
+  const Sql query = sql(
+      "SELECT delivery_key, delivery_key IN ({0}), status = 'skipped' OR (status = 'delivered' AND (rows_sent > 0 OR "
+      "mode = 'replace')) FROM {2} LEFT JOIN {1} USING (delivery_key) WHERE sink = {3} ORDER BY number",
+      confirmed, lake.bookkeeping(kSettled.name), lake.bookkeeping(kOwed.name), Literal{delivery.sink()});
+  SinkRecord record{.rewound_at = last_rewind(lake, duck)};
+  bool is_earlier = true;
+  for (const auto& row : duck.query(query).rows) {
+    record.keys.insert(row.text(0));
+    if (row.text(0) == delivery.key) {
+      is_earlier = false;
+      record.is_confirmed = row.boolean(1);
+    }
+    if (is_earlier && (row.boolean(1) || row.boolean(2))) record.last_settled = row.text(0);
+  }
+  return record;
+}
+
 void record_owed(Lake& lake, const Delivery& delivery) {
-  const Sql bases = duck::join_each(delivery.bases, [](const TableVersion& base) {
-    return sql("row({}, {}, {})", Literal{base.table.schema}, Literal{base.table.table}, base.snapshot);
-  });
+  auto bases = nlohmann::json::array();
+  for (const auto& base : delivery.bases)
+    bases.push_back(
+        {{"schema_name", base.table.schema}, {"table_name", base.table.table}, {"snapshot", base.snapshot}});
   create_tables(lake);
-  const Sql table = lake.bookkeeping(kOwed);
-  const std::int64_t number = lake.connection().integer(sql("SELECT max(number) FROM {}", table)) + 1;
-  lake.connection().execute(sql(
-      "INSERT INTO {} (number, delivery_key, sink, connection, entity, mode, key_columns, schema_name, table_name, "
-      "bases, whole, has_gap, write_sequence, commit_id, run_id, owed_at) "
-      "VALUES ({}, {}, {}, {}, {}, {}, [{}], {}, {}, [{}], {}, {}, {}, {}, {}, {})",
-      table, number, Literal{delivery.key}, Literal{delivery.sink()}, Literal{delivery.connection},
-      Literal{delivery.entity}, Literal{to_string(delivery.mode)}, duck::literals(delivery.key_columns),
-      Literal{delivery.table.schema}, Literal{delivery.table.table}, bases, delivery.whole, delivery.has_gap,
-      delivery.write_sequence, Literal{lake.commit_id()}, Literal{delivery.run_id}, Literal{format_instant(now())}));
+  const std::int64_t last = lake.connection().integer(sql("SELECT max(number) FROM {}", lake.bookkeeping(kOwed.name)));
+  record_row(lake, kOwed,
+             {{"number", last + 1},
+              {"delivery_key", delivery.key},
+              {"sink", delivery.sink()},
+              {"connection", delivery.connection},
+              {"entity", delivery.entity},
+              {"mode", to_string(delivery.mode)},
+              {"key_columns", delivery.key_columns},
+              {"schema_name", delivery.table.schema},
+              {"table_name", delivery.table.table},
+              {"bases", bases},
+              {"whole", delivery.whole},
+              {"has_gap", delivery.has_gap},
+              {"write_sequence", delivery.write_sequence},
+              {"commit_id", lake.commit_id()},
+              {"run_id", delivery.run_id},
+              {"owed_at", format_instant(now())}});
+}
+
+void record_confirmed(Lake& lake, const Delivery& delivery, const std::string& run_id) {
+  record_row(lake, kConfirmed,
+             {{"delivery_key", delivery.key}, {"run_id", run_id}, {"confirmed_at", format_instant(now())}});
 }
 
 void record_delivered(Lake& lake, const Delivery& delivery, const std::string& run_id, std::int64_t rows) {

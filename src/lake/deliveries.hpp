@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "lake/lake.hpp"
+#include "lake/sink_record.hpp"
 
 namespace hw::lake {
 
@@ -61,6 +62,16 @@ Deliveries read_deliveries(Lake& lake);
 
 /// The newest delivery of one sink, counting those of the open transaction.
 std::optional<Delivery> latest_delivery(Lake& lake, const std::string& sink);
+
+/// The table as a delivery left it, in its own snapshot or a later one with the same rows. Nothing once all have
+/// expired.
+std::optional<TableVersion> sent_version(Lake& lake, const Delivery& delivery);
+
+/// Reads what is committed, on any connection to the lake.
+SinkRecord read_sink_record(const Lake& lake, duck::Connection& duck, const Delivery& delivery);
+
+/// Records, in the open transaction, that the user wants a delivery sent whatever its sink may hold.
+void record_confirmed(Lake& lake, const Delivery& delivery, const std::string& run_id);
 
 /// Records, in the open transaction, that `delivery` is owed as of its commit. Of several with one key, the last
 /// counts.

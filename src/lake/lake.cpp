@@ -2,10 +2,15 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "base/files.hpp"
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
 #include "lake/bookkeeping.hpp"
+#include "lake/files/flush.hpp"
+#include "lake/files/identity.hpp"
 #include "lake/location.hpp"
 #include "lake/writer_lock.hpp"
 
@@ -29,8 +34,16 @@ std::vector<std::string> extensions_for(const Catalog& catalog) {
   return {"ducklake", std::holds_alternative<fs::path>(catalog) ? "sqlite_scanner" : "postgres_scanner"};
 }
 
-Sql attach_statement(const Catalog& catalog, const std::string& alias, const std::string& data_path, Access access,
-                     std::optional<SnapshotId> snapshot) {
+/// More rows than this make a file at once.
+constexpr int kInlinedBookkeepingRows = 200;
+
+/// Unless this is set, each scan of a SQLite file opens it anew, so one query can see several states of a catalog.
+/// DuckLake's own connections follow the global setting, and those that may read a source keep their parallel scans.
+Sql consistent_catalog_reads() { return sql("SET GLOBAL sqlite_disable_multithreaded_scans = true"); }
+Sql parallel_source_reads() { return sql("SET SESSION sqlite_disable_multithreaded_scans = false"); }
+
+Sql attach_statement(const Catalog& catalog, const std::string& alias, const std::string& data_path,
+                     const OpenOptions& open, std::optional<SnapshotId> snapshot, bool create) {
   const auto* file = std::get_if<fs::path>(&catalog);
   const std::string source =
       file != nullptr ? "sqlite:" + file->string() : "postgres:" + std::get<PostgresCatalog>(catalog).url;
@@ -38,11 +51,13 @@ Sql attach_statement(const Catalog& catalog, const std::string& alias, const std
   // The data path is stored as given, so overriding it is what lets a project's folder move.
   std::vector<Sql> options{sql("DATA_PATH {}, OVERRIDE_DATA_PATH, DATA_INLINING_ROW_LIMIT 0, METADATA_CATALOG {}",
                                Literal{data_path}, Literal{alias + "_metadata"})};
-  if (access == Access::Read) options.push_back(sql("READ_ONLY, CREATE_IF_NOT_EXISTS false"));
+  options.push_back(sql("CREATE_IF_NOT_EXISTS {}", create));
+  if (open.access == Access::Read) options.push_back(sql("READ_ONLY"));
   if (snapshot) options.push_back(sql("SNAPSHOT_VERSION {}", *snapshot));
   if (file != nullptr) options.push_back(sql("META_BUSY_TIMEOUT 30000"));
-  // Without WAL, a reader stalls the writer.
-  if (file != nullptr && access == Access::Write) options.push_back(sql("META_JOURNAL_MODE 'WAL'"));
+  // Without WAL, a reader stalls the writer. With it, a backup could not be read from a read-only disk.
+  if (file != nullptr && open.access == Access::Write && !open.catalog_only)
+    options.push_back(sql("META_JOURNAL_MODE 'WAL'"));
   return sql("ATTACH {} AS {} ({})", Literal{"ducklake:" + source}, Identifier{alias}, duck::join(options));
 }
 
@@ -58,7 +73,13 @@ struct Lake::Parts {
   std::string target;
   std::string data_path;
   std::string search_path;
+  Claim claim;
+  bool has_postgres_catalog = false;
   bool has_bookkeeping = false;
+  bool inlines_bookkeeping = false;
+  Instant began;
+  Stopwatch since_began;
+  std::vector<std::string> outside_files;
   std::string commit_id;  ///< empty outside a transaction
   SnapshotId base_snapshot = 0;
 };
@@ -90,19 +111,64 @@ std::unique_ptr<Lake> Lake::attach_beside(const project::Project& other_target,
   return lake->attach(other_target, {}, snapshot) ? std::move(lake) : nullptr;
 }
 
-bool Lake::attach(const project::Project& project, const OpenOptions& options, std::optional<SnapshotId> snapshot) {
-  const project::Target& target = project.settings.target;
+bool Lake::attach_catalog(const project::Project& project, const OpenOptions& options,
+                          std::optional<SnapshotId> snapshot) {
   const Catalog location = catalog_of(project);
   const auto* file = std::get_if<fs::path>(&location);
-  if (options.access == Access::Read && file != nullptr && !fs::exists(*file)) return false;
+  const bool writes = options.access == Access::Write;
+  const auto is_absent = [&] { return file != nullptr && !fs::exists(*file); };
+  if (!writes && is_absent() && is_remote(project)) return false;
+  parts_->has_postgres_catalog = file == nullptr;
+  parts_->data_path = open_data_path(connection(), project, location);
+  if (writes || !is_absent()) {
+    connection().load_extensions({"ducklake", file != nullptr ? "sqlite_scanner" : "postgres_scanner"});
+    if (file != nullptr) connection().execute(sql("{}; {}", consistent_catalog_reads(), parallel_source_reads()));
+  }
+  if (writes) parts_->lock = acquire_writer_lock(connection().database(), location, options);
+  const auto attach_existing = [&] {
+    try {
+      connection().execute(attach_statement(location, catalog(), data_path(), options, snapshot, false));
+      return true;
+    } catch (const duck::QueryFailure& failure) {
+      if (!failure.error.message.starts_with("Existing DuckLake at metadata catalog")) throw;
+      return false;
+    }
+  };
+  const bool was_absent = is_absent();
+  if (!was_absent && attach_existing()) return true;
+  if (writes ? !options.catalog_only : was_absent) {
+    DataFolder folder(connection().database(), data_path());
+    const auto& written = project.settings.target.catalog;
+    try {
+      refuse_used_folder(folder, file != nullptr ? "at " + file->string() : "in its PostgreSQL database",
+                         written ? written->span : Span());
+    } catch (const Failure&) {
+      if (writes || is_absent()) throw;  // otherwise a first run has started meanwhile
+    }
+  }
+  if (writes) connection().execute(attach_statement(location, catalog(), data_path(), options, snapshot, true));
+  return writes;
+}
+
+void Lake::check_format() {
+  const auto format = stored_format(*this);
+  if (format > kFormat) {
+    throw Failure(kNewerFormat,
+                  fmt::format("the lake has format {}, and this Headwater knows only up to {}", *format, kFormat), {},
+                  "upgrade Headwater; the lake was left untouched");
+  }
+  parts_->has_bookkeeping = format.has_value();
+}
+
+bool Lake::attach(const project::Project& project, const OpenOptions& options, std::optional<SnapshotId> snapshot) {
+  const project::Target& target = project.settings.target;
   parts_->target = target.name;
+  std::optional<std::string> mark;
   try {
-    connection().load_extensions(extensions_for(location));
-    parts_->data_path = open_data_path(connection(), project, location);
-    if (options.access == Access::Write) parts_->lock = acquire_writer_lock(connection().database(), location, options);
-    connection().execute(attach_statement(location, catalog(), data_path(), options.access, snapshot));
+    if (!attach_catalog(project, options, snapshot)) return false;
+    parts_->claim.lake_id = read_lake_id(*this);
+    if (!options.catalog_only) mark = check_data_folder(*this, target.data ? target.data->path.span : Span());
   } catch (const duck::QueryFailure& failure) {
-    if (failure.error.message.starts_with("Existing DuckLake at metadata catalog")) return false;
     if (const std::string& said = failure.error.message; said.starts_with("DuckLake catalog version mismatch: ")) {
       // What follows in DuckLake's message is advice for its own ATTACH.
       throw Failure(kNewerFormat, said.substr(0, said.find(". To automatically")), {},
@@ -112,13 +178,12 @@ bool Lake::attach(const project::Project& project, const OpenOptions& options, s
                   target.catalog ? target.catalog->span : Span());
   }
   set_search_path(quote(catalog(), '"') + ".main");
-  const auto format = stored_format(*this);
-  if (format > kFormat) {
-    throw Failure(kNewerFormat,
-                  fmt::format("the lake has format {}, and this Headwater knows only up to {}", *format, kFormat), {},
-                  "upgrade Headwater; the lake was left untouched");
+  if (options.catalog_only) {
+    parts_->has_bookkeeping = !bookkeeping_tables(*this, current_snapshot()).empty();
+    return true;
   }
-  parts_->has_bookkeeping = format.has_value();
+  check_format();
+  if (options.access == Access::Write) parts_->claim = claim_data_folder(*this, mark);
   return true;
 }
 
@@ -126,6 +191,7 @@ duck::Connection& Lake::connection() { return parts_->connection; }
 
 duck::Connection Lake::connect() const {
   duck::Connection other(parts_->connection.database());
+  if (!has_postgres_catalog()) other.execute(parallel_source_reads());
   other.execute(sql("SET search_path = {}", Literal{parts_->search_path}));
   return other;
 }
@@ -138,6 +204,9 @@ void Lake::set_search_path(const std::string& path) {
 const std::string& Lake::target() const { return parts_->target; }
 const std::string& Lake::catalog() const { return parts_->catalog; }
 const std::string& Lake::data_path() const { return parts_->data_path; }
+const std::string& Lake::id() const { return parts_->claim.lake_id; }
+const Claim& Lake::claim() const { return parts_->claim; }
+bool Lake::has_postgres_catalog() const { return parts_->has_postgres_catalog; }
 bool Lake::has_bookkeeping() const { return parts_->has_bookkeeping; }
 
 Sql Lake::table(const RelationName& name) const { return sql("{}.{}", Identifier{catalog()}, name); }
@@ -159,6 +228,9 @@ SnapshotId Lake::current_snapshot() {
 void Lake::begin() {
   connection().execute(sql("BEGIN"));
   parts_->commit_id = random_id();
+  parts_->began = system_time();
+  parts_->since_began = {};
+  parts_->outside_files.clear();
   parts_->base_snapshot = current_snapshot();
   if (!has_bookkeeping()) create_bookkeeping(*this);
 }
@@ -167,18 +239,43 @@ const std::string& Lake::commit_id() const { return parts_->commit_id; }
 bool Lake::in_transaction() const { return !commit_id().empty(); }
 SnapshotId Lake::base_snapshot() const { return parts_->base_snapshot; }
 
+void Lake::add_outside_files(const std::vector<std::string>& files) {
+  parts_->outside_files.insert(parts_->outside_files.end(), files.begin(), files.end());
+}
+
+void Lake::inline_bookkeeping(bool allowed) {
+  if (allowed == parts_->inlines_bookkeeping || !has_bookkeeping()) return;
+  // The option outlasts the rollback in this process alone. Stored, it would make every program inline any row.
+  duck::Connection(connection().database())
+      .execute(sql("BEGIN; CALL ducklake_set_option({}, 'data_inlining_row_limit', {}, schema => {}); ROLLBACK",
+                   Literal{catalog()}, allowed ? kInlinedBookkeepingRows : 0, Literal{kBookkeepingSchema}));
+  parts_->inlines_bookkeeping = allowed;
+}
+
 std::optional<SnapshotId> Lake::commit(const std::string& run_id, const std::string& message) {
+  // The clock may have been set back meanwhile.
+  const auto elapsed = std::chrono::duration<double>(parts_->since_began.seconds());
+  const Instant began = std::min(parts_->began, system_time() - std::chrono::ceil<std::chrono::microseconds>(elapsed));
+  const Checksums checksums = flush_new_files(data_path(), began, parts_->outside_files);
   if (parts_->lock) parts_->lock->verify();
   // After a failed statement, COMMIT reports success while it rolls back. This call fails instead.
   connection().execute(sql("CALL ducklake_set_commit_message({}, 'headwater', {}, extra_info := {})",
                            Literal{catalog()}, Literal{message}, Literal{commit_info(commit_id(), run_id)}));
   const DeferInterrupt until_its_outcome_is_known;
   connection().execute(sql("COMMIT"));
-  parts_->commit_id.clear();
+  const std::string id = std::exchange(parts_->commit_id, {});
   parts_->has_bookkeeping = true;
   // Only this connection commits, so the instance's last commit is its own.
   const SnapshotId last = connection().integer(sql("FROM ducklake_last_committed_snapshot({})", Literal{catalog()}));
-  return last > base_snapshot() ? std::optional(last) : std::nullopt;
+  if (last <= base_snapshot()) return std::nullopt;
+  try {
+    DataFolder folder(connection().database(), data_path());
+    write_mark(folder, claim(), last, id);
+    record_checksums(*this, checksums);
+    if (!parts_->outside_files.empty()) relocate_job_files(*this);
+  } catch (const Failure&) {  // NOLINT(bugprone-empty-catch): the commit stands, and the lake is whole without these
+  }
+  return last;
 }
 
 void Lake::rollback() noexcept {

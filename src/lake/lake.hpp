@@ -4,8 +4,10 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "duck/database.hpp"
+#include "lake/files/names.hpp"
 #include "lake/state.hpp"
 #include "project/project.hpp"
 
@@ -20,6 +22,8 @@ struct OpenOptions {
   std::optional<Duration> wait;
   /// Called once, with a description of the other writer, before waiting.
   std::function<void(const std::string& holder)> on_wait;
+  /// For the commands that check or fill a lake: it opens whatever state its data folder is in, and leaves that alone.
+  bool catalog_only = false;
 };
 
 /// The DuckLake of one target, attached to a DuckDB instance of its own.
@@ -55,6 +59,12 @@ class Lake {
   /// The folder or URL that holds the data files, with a slash at its end.
   [[nodiscard]] const std::string& data_path() const;
 
+  /// The same for a lake, its backups and what is restored from them.
+  [[nodiscard]] const std::string& id() const;
+  /// Only the writer has one.
+  [[nodiscard]] const Claim& claim() const;
+  [[nodiscard]] bool has_postgres_catalog() const;
+
   /// Where `schema.table` is looked for, on `connection()` and on those that `connect()` makes from now on.
   void set_search_path(const std::string& path);
 
@@ -69,6 +79,10 @@ class Lake {
   [[nodiscard]] bool in_transaction() const;
   /// The snapshot that the open transaction started from.
   [[nodiscard]] SnapshotId base_snapshot() const;
+  /// Files that were written for the open transaction without DuckLake. They are flushed with its own.
+  void add_outside_files(const std::vector<std::string>& files);
+  /// Whether the next rows of bookkeeping may be kept in the catalog. It is `record_rows`' to call.
+  void inline_bookkeeping(bool allowed);
   /// Nothing where the transaction changed nothing. Throws if it did not commit.
   std::optional<SnapshotId> commit(const std::string& run_id, const std::string& message);
   void rollback() noexcept;
@@ -77,6 +91,8 @@ class Lake {
   struct Parts;
   explicit Lake(std::unique_ptr<Parts> parts);
   bool attach(const project::Project& project, const OpenOptions& options, std::optional<SnapshotId> snapshot = {});
+  bool attach_catalog(const project::Project& project, const OpenOptions& options, std::optional<SnapshotId> snapshot);
+  void check_format();
 
   std::unique_ptr<Parts> parts_;
 };

@@ -40,6 +40,7 @@ struct NodeOptions {
   std::optional<Located<RelationName>> renamed_from;
   std::vector<RenamedColumn> renamed_columns;
   std::optional<Freshness> freshness;
+  std::optional<Located<Retention>> keep;
   Names tags;
   std::optional<Word> engine;
   std::optional<Severity> severity;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/time.hpp"
 #include "duck/sql.hpp"
 #include "project/config_value.hpp"
 #include "types/casts.hpp"
@@ -55,6 +56,7 @@ struct Settings {
   std::map<std::string, ConfigValue> engines;  ///< for `engines/` to check
   std::vector<Located<std::string>> packages;  ///< requirements as pip spells them, or paths
   Resources resources;
+  Duration keep_snapshots = std::chrono::days(7);  ///< of `upkeep:`
   Target target;
   std::vector<std::string> target_names;
 };

@@ -15,7 +15,7 @@
 namespace hw::project {
 
 const std::vector<std::string> kProjectKeys = {"name",    "timezone", "cast",  "vars",    "defaults", "connections",
-                                               "targets", "sources",  "seeds", "engines", "packages"};
+                                               "targets", "sources",  "seeds", "engines", "packages", "upkeep"};
 const std::vector<std::string> kTargetKeys = {"catalog", "data",        "sinks",  "protected",
                                               "vars",    "connections", "engine", "engines"};
 
@@ -96,6 +96,11 @@ class SettingsReader {
       settings_.timezone = value.text;
     });
     with(file_, "cast", [&](const ConfigValue& value) { settings_.cast = cast_mode(text_of(value, "`cast`")); });
+    with(file_, "upkeep", [&](const ConfigValue& upkeep) {
+      check_keys(upkeep, "`upkeep`", {"keep_snapshots"}, diagnostics_);
+      with(upkeep, "keep_snapshots",
+           [&](const ConfigValue& age) { settings_.keep_snapshots = duration_of(text_of(age, "`keep_snapshots`")); });
+    });
     with(file_, "packages", [&](const ConfigValue& value) {
       for (const auto& item : items_of(value)) settings_.packages.push_back(text_of(item, "a package"));
     });

@@ -26,12 +26,19 @@ struct RenamedColumn {
   Span span;
 };
 
+/// `@keep 400d column=c`.
+struct Retention {
+  Duration age{};
+  std::string column;
+};
+
 struct WriteOptions {
   Located<Strategy> strategy;
   OnSchemaChange on_schema_change = OnSchemaChange::Fail;
   OnLogicChange on_logic_change = OnLogicChange::Forward;
   CastMode cast = CastMode::Strict;
   std::optional<Contract> contract;
+  std::optional<Located<Retention>> keep;
   std::optional<Located<RelationName>> renamed_from;
   std::vector<RenamedColumn> renamed_columns;
 

@@ -12,12 +12,16 @@ DAY = 86_400
 JANUARY_1 = 1_767_225_600
 
 
+def unpacked(name, folder):
+    with tarfile.open(ROOT / "tests/fixtures/formats" / name) as tar:
+        tar.extraction_filter = getattr(tarfile, "data_filter", None)
+        tar.extractall(folder)
+    return Project(folder)
+
+
 @pytest.fixture
 def old(tmp_path):
-    with tarfile.open(ROOT / "tests/fixtures/formats/lake-1.tar.xz") as tar:
-        tar.extraction_filter = getattr(tarfile, "data_filter", None)
-        tar.extractall(tmp_path / "old")
-    project = Project(tmp_path / "old")
+    project = unpacked("lake-1.tar.xz", tmp_path / "old")
     project.env["HEADWATER_NOW"] = str(JANUARY_1 + DAY + DAY // 2)
     project.cli("install")
     return project
@@ -102,6 +106,19 @@ def test_a_run_goes_on_from_it(old, fingerprints):
     old.cli("rollback", "main.latest", "--to", old.json("snapshots", "main.latest")["snapshots"][-1]["snapshot"])
     old.cli("vacuum", "--older-than", "0s")
     assert contents(old, "from latest") == [["1 1", "2 2"]]
+
+
+def test_one_with_no_mark_is_taken_over_where_it_was_moved_to(tmp_path):
+    old = unpacked("lake-1-unmarked.tar.xz", tmp_path / "moved")
+    done = old.json("vacuum", "--older-than", "0s")
+    assert done["orphan_files"] == 0 and [path.split("/")[1] for path in done["unproven_files"]] == ["delivery_results"]
+    old.root = old.root.rename(tmp_path / "moved again")
+    assert contents(old, "from raw.größe") == [["1", "2"]]
+    with closing(sqlite3.connect(old.root / "app.db", isolation_level=None)) as source:
+        source.execute("insert into t values (3)")
+    old.run()
+    assert contents(old, "from log", "from 'out/log/*.parquet'") == [["1", "2", "3"]] * 2
+    old.cli("verify", "--files")
 
 
 @pytest.mark.parametrize(("part", "said"), [("bookkeeping", "has format 2"), ("catalog", "version is 9.0")])

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "base/text.hpp"
 #include "base/text_table.hpp"
@@ -13,32 +14,45 @@
 namespace hw::cli {
 namespace {
 
-void skip(lake::Lake& lake, const Invocation& invocation) {
+/// Records what `--skip` and `--send` decide.
+void decide_deliveries(lake::Lake& lake, const Invocation& invocation) {
   const auto owed = lake::read_deliveries(lake).owed;
-  std::vector<const lake::Delivery*> chosen;
-  for (const auto& key : invocation.values("--skip")) {
-    const auto found = std::ranges::find(owed, key, &lake::Delivery::key);
-    if (found == owed.end()) {
-      throw UsageError(fmt::format("no delivery `{}` is owed", key), "`headwater deliveries` lists the keys");
+  const auto chosen_by = [&](const std::string& option) {
+    std::set<const lake::Delivery*> chosen;
+    for (const auto& key : invocation.values(option)) {
+      const auto found = std::ranges::find(owed, key, &lake::Delivery::key);
+      if (found == owed.end()) {
+        throw UsageError(fmt::format("no delivery `{}` is owed", key), "`headwater deliveries` lists the keys");
+      }
+      chosen.insert(&*found);
     }
-    if (std::ranges::find(chosen, &*found) == chosen.end()) chosen.push_back(&*found);
+    return chosen;
+  };
+  const auto skipped = chosen_by("--skip");
+  const auto sent = chosen_by("--send");
+  for (const auto* delivery : sent) {
+    if (skipped.contains(delivery))
+      throw UsageError(fmt::format("`{}` cannot be both skipped and sent", delivery->key));
   }
-  confirm(invocation,
-          fmt::format("give up sending the rows of {}", chosen.size() == 1 ? "this delivery" : "these deliveries"));
+  if (!skipped.empty()) {
+    confirm(invocation,
+            fmt::format("give up sending the rows of {}", skipped.size() == 1 ? "this delivery" : "these deliveries"));
+  }
   const std::string run_id = random_id();
   lake.begin();
-  for (const auto* delivery : chosen) lake::record_skipped(lake, *delivery, run_id);
-  lake.commit(run_id, "Skip deliveries");
+  for (const auto* delivery : skipped) lake::record_skipped(lake, *delivery, run_id);
+  for (const auto* delivery : sent) lake::record_confirmed(lake, *delivery, run_id);
+  lake.commit(run_id, sent.empty() ? "Skip deliveries" : "Confirm deliveries");
 }
 
 Exit deliveries(const Invocation& invocation) {
   const auto project = open_settings(invocation);
   auto lake = lake::Lake::open(project);
-  if (invocation.has("--skip")) {
+  if (invocation.has("--skip") || invocation.has("--send")) {
     if (!lake) throw UsageError("nothing has been built, so no delivery is owed");
     lake.reset();
     lake = open_lake_to_write(project, invocation);
-    skip(*lake, invocation);
+    decide_deliveries(*lake, invocation);
   }
   auto json = report::document();
   json["owed"] = report::Json::array();
@@ -68,11 +82,13 @@ Exit deliveries(const Invocation& invocation) {
 }  // namespace
 
 Command deliveries_command() {
-  return {"deliveries",
-          "List what is owed to sinks",
-          {repeated("--skip", "KEY", "Give up this delivery: its rows are never sent"), yes_option(), wait_option(),
-           json_option()},
-          deliveries};
+  return {
+      "deliveries",
+      "List what is owed to sinks",
+      {repeated("--skip", "KEY", "Give up this delivery: its rows are never sent"),
+       repeated("--send", "KEY", "Let the next run send this delivery, although the sink may have some of its rows"),
+       yes_option(), wait_option(), json_option()},
+      deliveries};
 }
 
 }  // namespace hw::cli

@@ -1,3 +1,5 @@
+#include "lake/rollback.hpp"
+
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
@@ -5,7 +7,6 @@
 #include "base/text.hpp"
 #include "cli/table_history.hpp"
 #include "cli/workspace.hpp"
-#include "lake/restore.hpp"
 
 namespace hw::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "lake/vacuum.hpp"
+#include "lake/upkeep/vacuum.hpp"
 
 #include <fmt/core.h>
 
@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "cli/workspace.hpp"
+#include "lake/deliveries.hpp"
 #include "report/diagnostics.hpp"
 #include "report/json_values.hpp"
 #include "run/decide/plan.hpp"
@@ -13,19 +14,21 @@
 namespace hw::cli {
 namespace {
 
-constexpr Duration kDefaultAge = std::chrono::days(7);
-
 void print_text(const lake::Vacuumed& done, const lake::VacuumOptions& options,
                 const std::vector<std::string>& orphans) {
   const bool dry = options.dry_run;
   std::string text = fmt::format("{} {} older than {}\n", dry ? "Would expire" : "Expired",
                                  count_of(std::ssize(done.expired), "snapshot"), format_duration(options.older_than));
   if (!done.kept_for_sinks.empty())
-    text += fmt::format("Kept {} still owed to a sink\n", count_of(std::ssize(done.kept_for_sinks), "snapshot"));
+    text += fmt::format("Kept {} that a sink still needs\n", count_of(std::ssize(done.kept_for_sinks), "snapshot"));
   text += dry ? fmt::format("Would remove {} and the files that only those snapshots need, and compact small files\n",
                             count_of(done.orphan_files, "orphan file"))
               : fmt::format("Removed {} and {}, and compacted {}\n", count_of(done.deleted_files, "unneeded file"),
                             count_of(done.orphan_files, "orphan file"), count_of(done.compacted_files, "file"));
+  if (done.waiting_files > 0) {
+    text += fmt::format("Left {} for the readers that may have them open; a later run or vacuum removes them\n",
+                        count_of(done.waiting_files, "replaced file"));
+  }
   if (!options.drop.empty()) {
     text += fmt::format("{} {}\n", dry ? "Would drop" : "Dropped", quoted_list(orphans));
   } else if (!orphans.empty()) {
@@ -36,9 +39,12 @@ void print_text(const lake::Vacuumed& done, const lake::VacuumOptions& options,
 }
 
 Exit vacuum(const Invocation& invocation) {
-  lake::VacuumOptions options{
-      duration_value(invocation, "--older-than").value_or(kDefaultAge), {}, invocation.has("--dry-run")};
+  const auto older_than = duration_value(invocation, "--older-than");
   const project::Project project = open_project(invocation);
+  lake::VacuumOptions options{older_than.value_or(project.settings.keep_snapshots), {}, invocation.has("--dry-run")};
+  for (const auto& node : project.nodes) {
+    for (const auto& sink : node.sinks) options.sinks.insert(lake::sink_id(sink.connection, sink.entity));
+  }
   // A file that failed to load would make its table look like an orphan.
   if (const auto problem = std::ranges::find(project.diagnostics, Severity::Error, &Diagnostic::severity);
       problem != project.diagnostics.end()) {
@@ -66,6 +72,8 @@ Exit vacuum(const Invocation& invocation) {
                {"kept_for_sinks", done.kept_for_sinks},
                {"deleted_files", done.deleted_files},
                {"orphan_files", done.orphan_files},
+               {"waiting_files", done.waiting_files},
+               {"unproven_files", done.unproven_files},
                {"compacted_files", done.compacted_files},
                {"orphan_tables", names},
                {"dropped_tables", options.drop.empty() ? std::vector<std::string>() : names},
@@ -77,12 +85,14 @@ Exit vacuum(const Invocation& invocation) {
 }  // namespace
 
 Command vacuum_command() {
-  return {"vacuum",
-          "Expire old snapshots, compact files and remove orphans",
-          {option("--older-than", "DURATION", "Expire snapshots older than this; 7d by default"),
-           flag("--drop-orphans", "Also drop the tables that no model builds any more"),
-           flag("--dry-run", "Show what would go, and change nothing"), wait_option(), yes_option(), json_option()},
-          vacuum};
+  return {
+      "vacuum",
+      "Expire old snapshots, compact files and remove orphans",
+      {option("--older-than", "DURATION",
+              "Expire snapshots and remove orphan files older than this; by default `upkeep: {keep_snapshots}`, or 7d"),
+       flag("--drop-orphans", "Also drop the tables that no model builds any more"),
+       flag("--dry-run", "Show what would go, and change nothing"), wait_option(), yes_option(), json_option()},
+      vacuum};
 }
 
 }  // namespace hw::cli

@@ -71,6 +71,12 @@ class DatabaseConnector final : public Connector {
     with_session(duck, Access::Write, [&](Session& session) { write_sink(session, request); });
   }
 
+  std::optional<std::vector<std::string>> appended_keys(duck::Connection& duck,
+                                                        const project::SinkSpec& sink) override {
+    if (lacks_file()) return std::vector<std::string>();
+    return reading(duck, [&](Session& session) { return ledger_keys(session, sink.entity); });
+  }
+
   void drop(duck::Connection& duck, const std::string& entity) override {
     if (!lacks_file()) with_session(duck, Access::Write, [&](Session& session) { drop_entity(session, entity); });
   }

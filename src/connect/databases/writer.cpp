@@ -53,6 +53,14 @@ class Ledger {
     return true;
   }
 
+  [[nodiscard]] std::vector<std::string> keys() const {
+    std::vector<std::string> keys;
+    if (!exists()) return keys;
+    for (const auto& row : session_.query(sql("SELECT delivery_key FROM {}", own_rows())).rows)
+      keys.push_back(row.text(0));
+    return keys;
+  }
+
   void forget() const {
     if (!exists()) return;
     const Place ledger = session_.place(name_);
@@ -260,6 +268,11 @@ std::optional<Columns> describe_sink(Session& session, const project::SinkSpec& 
 }
 
 void write_sink(Session& session, const WriteRequest& request) { Write(session, request).run(); }
+
+std::vector<std::string> ledger_keys(Session& session, const std::string& entity) {
+  const auto table = session.find_table(parse_table_name(session, entity));
+  return table ? Ledger(session, table->name).keys() : std::vector<std::string>();
+}
 
 void drop_entity(Session& session, const std::string& entity) {
   const auto table = session.find_table(parse_table_name(session, entity));

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "connect/files/selection.hpp"
 #include "connect/files/sink.hpp"
@@ -45,6 +46,16 @@ class FilesConnector : public Connector {
 
   void write(duck::Connection& duck, const WriteRequest& request) override {
     connected(duck, [&] { deliver(duck, storage_, request); });
+  }
+
+  std::optional<std::vector<std::string>> appended_keys(duck::Connection& duck,
+                                                        const project::SinkSpec& sink) override {
+    std::set<std::string> keys;
+    connected(duck, [&] {
+      for (const auto& path : delivered_files(duck, storage_, files::Destination(sink)))
+        keys.insert(files::part_id_in(path));
+    });
+    return std::vector(keys.begin(), keys.end());
   }
 
   void drop(duck::Connection& duck, const std::string& entity) override {

@@ -120,4 +120,9 @@ bool Destination::owns(const std::string& path) const {
          });
 }
 
+std::string part_id_in(const std::string& path) {
+  const std::string name = path.substr(path.rfind('/') + 1);
+  return is_part_name(name) ? name.substr(kPartPrefix.size(), name.find('.') - kPartPrefix.size()) : "";
+}
+
 }  // namespace hw::connect::files

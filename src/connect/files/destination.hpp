@@ -41,4 +41,7 @@ class Destination {
   std::string period_format_;
 };
 
+/// What `path_for` was given, of a path that it returned.
+std::string part_id_in(const std::string& path);
+
 }  // namespace hw::connect::files

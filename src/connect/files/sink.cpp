@@ -32,6 +32,8 @@ std::vector<std::string> files_under(duck::Connection& duck, const Storage& stor
   return storage.paths(duck, folder.empty() ? "**" : folder + "/**");
 }
 
+std::string part_id_of(const std::string& key) { return is_traceable_key(key) ? key : hash_of(key).hex(); }
+
 /// The folder in which one delivery's files are made. On this machine it is hidden beside the destination, so that
 /// they can be renamed into place, and it has the same name each time, so that one left by a crash is cleared.
 class Workshop {
@@ -75,7 +77,7 @@ class Delivery {
         columns_(request.columns),
         rows_(storable_rows(request.rows, columns_)),
         workshop_(storage, destination_, request),
-        part_id_(request.sink.mode == SinkMode::Append ? hash_of(request.delivery_key).hex() : "0") {}
+        part_id_(request.sink.mode == SinkMode::Append ? part_id_of(request.delivery_key) : "0") {}
 
   void run() {
     const auto before = delivered_files(duck_, storage_, destination_);

@@ -9,6 +9,7 @@
 
 #include "analysis/analyser.hpp"
 #include "base/interrupt.hpp"
+#include "lake/upkeep/compaction.hpp"
 #include "run/decide/decide.hpp"
 #include "run/execute/schedule.hpp"
 #include "run/execute/scoreboard.hpp"
@@ -58,6 +59,9 @@ class Runner {
       if (!group_.is_abandoned()) group_.commit();
       while (jobs_.pool().is_busy()) wait_for_job();
       if (!group_.is_abandoned()) group_.commit();
+      if (!group_.is_abandoned()) {
+        if (const auto problem = lake::tidy(lake_, context_.journal.run_id())) observer_(event::Message{*problem});
+      }
     } catch (...) {
       finish(interrupted() ? "the run was interrupted" : "the run stopped", true);
       throw;

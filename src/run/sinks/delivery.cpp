@@ -22,10 +22,29 @@ using project::SinkMode;
 const Code kRepeatedKey{"HW0570", "a merge sink's key is not unique",
                         "A merge keeps one row for each key, so it refuses a table in which two rows share one. "
                         "Nothing was sent. The delivery that follows a corrected build takes this one's place."};
-const Code kExpired{"HW0571", "a snapshot that a sink needs has expired",
-                    "A delivery is the difference between two snapshots of its table. `vacuum` keeps those of "
-                    "deliveries that are owed. It does not keep the last one that a sink was sent, which matters only "
-                    "if the table was then written without that sink, and other programs keep neither."};
+const Code kExpired{
+    "HW0571", "a snapshot that a sink needs has expired",
+    "A delivery is the difference between two snapshots of its table. `vacuum` keeps those of "
+    "deliveries that are owed, and the last one that a sink was sent while its table is ahead of it. It "
+    "keeps none for a sink that is not in the project, and `erase` and other programs keep none."};
+
+const Code kUnknownContent{
+    "HW1307", "Headwater cannot know what an append sink holds",
+    "An append sends the difference from what the sink was last sent. That is unknown once an older catalog has been "
+    "restored, or that snapshot has expired while the table went on. Sending could repeat rows and skipping could "
+    "lose some, so the delivery stays owed until you choose. Nothing was sent."};
+
+Failure unknown_content(const lake::Delivery& delivery, const std::string& reason) {
+  Diagnostic problem = error(
+      kUnknownContent, fmt::format("what {} {} holds is not known: {}", delivery.connection, delivery.entity, reason),
+      {}, "look at the destination, choose one of these, and run again");
+  problem.notes = {
+      "to make it equal the table, and lose any row that only it has: run once with `mode=replace`",
+      fmt::format("to send these rows, though it may have some of them: headwater deliveries --send {}", delivery.key),
+      fmt::format("to take it that it has them, and send only later ones: headwater deliveries --skip {}",
+                  delivery.key)};
+  return Failure(std::move(problem));
+}
 
 /// The sink as it is written now, in the mode in which the delivery was owed.
 project::SinkSpec sink_of(const project::Node& node, const lake::Delivery& delivery) {
@@ -44,6 +63,7 @@ class Sender {
       : node_(context.project.nodes[context.node]),
         analysed_(context.analysis.nodes[context.node]),
         delivery_(delivery),
+        lake_(lake),
         duck_(duck),
         changes_(lake, duck, {delivery.table, delivery.snapshot}),
         request_{.sink = sink_of(node_, delivery), .delivery_key = delivery.key, .attempt = context.attempt} {}
@@ -53,6 +73,7 @@ class Sender {
     analysis::check_sink_options(request_.sink, info, request_.columns);
     const auto destination = connector.describe_destination(duck_, request_.sink, request_.columns);
     const bool absent = !destination && info.capabilities.has_tables;
+    if (delivery_.mode == SinkMode::Append) refuse_unknown_content(connector);
     select_rows(absent);
     const std::int64_t rows = duck_.integer(sql("SELECT count(*) FROM ({})", request_.rows));
     if (rows == 0 && !request_.deleted_keys && !delivery_.bases.empty() && !absent) return 0;
@@ -63,6 +84,18 @@ class Sender {
   }
 
  private:
+  void refuse_unknown_content(connect::Connector& connector) const {
+    const lake::SinkRecord record = lake::read_sink_record(lake_, duck_, delivery_);
+    if (record.is_confirmed) return;
+    if (delivery_.has_gap) {
+      throw unknown_content(delivery_,
+                            fmt::format("{} was written without it, and the snapshot that it was last sent has expired",
+                                        delivery_.table.str()));
+    }
+    if (const auto reason = lake::reason_to_doubt(delivery_.key, record, connector.appended_keys(duck_, request_.sink)))
+      throw unknown_content(delivery_, *reason);
+  }
+
   /// The snapshot's columns, with the nullability and the lengths that only the analysis knows.
   [[nodiscard]] Columns described_columns() const {
     Columns columns = changes_.columns();
@@ -163,6 +196,7 @@ class Sender {
   const project::Node& node_;
   const analysis::NodeAnalysis& analysed_;
   const lake::Delivery& delivery_;
+  const lake::Lake& lake_;
   duck::Connection& duck_;
   lake::Changes changes_;
   connect::WriteRequest request_;
@@ -174,12 +208,12 @@ void check_snapshots(const JobContext& context, const lake::Delivery& delivery, 
     throw Failure(kExpired, fmt::format("the snapshot of {} that {} is owed has expired", delivery.table.str(), sink),
                   span, fmt::format("give it up with `headwater deliveries --skip {}`", delivery.key));
   }
-  if (!delivery.has_gap) return;
-  const auto* loss = delivery.mode == SinkMode::Merge ? "keys that left it meanwhile are not deleted"
-                                                      : "rows that it gained meanwhile are not sent";
+  if (!delivery.has_gap || delivery.mode != SinkMode::Merge) return;
   context.report(warning(
       kExpired,
-      fmt::format("{} was written without {}, and the snapshots have expired, so {}", delivery.table.str(), sink, loss),
+      fmt::format(
+          "{} was written without {}, and the snapshots have expired, so keys that left it meanwhile are not deleted",
+          delivery.table.str(), sink),
       span, "run once with `mode=replace` to bring the destination up to date"));
 }
 

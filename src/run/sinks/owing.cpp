@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "lake/files/folder.hpp"
 #include "run/sinks/delivery.hpp"
 
 namespace hw::run {
@@ -23,12 +24,19 @@ bool is_behind(const project::SinkSpec& sink, const lake::Delivery& latest, cons
 
 /// Says what the destination holds once `latest` has arrived.
 void follow(lake::Lake& lake, const lake::Delivery& latest, const lake::WriteRecord* before, lake::Delivery& next) {
-  const bool expired = latest.snapshot == 0;
-  if (!expired) next.bases.push_back({latest.table, latest.snapshot});
+  std::optional<lake::TableVersion> sent;
+  if (latest.snapshot != 0) {
+    sent = {latest.table, latest.snapshot};
+  } else if (before != nullptr && before->sequence == latest.write_sequence) {
+    sent = {before->name, lake.base_snapshot()};
+  } else {
+    sent = lake::sent_version(lake, latest);
+  }
+  if (sent) next.bases.push_back(*sent);
   const bool restored = before != nullptr && next.mode == SinkMode::Append && before->operation == "rollback" &&
                         before->restored_sequence <= latest.write_sequence;
-  if (before != nullptr && (expired || restored)) next.bases.push_back({before->name, lake.base_snapshot()});
-  next.has_gap = expired && !restored && (before == nullptr || before->sequence != latest.write_sequence);
+  if (before != nullptr && (!sent || restored)) next.bases.push_back({before->name, lake.base_snapshot()});
+  next.has_gap = !sent;
   next.whole = next.whole || next.has_gap;
 }
 
@@ -42,16 +50,19 @@ void owe_deliveries(lake::Lake& lake, const project::Node& node, const lake::Wri
     const std::string id = lake::sink_id(sink.connection, sink.entity);
     const auto latest = lake::latest_delivery(lake, id);
     if (latest && !is_behind(sink, *latest, write)) continue;
-    lake::Delivery next{.key = Hasher().add(id).add(lake.commit_id()).finish().hex(),
-                        .table = write.name,
-                        .connection = sink.connection,
-                        .entity = sink.entity,
-                        .mode = sink.mode,
-                        .key_columns = sink.key,
-                        .whole = refreshed || (latest && !asks_the_same(sink, *latest)),
-                        .write_sequence = write.sequence,
-                        .run_id = write.run_id};
-    if (latest && latest->key == next.key) {
+    const bool is_same_commit = latest && latest->commit_id == lake.commit_id();
+    lake::Delivery next{
+        .key = is_same_commit ? latest->key
+                              : lake::new_delivery_key(lake.id(), id, latest ? latest->key : "", lake::system_time()),
+        .table = write.name,
+        .connection = sink.connection,
+        .entity = sink.entity,
+        .mode = sink.mode,
+        .key_columns = sink.key,
+        .whole = refreshed || (latest && !asks_the_same(sink, *latest)),
+        .write_sequence = write.sequence,
+        .run_id = write.run_id};
+    if (is_same_commit) {
       next.bases = latest->bases;
       next.whole = next.whole || latest->whole;
       next.has_gap = latest->has_gap;

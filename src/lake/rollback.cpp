@@ -1,4 +1,4 @@
-#include "lake/restore.hpp"
+#include "lake/rollback.hpp"
 
 #include <fmt/core.h>
 

@@ -1,0 +1,49 @@
+#include "lake/bookkeeping_table.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+namespace hw::lake {
+namespace {
+
+bool is_tame_text(const std::string& text, bool is_nested) {
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const auto c = static_cast<unsigned char>(text[i]);
+    if (c == 0 || (c == '{' && text[i + 1] >= 'A' && text[i + 1] <= 'Z')) return false;
+    if (is_nested && (c < ' ' || std::string_view("'\"\\{}").find(text[i]) != std::string_view::npos)) return false;
+  }
+  return true;
+}
+
+bool is_tame(const nlohmann::json& value, bool is_nested) {
+  if (value.is_string()) return is_tame_text(value.get_ref<const std::string&>(), is_nested);
+  return !value.is_structured() ||
+         std::all_of(value.begin(), value.end(), [](const nlohmann::json& part) { return is_tame(part, true); });
+}
+
+}  // namespace
+
+bool survives_in_catalog(const nlohmann::json& row) {
+  return std::all_of(row.begin(), row.end(), [](const nlohmann::json& value) { return is_tame(value, false); });
+}
+
+void create_bookkeeping_table(Lake& lake, const BookkeepingTable& table) {
+  lake.connection().execute(
+      duck::sql("CREATE TABLE IF NOT EXISTS {} ({})", lake.bookkeeping(table.name), duck::sql(table.columns)));
+}
+
+void record_rows(Lake& lake, const BookkeepingTable& table, const std::vector<nlohmann::json>& rows) {
+  if (rows.empty()) return;
+  lake.inline_bookkeeping(std::ranges::all_of(rows, survives_in_catalog));
+  create_bookkeeping_table(lake, table);
+  // One JSON value binds far faster than a VALUES list of thousands of literals.
+  std::string lines;
+  for (const auto& row : rows)
+    lines += (lines.empty() ? "" : "\n") + row.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  lake.connection().execute(
+      duck::sql("INSERT INTO {} BY NAME SELECT r.* FROM (SELECT CAST(CAST(unnest(string_split({}, chr(10))) AS "
+                "JSON) AS STRUCT({})) AS r)",
+                lake.bookkeeping(table.name), duck::Literal{lines}, duck::sql(table.columns)));
+}
+
+}  // namespace hw::lake
