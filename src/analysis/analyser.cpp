@@ -206,7 +206,7 @@ class Analyser {
     NodeAnalysis& analysed = result_.nodes[id];
     analysed.binding = std::move(binding);
     analysed.logic = logic_of(project_.nodes[id], *analysed.binding, units_[id] ? &units_[id]->script : nullptr);
-    decide_shape(project_, id, options_, analysed);
+    decide_shape(project_, id, options_, result_.nodes, analysed);
     close(id);
   }
 

@@ -8,7 +8,6 @@
 #include <cstring>
 
 #include "base/diagnostic.hpp"
-#include "base/encoding.hpp"
 
 namespace hw {
 namespace {
@@ -67,13 +66,13 @@ void write_file(const fs::path& path, std::string_view content) {
   }
 }
 
-SourcePtr read_source(const fs::path& root, const fs::path& relative) {
+std::string read_source_bytes(const fs::path& root, const fs::path& relative) {
   std::error_code problem;
   if (const auto size = fs::file_size(root / relative, problem); !problem && size > kLargestSource) {
     throw Failure(kFile, relative.string() + " is larger than 64 MB", {make_source(relative, "")},
                   "keep data in a seed or a source");
   }
-  return decode_source(relative.generic_string(), read_file(root / relative));
+  return read_file(root / relative);
 }
 
 TemporaryDirectory::TemporaryDirectory(const fs::path& parent) : path_(parent / ("headwater-" + random_id())) {

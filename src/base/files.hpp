@@ -17,8 +17,8 @@ Hash hash_file(const fs::path& path);
 /// Creates the folder if need be. A reader sees the old content or the new, never a part.
 void write_file(const fs::path& path, std::string_view content);
 
-/// Reads `root / relative` as text, through `decode_text`. Refuses a file over 64 MB or with NUL characters.
-SourcePtr read_source(const fs::path& root, const fs::path& relative);
+/// Reads `root / relative`, for `decode_source`. Refuses a file over 64 MB.
+std::string read_source_bytes(const fs::path& root, const fs::path& relative);
 
 /// A fresh folder inside `parent`, removed with its content on destruction.
 class TemporaryDirectory {

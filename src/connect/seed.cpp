@@ -62,7 +62,8 @@ Examined examine(const project::Project& project, const project::Node& seed, csv
   result.table = csv::find_table(file, result.settings, result.declared, diagnostics);
   if (contract) check_declared(*contract, result.table);
   const auto profile = csv::profile_of(result.table, result.settings, result.declared);
-  result.readings = csv::choose_readings(profile, result.settings, result.declared.columns, {}, diagnostics);
+  csv::Earlier none;
+  result.readings = csv::choose_readings(profile, result.settings, result.declared.columns, none, diagnostics);
   return result;
 }
 

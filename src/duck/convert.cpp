@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "duck/exact_text.hpp"
+#include "types/common_type.hpp"
 
 namespace hw::duck {
 namespace {
@@ -98,7 +99,9 @@ Guards element_guards(const Sql& list, const Type& from, const Type& to, const A
 
 Guards member_guards(const Sql& value, const Type& from, const Type& to, std::size_t i, const Assignment& assignment) {
   const Type& source = from.fields.at(i).type;
-  const Type& target = to.fields.at(i).type;
+  const auto match = matching_field(to, from, i);
+  if (!match) return {};
+  const Type& target = to.fields[*match].type;
   switch (from.id) {
     case TypeId::Struct:
       return guards_of(sql("struct_extract_at({}, {})", value, i + 1), source, target, assignment);
@@ -120,7 +123,7 @@ Guards guards_of(const Sql& value, const Type& from, const Type& to, const Assig
     if (assignment.stored) guard_storage(from == to ? value : cast(value, from, to), to, guards);
     return guards;
   }
-  for (std::size_t i = 0; i < std::min(from.fields.size(), to.fields.size()); ++i) {
+  for (std::size_t i = 0; i < from.fields.size(); ++i) {
     for (auto& guard : member_guards(value, from, to, i, assignment)) guards.push_back(std::move(guard));
   }
   return guards;

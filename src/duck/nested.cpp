@@ -1,6 +1,41 @@
 #include "duck/nested.hpp"
 
+#include <optional>
+
+#include "types/casts.hpp"
+#include "types/common_type.hpp"
+
 namespace hw::duck {
+namespace {
+
+/// How many digits before the point `to` has room for, beside all the places of `from`.
+std::optional<int> room_for(const Type& from, const Type& to) {
+  if (!is_integer(from.id) && from.id != TypeId::Decimal) return std::nullopt;
+  if (to.id == TypeId::Double) return kDigitsOfDouble - from.scale;
+  return to.id == TypeId::Decimal && to.scale >= from.scale ? std::optional(to.width - to.scale) : std::nullopt;
+}
+
+Type part_by_its_values(Type type, const Sql& values, const Type& wanted,
+                        const std::function<bool(const Sql&)>& may_have_row) {
+  if (common_type(type, wanted) == type) return type;
+  if (is_nested(type.id) && type.id == wanted.id && type.id != TypeId::Union) {
+    for (std::size_t i = 0; i < type.fields.size(); ++i) {
+      const auto other = matching_field(wanted, type, i);
+      if (!other) continue;
+      Type& inner = type.fields[i].type;
+      inner = part_by_its_values(inner, inner_values(values, type, i), wanted.fields[*other].type, may_have_row);
+    }
+    return type;
+  }
+  if (holds_every_value(type, wanted)) return wanted;
+  const auto room = room_for(type, wanted);
+  const Sql is_lost =
+      room ? sql("len(list_filter({}, lambda part: abs(CAST(part AS DOUBLE)) >= pow(10, {}))) > 0", values, *room)
+           : has_value(values);
+  return may_have_row(is_lost) ? type : wanted;
+}
+
+}  // namespace
 
 Sql values_of(const std::string& column) { return sql("[{}]", Identifier{column}); }
 
@@ -13,5 +48,9 @@ Sql inner_values(const Sql& values, const Type& type, std::size_t index) {
 }
 
 Sql has_value(const Sql& values) { return sql("len(list_filter({}, lambda part: part IS NOT NULL)) > 0", values); }
+
+Type by_its_values(const Column& column, const Type& wanted, const std::function<bool(const Sql&)>& may_have_row) {
+  return part_by_its_values(column.type, values_of(column.name), wanted, may_have_row);
+}
 
 }  // namespace hw::duck

@@ -54,6 +54,14 @@ void read_tables(Lake& lake, const SnapshotLog& log, LakeState& state) {
           duck::Literal{kBookkeepingSchema}));
   for (const auto& row : tables.rows) {
     StoredTable table{{row.text(0), row.text(1)}, row.boolean(2)};
+    table.may_have_row = [database = lake.connection().database(),
+                          name = lake.table(table.name)](const duck::Sql& condition) {
+      try {
+        return duck::Connection(database).integer(sql("SELECT 1 FROM {} WHERE {} LIMIT 1", name, condition)) > 0;
+      } catch (const duck::QueryFailure&) {
+        return true;
+      }
+    };
     if (log.foreign.contains(row.integer(4))) table.changed_outside = row.integer(4);
     if (const auto changed = changes.find(row.text(3)); changed != changes.end())
       table.changed_outside = changed->second;

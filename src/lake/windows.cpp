@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "base/moment.hpp"
 #include "base/text.hpp"
 
 namespace hw::lake {
@@ -104,13 +105,19 @@ std::vector<NamedWindow> list_windows(duck::Connection& connection, const projec
 std::optional<Window> parse_local_time(duck::Connection& connection, const std::string& text,
                                        const std::string& timezone) {
   const Literal zone{timezone};
+  if (const auto moment = parse_iso_moment(text); moment && moment->time && moment->time->offset) {
+    const Instant at(std::chrono::microseconds(
+        connection.integer(sql("SELECT epoch_us(CAST({} AS TIMESTAMPTZ))", Literal{moment->str()}))));
+    return Window{at, at + std::chrono::microseconds(1)};
+  }
   // A time that the clocks show twice names the later, as a value of a column does.
   const auto parsed = connection.query(
       sql("SELECT coalesce({0}, epoch_us(timezone({2}, moment))), coalesce({1}, epoch_us(timezone({2}, moment)) + 1) "
           "FROM (SELECT try_strptime({3}, '%Y-%m') AS month, try_strptime({3}, '%Y-%m-%d') AS day, "
           "try_strptime(replace({3}, 'T', ' '), ['%Y-%m-%d %H', '%Y-%m-%d %H:%M', '%Y-%m-%d %H:%M:%S']) AS moment)",
           first_instant(zone, sql("coalesce(month, day)")),
-          first_instant(zone, sql("coalesce(month + INTERVAL 1 MONTH, day + INTERVAL 1 DAY)")), zone, Literal{text}));
+          first_instant(zone, sql("coalesce(month + INTERVAL 1 MONTH, day + INTERVAL 1 DAY)")), zone,
+          Literal{plain_time(text)}));
   const duck::Row& row = parsed.rows[0];
   return row.is_null(0) ? std::nullopt : std::optional(Window{instant_at(row, 0), instant_at(row, 1)});
 }

@@ -2,10 +2,30 @@
 
 #include <algorithm>
 
+#include "base/encoding.hpp"
 #include "base/files.hpp"
+#include "project/config_value.hpp"
 #include "project/discovery.hpp"
+#include "project/recorded_schemas.hpp"
 
 namespace hw::project {
+namespace {
+
+/// `encoding:` at the top of headwater.yml, or empty. That file may be in it too, so its bytes are taken for letters
+/// here.
+std::string project_encoding(const fs::path& root) {
+  const std::string path = "headwater.yml";
+  if (std::error_code ignored; !fs::exists(root / path, ignored)) return "";
+  const SourcePtr file = decode_source(path, read_source_bytes(root, path), "ISO-8859-1");
+  Diagnostics reported_by_the_load;
+  const ConfigValue settings = parse_yaml(file, reported_by_the_load);
+  const ConfigValue* name = settings.find("encoding");
+  if (name == nullptr) return "";
+  check_encoding(name->text, name->span);
+  return name->text;
+}
+
+}  // namespace
 
 DiskFiles::DiskFiles(const fs::path& root) : root_((fs::absolute(root) / "").lexically_normal().parent_path()) {}
 
@@ -19,7 +39,17 @@ bool DiskFiles::has(const std::string& path) const {
   return fs::exists(root_ / path, ignored);
 }
 
-SourcePtr DiskFiles::read(const std::string& path) const { return read_source(root_, path); }
+SourcePtr DiskFiles::read(const std::string& path) const {
+  // Headwater writes schemas.yml, and a script's language has its own rule.
+  const bool is_users = path != kRecordedSchemasFile &&
+                        (has_extension(path, ".sql") || has_extension(path, ".yml") || has_extension(path, ".yaml"));
+  std::string bytes = read_source_bytes(root_, path);
+  const std::string encoding =
+      is_users && std::ranges::any_of(bytes, [](char c) { return static_cast<signed char>(c) < 0; })
+          ? project_encoding(root_)
+          : "";
+  return decode_source(path, std::move(bytes), encoding);
+}
 
 std::vector<std::string> BufferedFiles::find(const std::string& folder, const std::vector<std::string>& extensions,
                                              Diagnostics& diagnostics) const {

@@ -47,6 +47,13 @@ bool loads_new_files(const Node& node) {
   return load != nullptr && load->text == "new_files";
 }
 
+/// Such a source keeps each row's file in `_file`.
+bool replaces_files(const Node& node) {
+  const ConfigValue* policy =
+      loads_new_files(node) ? std::get<Source>(node.body).options.find("changed_files") : nullptr;
+  return policy != nullptr && policy->text == "replace";
+}
+
 /// Why `node` cannot be written this way, if it cannot.
 std::optional<Diagnostic> refusal(const Node& node, const Located<Strategy>& chosen) {
   const auto& [how, span] = chosen;
@@ -57,6 +64,10 @@ std::optional<Diagnostic> refusal(const Node& node, const Located<Strategy>& cho
   if (loads_new_files(node) && !describe(how).accumulates) {
     return error(kConflict, "with `load: new_files`, this would drop the rows of the files already loaded", span,
                  "use `append`, `merge`, or `scd2` without `deletes`; or remove `load`");
+  }
+  if (replaces_files(node) && (describe(how).cursor || traits_of(how).keeps_history)) {
+    return error(kConflict, "with `changed_files: replace`, this would lose rows or history of a corrected file", span,
+                 "use `append` or `merge` without a cursor, or `changed_files: load`");
   }
   return std::nullopt;
 }
@@ -187,6 +198,10 @@ void apply_options(Node& node, const NodeOptions& own, const Project& project, D
   if (const auto policy = nearest(layers, &NodeOptions::on_logic_change)) write.on_logic_change = policy->value;
   write.cast = nearest(layers, &NodeOptions::cast).value_or(project.settings.cast);
   if (!own.contract.columns.empty()) write.contract = own.contract;
+  if (write.contract && replaces_files(node) && find_column(write.contract->columns, "_file") == nullptr) {
+    write.contract->columns.push_back({"_file", {TypeId::Varchar}});
+    write.contract->spans.push_back(node.span);
+  }
   write.renamed_from = own.renamed_from;
   write.renamed_columns = own.renamed_columns;
   node.description = own.description;

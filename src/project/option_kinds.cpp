@@ -184,6 +184,29 @@ void read_doc_map(const ConfigValue& map, std::string_view /*usage*/, NodeOption
   }
 }
 
+void add_rename(const Word& from, const Word& to, NodeOptions& options) {
+  const auto is_gone = [&](const RenamedColumn& earlier) {
+    return iequals(earlier.from, from.value) || iequals(earlier.from, to.value);
+  };
+  if (iequals(from.value, to.value) || std::ranges::any_of(options.renamed_columns, is_gone)) {
+    throw Failure(kConflict, fmt::format("`{}` cannot be renamed to `{}`", from.value, to.value), from.span,
+                  "give each old name once, the oldest first, and do not use it as a new one; names ignore case");
+  }
+  options.renamed_columns.push_back({from.value, to.value, from.span});
+}
+
+void read_rename(Scanner& words, NodeOptions& options) {
+  do {
+    const Word from = words.word("the old name");
+    words.expect("->");
+    add_rename(from, words.word("the new name"), options);
+  } while (words.take(","));
+}
+
+void read_rename_map(const ConfigValue& map, std::string_view /*usage*/, NodeOptions& options) {
+  for (const auto& [from, to] : map.entries) add_rename(from, text_of(to, "the new name"), options);
+}
+
 void read_reads(Scanner& words, NodeOptions& options) {
   do {
     auto relation = words.relation();
@@ -245,6 +268,7 @@ const std::vector<OptionKind>& option_kinds() {
       {"name", "", "@name schema.table", kModels, false, [](Scanner& w, NodeOptions& o) { o.name = w.relation(); }},
       {"renamed_from", "renamed_from", "@renamed_from schema.table", kNodes, false,
        [](Scanner& w, NodeOptions& o) { o.renamed_from = w.relation(); }},
+      {"renamed_column", "renamed_column", "@renamed_column old -> new", kNodes, true, read_rename, read_rename_map},
       {"freshness", "freshness", "@freshness 6h [column=c]", kShared, false, read_freshness},
       {"tag", "tags", "@tag a,b", kShared, true, read_tags},
       {"engine", "engine", "@engine NAME", kModels | InDefaults, false,

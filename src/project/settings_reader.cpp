@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "project/calendar.hpp"
 #include "project/config_reader.hpp"
@@ -14,8 +15,9 @@
 
 namespace hw::project {
 
-const std::vector<std::string> kProjectKeys = {"name",    "timezone", "cast",  "vars",    "defaults", "connections",
-                                               "targets", "sources",  "seeds", "engines", "packages", "upkeep"};
+const std::vector<std::string> kProjectKeys = {"name",     "timezone",    "encoding", "cast",    "vars",
+                                               "defaults", "connections", "targets",  "sources", "seeds",
+                                               "engines",  "packages",    "upkeep"};
 const std::vector<std::string> kTargetKeys = {"catalog", "data",        "sinks",  "protected",
                                               "vars",    "connections", "engine", "engines"};
 
@@ -95,6 +97,8 @@ class SettingsReader {
       check_time_zone(text_of(value, "`timezone`"));
       settings_.timezone = value.text;
     });
+    with(file_, "encoding",
+         [](const ConfigValue& value) { check_encoding(text_of(value, "`encoding`").value, value.span); });
     with(file_, "cast", [&](const ConfigValue& value) { settings_.cast = cast_mode(text_of(value, "`cast`")); });
     with(file_, "upkeep", [&](const ConfigValue& upkeep) {
       check_keys(upkeep, "`upkeep`", {"keep_snapshots"}, diagnostics_);

@@ -63,8 +63,10 @@ def test_a_time_means_the_same_wherever_it_is_written(project):
         }
     ).run()
     project.cli("test", "--unit")
-    hours = "select hour(t) from (from raw.t union all from s union all from parsed)"
-    assert project.rows(hours) == [(6,)] * 3
+    hourly = "-- @partitioned hourly column=t start=2026-01-31\nfrom raw.t"
+    project.write({"models/hourly.sql": hourly}).run("hourly", "--from", at, "--to", at)
+    hours = "select hour(t) from (from raw.t union all from s union all from parsed union all from hourly)"
+    assert project.rows(hours) == [(6,)] * 4
 
 
 @pytest.mark.parametrize("pause", [0.002, 0.03])

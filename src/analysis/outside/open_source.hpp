@@ -34,4 +34,6 @@ class OpenSource {
   const std::unique_ptr<connect::Connector> connector;
 };
 
+bool allows_missing_columns(const project::Node& source);
+
 }  // namespace hw::analysis

@@ -9,6 +9,7 @@
 #include "analysis/writes/evolution.hpp"
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
+#include "connect/renames.hpp"
 #include "lake/layout.hpp"
 
 namespace hw::analysis {
@@ -39,12 +40,15 @@ const lake::StoredTable* find_stored(const AnalysisOptions& options, const Node&
 
 std::optional<Columns> stored_columns(const AnalysisOptions& options, const Node& node) {
   const lake::StoredTable* stored = find_stored(options, node);
-  return stored != nullptr ? std::optional(source_columns(*stored)) : std::nullopt;
+  return stored != nullptr ? std::optional(connect::with_new_names(source_columns(*stored), node.write.renamed_columns))
+                           : std::nullopt;
 }
 
 std::optional<Columns> recorded_columns(const project::Project& project, const Node& node) {
   const auto found = project.recorded.sources.find(node.name.key());
-  return found != project.recorded.sources.end() ? std::optional(found->second) : std::nullopt;
+  return found != project.recorded.sources.end()
+             ? std::optional(connect::with_new_names(found->second, node.write.renamed_columns))
+             : std::nullopt;
 }
 
 /// The table that the next write adds to. Null where it starts from nothing.
@@ -56,7 +60,7 @@ const lake::StoredTable* continued_table(const AnalysisOptions& options, const N
   if (!stored->last) return stored;
   const bool rebuilt = node.write.on_logic_change == project::OnLogicChange::Rebuild &&
                        stored->last->fingerprint.logic != logic_of(node, {}, nullptr).hex();
-  return rebuilt || stored->last->layout != project::describe(strategy).layout ? nullptr : stored;
+  return rebuilt || !keeps_layout(node, *stored) ? nullptr : stored;
 }
 
 /// The declared columns alone, in their order, as the source gives them. Nothing where it lacks any.
@@ -89,6 +93,7 @@ std::optional<Columns> ask(duck::Connection& duck, const project::Project& proje
     try {
       OpenSource source(project, node, continued_table(options, node, id));
       source.request.attempt.number = attempt;
+      source.request.earlier = stored_columns(options, node).value_or(fallback.value_or(Columns()));
       source.request.report = [&](Diagnostic diagnostic) {
         if (!diagnostic.span.file) diagnostic.span = node.span;
         diagnostics.push_back(std::move(diagnostic));
@@ -222,12 +227,71 @@ std::optional<Diagnostic> explain(const project::Project& project, const Analysi
   const auto broken = broken_models(project, analysis, id, drift);
   const std::string changed = fmt::format("the source of {} changed: {}", node.name.str(), join(drift.changes, "; "));
   if (!broken.empty()) {
-    return error(kDrift, fmt::format("{}. That breaks {}", changed, some_of(broken)), node.span,
-                 "restore the source, or change what reads it");
+    Diagnostic problem = error(kDrift, fmt::format("{}. That breaks {}", changed, some_of(broken)), node.span,
+                               "restore the source, or change what reads it");
+    for (const auto& column : earlier&& analysed.binding ? *earlier : Columns()) {
+      if (find_column(analysed.binding->columns, column.name) != nullptr) continue;
+      if (const auto likely = connect::likely_new_name(column, *earlier, analysed.binding->columns)) {
+        problem.notes.push_back(fmt::format("`{}` seems to be called `{}` now", column.name, *likely));
+      }
+    }
+    return problem;
   }
   if (analysed.has_errors) return std::nullopt;
   return warning(kDrift, changed, node.span,
                  "no model breaks; declare the source's `columns:` to keep its shape fixed");
+}
+
+/// The models that read a source's column, or of which that cannot be ruled out.
+std::vector<std::string> readers_of(const project::Project& project, const Analysis& analysis, NodeId source,
+                                    const std::string& column) {
+  std::vector<std::string> names;
+  const RelationName& name = project.nodes[source].name;
+  for (const NodeId id : analysis.order) {
+    const NodeAnalysis& model = analysis.nodes[id];
+    if (std::ranges::count(model.inputs, source) == 0 || !model.binding) continue;
+    if (!is_fully_resolved(model.binding->facts) || uses_any(*model.binding, name.str(), {column}) ||
+        uses_any(*model.binding, current_view_name(name).str(), {column})) {
+      names.push_back(project.nodes[id].name.str());
+    }
+  }
+  return names;
+}
+
+/// The columns that the table keeps although the source no longer gives them, where models would see NULL.
+Diagnostics turning_null(const project::Project& project, const AnalysisOptions& options, const Analysis& analysis,
+                         NodeId id) {
+  const Node& node = project.nodes[id];
+  const NodeAnalysis& analysed = analysis.nodes[id];
+  if (!analysed.binding || analysed.has_errors || allows_missing_columns(node)) return {};
+  const Columns& given = analysed.binding->columns;
+  const Columns stored = node.write.contract ? Columns() : stored_columns(options, node).value_or(Columns());
+  Diagnostics found;
+  for (const auto& column : analysed.table_columns) {
+    std::optional<Diagnostic> problem;
+    const bool is_gone = find_column(stored, column.name) != nullptr && find_column(given, column.name) == nullptr;
+    if (const auto likely = is_gone ? connect::likely_new_name(column, stored, given) : std::nullopt) {
+      problem = connect::looks_renamed(column.name, *likely, "the source of " + node.name.str());
+    }
+    for (const auto& said : analysed.diagnostics) {
+      if (connect::says_renamed(said, column.name)) problem = said;
+    }
+    const auto readers =
+        problem || is_gone ? readers_of(project, analysis, id, column.name) : std::vector<std::string>();
+    if (problem && !readers.empty()) {
+      problem->severity = Severity::Error;
+      problem->message += fmt::format(". It would be NULL in the new rows of {}", some_of(readers));
+    } else if (!readers.empty()) {
+      problem = warning(kDrift,
+                        fmt::format("the source of {} no longer gives `{}`, so it is NULL in the new rows of {}",
+                                    node.name.str(), column.name, some_of(readers)),
+                        {}, "add `allow_missing_columns: true` if that is expected");
+    }
+    if (!problem || (!is_gone && readers.empty())) continue;
+    problem->span = node.span;
+    found.push_back(std::move(*problem));
+  }
+  return found;
 }
 
 }  // namespace
@@ -246,12 +310,19 @@ std::optional<Columns> describe_source(duck::Connection& duck, const project::Pr
 void explain_drift(const project::Project& project, const AnalysisOptions& options, Analysis& analysis) {
   for (NodeId id = 0; id < project.nodes.size(); ++id) {
     if (!std::holds_alternative<project::Source>(project.nodes[id].body)) continue;
-    const auto diagnostic = explain(project, options, analysis, id);
-    if (!diagnostic) continue;
+    Diagnostics found = turning_null(project, options, analysis, id);
+    if (auto drift = explain(project, options, analysis, id)) found.push_back(std::move(*drift));
     NodeAnalysis& analysed = analysis.nodes[id];
-    analysed.has_errors = analysed.has_errors || diagnostic->severity == Severity::Error;
-    analysed.diagnostics.push_back(*diagnostic);
-    analysis.diagnostics.push_back(*diagnostic);
+    // What is now an error need not be a warning too.
+    const auto is_repeated = [&](const Diagnostic& said) {
+      return std::ranges::any_of(
+          found, [&](const Diagnostic& d) { return d.code == said.code && d.message.starts_with(said.message); });
+    };
+    std::erase_if(analysed.diagnostics, is_repeated);
+    if (!found.empty()) std::erase_if(analysis.diagnostics, is_repeated);
+    analysed.has_errors = analysed.has_errors || has_errors(found);
+    append(analysed.diagnostics, found);
+    append(analysis.diagnostics, found);
   }
 }
 

@@ -3,10 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 
+#include "analysis/compile/logic.hpp"
 #include "analysis/writes/write_check.hpp"
 #include "base/text.hpp"
+#include "duck/nested.hpp"
 #include "lake/layout.hpp"
+#include "lake/renamed_columns.hpp"
+#include "types/common_type.hpp"
 
 namespace hw::analysis {
 namespace {
@@ -14,10 +19,12 @@ namespace {
 using project::OnLogicChange;
 using project::OnSchemaChange;
 
-const Code kSchemaChange{"HW0115", "the columns differ from the stored table's",
-                         "A table that keeps its rows does not change shape unasked. `@on_schema_change add` adds new "
-                         "columns and keeps the old ones. `sync` also drops columns, and widens a type where every "
-                         "stored value survives. `run --full-refresh` builds the table again from nothing."};
+const Code kSchemaChange{
+    "HW0115", "the columns differ from the stored table's",
+    "A table that keeps its rows does not change shape unasked. `@on_schema_change add` adds new "
+    "columns, keeps the old ones, and widens a type as a source or a seed does, where every stored value "
+    "survives. `sync` also drops columns, and widens for any reason. `@renamed_column` keeps a column's "
+    "values under a new name. `run --full-refresh` builds the table again from nothing."};
 
 const Code kLayoutChange{"HW0116", "the strategy, key or partitioning changed",
                          "The stored rows were written under other rules, and may break the new ones: two rows for one "
@@ -29,11 +36,17 @@ const Code kLogicChange{"HW0117", "the query changed, and the table keeps older 
                         "the default, keeps them. `rebuild` builds the table again, and `fail` stops until you do. "
                         "Comments, layout and aliases are no change."};
 
-const Code kDropsColumn{"HW0118", "the next write drops a stored column",
-                        "`@on_schema_change sync` drops a column that the query no longer has, with its values, and a "
-                        "renamed column looks just so. To keep them under a new name, first rename the stored column "
-                        "with DuckDB: ALTER TABLE ... RENAME COLUMN. A run asks before it drops a column of an scd2 "
-                        "table, of an incremental source, or on a protected target."};
+const Code kDropsColumn{
+    "HW0118", "the next write drops a stored column",
+    "`@on_schema_change sync` drops a column that the query no longer has, with its values, and a "
+    "renamed column looks just so. `@renamed_column old -> new` keeps them under the new name. "
+    "A run asks before it drops a column of an scd2 table, of an incremental source, or on a protected target."};
+
+const Code kBadColumnRename{
+    "HW1404", "@renamed_column does not fit the table",
+    "`@renamed_column old -> new` names a column of the stored table, and one that is written now. "
+    "If the table has both, they become one, unless a row has different values in them. Once every "
+    "target has run, the line may stay or go."};
 
 Span strategy_span(const project::Node& node) {
   return node.write.strategy.span.file ? node.write.strategy.span : node.span;
@@ -43,12 +56,47 @@ std::string refresh_help(const project::Node& node) {
   return fmt::format("`headwater run {} --full-refresh` builds it again from nothing", node.name.str());
 }
 
+/// The name under which the table has a column now.
+std::string stored_name(const project::Node& node, const lake::StoredTable& stored, const std::string& name) {
+  for (const auto& [column, from] : lake::after_renames(stored.columns, node.write.renamed_columns, {})) {
+    if (iequals(column.name, name)) return from.back().name;
+  }
+  return name;
+}
+
+/// A new name for a column is no change of logic.
+bool keeps_logic(const project::Node& node, const lake::StoredTable& stored, const NodeAnalysis& analysed) {
+  const std::string& logic = stored.last->fingerprint.logic;
+  if (logic.empty() || logic == analysed.logic.hex()) return true;
+  if (node.write.renamed_columns.empty() || !analysed.binding || node.kind() != "model") return false;
+  Binding as_stored = *analysed.binding;
+  for (auto& column : as_stored.columns) column.name = stored_name(node, stored, column.name);
+  const Script no_tokens;
+  return logic == logic_of(node, as_stored, &no_tokens).hex();
+}
+
+/// Whether a node is a source or a seed, or comes after one.
+bool is_fed_from_outside(const project::Project& project, NodeId id, const std::vector<NodeAnalysis>& earlier,
+                         const NodeAnalysis& analysed) {
+  std::vector<bool> seen(earlier.size());
+  std::vector<NodeId> pending = analysed.inputs;
+  while (project.nodes[id].kind() == "model") {
+    if (pending.empty()) return false;
+    id = pending.back();
+    pending.pop_back();
+    if (!seen[id]) pending.insert(pending.end(), earlier[id].inputs.begin(), earlier[id].inputs.end());
+    seen[id] = true;
+  }
+  return true;
+}
+
 /// False where the table is to be built again.
-bool may_continue(const project::Node& node, const lake::WriteRecord& last, NodeAnalysis& analysed) {
+bool may_continue(const project::Node& node, const lake::StoredTable& stored, NodeAnalysis& analysed) {
+  const lake::WriteRecord& last = *stored.last;
   if (last.layout.empty()) return false;
   const std::string layout = project::describe(node.write.strategy.value).layout;
   const bool rebuilds = node.write.on_logic_change == OnLogicChange::Rebuild;
-  if (layout != last.layout) {
+  if (!keeps_layout(node, stored)) {
     if (!rebuilds) {
       analysed.diagnostics.push_back(
           error(kLayoutChange,
@@ -58,7 +106,7 @@ bool may_continue(const project::Node& node, const lake::WriteRecord& last, Node
     }
     return false;
   }
-  if (last.fingerprint.logic.empty() || last.fingerprint.logic == analysed.logic.hex()) return true;
+  if (keeps_logic(node, stored, analysed)) return true;
   if (rebuilds) return false;
   const bool fails = node.write.on_logic_change == OnLogicChange::Fail;
   analysed.diagnostics.push_back((fails ? error : warning)(
@@ -68,18 +116,31 @@ bool may_continue(const project::Node& node, const lake::WriteRecord& last, Node
   return true;
 }
 
+/// The table that a write starts from.
+struct Before {
+  Columns columns;
+  /// Null where only schemas.yml tells of it.
+  const lake::StoredTable* table = nullptr;
+  /// The new columns are those of only some files, which says nothing of the others.
+  bool sees_a_part = false;
+};
+
 /// Works out the table after a write, from the stored columns and those that the model now has.
 class Evolution {
  public:
-  /// `sees_a_part` where the new columns are those of only some files, which says nothing of the others.
-  Evolution(const project::Node& node, const Columns& stored, bool sees_a_part, NodeAnalysis& analysed)
+  /// `may_widen` says whether the policy lets a stored type change.
+  Evolution(const project::Node& node, const Before& before, std::function<bool()> may_widen, NodeAnalysis& analysed)
       : node_(node),
-        stored_(stored),
+        before_(before),
+        renamed_(lake::after_renames(before.columns, node.write.renamed_columns, analysed.table_columns)),
+        may_widen_(std::move(may_widen)),
         analysed_(analysed),
-        policy_(node.write.on_schema_change),
-        sees_a_part_(sees_a_part) {}
+        policy_(node.write.on_schema_change) {
+    for (const auto& each : renamed_) stored_.push_back(each.column);
+  }
 
   void run() {
+    for (const auto& rename : node_.write.renamed_columns) check(rename);
     for (const auto& column : stored_) keep(column);
     for (const auto& column : analysed_.table_columns) {
       if (find_column(stored_, column.name) == nullptr) add(column);
@@ -89,6 +150,9 @@ class Evolution {
                                  fmt::format("the columns of {} differ from those that are stored: {}",
                                              node_.name.str(), join(differences_, "; ")),
                                  column_span(node_, analysed_.binding.get(), first_), help());
+      if (lacks_column_)
+        problem.notes.push_back(node_.spell_option("renamed_column", "OLD -> NEW") +
+                                " keeps a column's values under a new name");
       analysed_.diagnostics.push_back(std::move(problem));
       return;
     }
@@ -96,6 +160,46 @@ class Evolution {
   }
 
  private:
+  /// The stored columns that have the values of one of `stored_`.
+  [[nodiscard]] const Columns& origins(const Column& stored) const {
+    return renamed_.at(&stored - stored_.data()).from;
+  }
+
+  void check(const project::RenamedColumn& rename) {
+    const auto refuse = [&](auto severity, std::string message, std::string help) {
+      analysed_.diagnostics.push_back(severity(kBadColumnRename, std::move(message), rename.span, std::move(help)));
+    };
+    const auto goes_on = [&](const project::RenamedColumn& later) { return iequals(later.from, rename.to); };
+    if (std::ranges::any_of(node_.write.renamed_columns, goes_on)) return;
+    const Column* stored = find_column(stored_, rename.to);
+    const bool is_written = find_column(analysed_.table_columns, rename.to) != nullptr;
+    if (stored == nullptr) {
+      if (!is_written) return;
+      return refuse(
+          warning, fmt::format("{} has no stored column `{}`", node_.name.str(), rename.from),
+          did_you_mean(rename.from, column_names(stored_), "its columns are " + quoted_list(column_names(stored_))));
+    }
+    const Columns& from = origins(*stored);
+    if (!is_written && !before_.sees_a_part && !iequals(from.back().name, rename.to)) {
+      return refuse(
+          error, fmt::format("{} has no column `{}` now", node_.name.str(), rename.to),
+          did_you_mean(rename.to, column_names(analysed_.table_columns), "give the name that the column has now"));
+    }
+    for (std::size_t i = 1; i < from.size(); ++i) {
+      const auto differs = [&](const Column& other) {
+        return !common_type(other.type, from[i].type) ||
+               (before_.table != nullptr &&
+                before_.table->may_have_row(
+                    duck::sql("{} <> {}", duck::Identifier{other.name}, duck::Identifier{from[i].name})));
+      };
+      if (std::none_of(from.begin(), from.begin() + static_cast<std::ptrdiff_t>(i), differs)) continue;
+      refuse(error,
+             fmt::format("{} has both `{}` and `{}`, and they do not hold the same", node_.name.str(), from[i].name,
+                         rename.to),
+             "remove the rename, and choose between the two in a model");
+    }
+  }
+
   void differ(const std::string& column, std::string difference, std::optional<OnSchemaChange> cure) {
     if (differences_.empty()) first_ = column;
     differences_.push_back(std::move(difference));
@@ -104,7 +208,7 @@ class Evolution {
 
   [[nodiscard]] std::string help() const {
     if (!cure_) return refresh_help(node_);
-    const bool offers_drop = cure_ == OnSchemaChange::Add && lacks_column_ && !sees_a_part_;
+    const bool offers_drop = cure_ == OnSchemaChange::Add && lacks_column_ && !before_.sees_a_part;
     return fmt::format("add {}{}, or {}",
                        node_.spell_option("on_schema_change", cure_ == OnSchemaChange::Add ? "add" : "sync"),
                        offers_drop ? " to keep the stored values, or `sync` to drop them" : "", refresh_help(node_));
@@ -114,7 +218,7 @@ class Evolution {
     if (!column.nullable) {
       differ(column.name, fmt::format("`{}` is new and NOT NULL, but stored rows have no value for it", column.name),
              std::nullopt);
-    } else if (policy_ == OnSchemaChange::Fail) {
+    } else if (policy_ == OnSchemaChange::Fail && !(column.name == "_file" && node_.kind() == "source")) {
       differ(column.name, fmt::format("`{}` {} is new", column.name, to_string(column.type)), OnSchemaChange::Add);
     }
     result_.push_back(column);
@@ -124,15 +228,15 @@ class Evolution {
     lacks_column_ = true;
     if (policy_ == OnSchemaChange::Fail) {
       differ(stored.name, fmt::format("`{}` is gone", stored.name), OnSchemaChange::Add);
-    } else if (policy_ == OnSchemaChange::Add || sees_a_part_) {
+    } else if (policy_ == OnSchemaChange::Add || before_.sees_a_part) {
       result_.push_back({stored.name, stored.type});
     } else {
       analysed_.diagnostics.push_back(warning(
           kDropsColumn,
           fmt::format("the next write drops `{}` from {}, with its stored values", stored.name, node_.name.str()),
           strategy_span(node_),
-          fmt::format("{} keeps them; for a rename, see `headwater explain HW0118`",
-                      node_.spell_option("on_schema_change", "add"))));
+          fmt::format("{} keeps them, and {} gives them a new name", node_.spell_option("on_schema_change", "add"),
+                      node_.spell_option("renamed_column", stored.name + " -> NEW"))));
     }
   }
 
@@ -147,23 +251,36 @@ class Evolution {
     if (wanted->type != stored.type) retype(stored, *wanted, *assignment);
   }
 
-  /// A contract fixes the type. Without one, the stored type stays if the cast rules let the new values into it.
+  /// The type that holds the stored values and the new ones, if any. A declared type must be that type.
+  [[nodiscard]] std::optional<Type> wider_type(const Column& stored, const Type& wanted, bool is_declared) const {
+    if (is_declared && is_integer(stored.type.id) && wanted == Type{TypeId::Varchar}) return wanted;
+    Type type = stored.type;
+    if (before_.table != nullptr && origins(stored).size() == 1) {
+      type = duck::by_its_values(origins(stored).front(), wanted, before_.table->may_have_row);
+    }
+    if (!is_declared) return common_type(type, wanted);
+    return common_type(wanted, type) == wanted ? std::optional(wanted) : std::nullopt;
+  }
+
+  /// A contract fixes the type. Without one, the stored type widens where it may, and otherwise stays if the cast rules
+  /// let the new values into it.
   void retype(const Column& stored, const Column& wanted, Assignment& assignment) {
     const bool is_declared = node_.write.contract && find_column(node_.write.contract->columns, wanted.name) != nullptr;
-    const bool becomes_code = is_declared && is_integer(stored.type.id) && wanted.type == Type{TypeId::Varchar};
-    const bool widens =
-        becomes_code || (weakest_mode(stored.type, wanted.type) == CastMode::Strict &&
-                         !(wanted.type.id == TypeId::Decimal && stored.type.id == TypeId::Decimal &&
-                           wanted.type.width - wanted.type.scale < stored.type.width - stored.type.scale));
-    if (policy_ == OnSchemaChange::Sync && widens) {
-      result_.back().type = wanted.type;
+    const auto wider = wider_type(stored, wanted.type, is_declared);
+    const bool widens = wider.has_value();
+    // The cast rules leave a struct alone, but one that lacks fields or has them in another order loses nothing.
+    if (wider && (may_widen_() || (*wider == stored.type && before_.sees_a_part))) {
+      result_.back().type = *wider;
+      assignment.in_place = assignment.in_place && assignment.to.type == *wider;
+      assignment.to.type = *wider;
       return;
     }
     if (is_declared) {
-      return differ(stored.name,
-                    fmt::format("`{}` is declared {}, but stored as {}", stored.name, to_string(wanted.type),
-                                to_string(stored.type)),
-                    widens ? std::optional(OnSchemaChange::Sync) : std::nullopt);
+      return differ(
+          stored.name,
+          fmt::format("`{}` is declared {}, but stored as {}", stored.name, to_string(wanted.type),
+                      to_string(stored.type)),
+          widens ? std::optional(node_.kind() == "model" ? OnSchemaChange::Sync : OnSchemaChange::Add) : std::nullopt);
     }
     Diagnostics refusals;
     const Destination table{
@@ -173,17 +290,21 @@ class Evolution {
       assignment.in_place = false;
     }
     for (auto& refusal : refusals) {
-      refusal.notes.push_back(widens ? node_.spell_option("on_schema_change", "sync") + " would widen the stored column"
-                                     : refresh_help(node_));
+      refusal.notes.push_back(widens
+                                  ? node_.spell_option("on_schema_change", node_.kind() == "model" ? "sync" : "add") +
+                                        " would widen the stored column"
+                                  : refresh_help(node_));
     }
     append(analysed_.diagnostics, refusals);
   }
 
   const project::Node& node_;
-  const Columns& stored_;
+  const Before& before_;
+  std::vector<lake::RenamedStored> renamed_;
+  Columns stored_;  ///< under their new names
+  std::function<bool()> may_widen_;
   NodeAnalysis& analysed_;
   OnSchemaChange policy_;
-  bool sees_a_part_;
   bool lacks_column_ = false;
   Columns result_;
   std::vector<std::string> differences_;
@@ -204,16 +325,29 @@ bool holds_only_copy(const project::Node& node, const lake::StoredTable& stored)
          (!layout.empty() && std::holds_alternative<project::Source>(node.body));
 }
 
+bool keeps_layout(const project::Node& node, const lake::StoredTable& stored) {
+  project::Strategy strategy = node.write.strategy.value;
+  if (project::describe(strategy).layout == stored.last->layout) return true;
+  const auto name_as_stored = [&](auto& options) {
+    if constexpr (requires { options.column; }) options.column = stored_name(node, stored, options.column);
+    if constexpr (requires { options.key; }) {
+      for (auto& column : options.key) column = stored_name(node, stored, column);
+    }
+  };
+  std::visit(name_as_stored, strategy);
+  return project::describe(strategy).layout == stored.last->layout;
+}
+
 bool drops_stored_column(const NodeAnalysis& analysed) {
   return std::ranges::count(analysed.diagnostics, &kDropsColumn, &Diagnostic::code) > 0;
 }
 
 void fit_stored_table(const project::Project& project, NodeId id, const AnalysisOptions& options,
-                      NodeAnalysis& analysed) {
+                      const std::vector<NodeAnalysis>& earlier, NodeAnalysis& analysed) {
   const project::Node& node = project.nodes[id];
   if (id < options.full_refresh.size() && options.full_refresh[id]) return;
   const lake::StoredTable* stored = options.lake != nullptr ? stored_table(*options.lake, node) : nullptr;
-  if (stored != nullptr && (stored->is_view || (stored->last && !may_continue(node, *stored->last, analysed)))) return;
+  if (stored != nullptr && (stored->is_view || (stored->last && !may_continue(node, *stored, analysed)))) return;
   if (!project::keeps_rows(node.write.strategy.value)) return;
 
   const Columns* columns = stored != nullptr ? &stored->columns : nullptr;
@@ -226,7 +360,13 @@ void fit_stored_table(const project::Project& project, NodeId id, const Analysis
   analysed.continues = stored != nullptr;
   if (columns != nullptr && !node.write.traits().runs_statements) {
     const bool sees_a_part = stored != nullptr && !stored->source.files.empty() && !node.write.contract;
-    Evolution(node, *columns, sees_a_part, analysed).run();
+    const OnSchemaChange policy = node.write.on_schema_change;
+    const auto may_widen = [&] {
+      return policy == OnSchemaChange::Sync ||
+             (policy == OnSchemaChange::Add && is_fed_from_outside(project, id, earlier, analysed));
+    };
+    const Before before{*columns, stored, sees_a_part};
+    Evolution(node, before, may_widen, analysed).run();
   }
 }
 

@@ -13,9 +13,13 @@ bool holds_only_copy(const project::Node& node, const lake::StoredTable& stored)
 /// Whether `@on_schema_change sync` will drop a column in the node's next write.
 bool drops_stored_column(const NodeAnalysis& analysed);
 
-/// Where a table keeps its rows, applies `@on_schema_change` and `@on_logic_change` and notices a change of strategy.
+/// Whether the stored rows were written under the node's strategy, key and partitioning, but for renamed columns.
+bool keeps_layout(const project::Node& node, const lake::StoredTable& stored);
+
+/// Where a table keeps its rows, applies `@renamed_column`, `@on_schema_change` and `@on_logic_change`, and notices a
+/// change of strategy. `earlier` has its ancestors, by NodeId.
 /// It sets `continues`, and changes `table_columns` and `assignments` to those of the table after the write.
 void fit_stored_table(const project::Project& project, NodeId id, const AnalysisOptions& options,
-                      NodeAnalysis& analysed);
+                      const std::vector<NodeAnalysis>& earlier, NodeAnalysis& analysed);
 
 }  // namespace hw::analysis

@@ -272,7 +272,8 @@ void assume_contract(const project::Node& node, NodeState otherwise, NodeAnalysi
   prove_nullability(node, analysed);
 }
 
-void decide_shape(const project::Project& project, NodeId id, const AnalysisOptions& options, NodeAnalysis& analysed) {
+void decide_shape(const project::Project& project, NodeId id, const AnalysisOptions& options,
+                  const std::vector<NodeAnalysis>& earlier, NodeAnalysis& analysed) {
   const project::Node& node = project.nodes[id];
   const bool is_sound = has_unique_names(node, *analysed.binding, analysed.diagnostics);
   auto assignments = is_sound ? assign(node, *analysed.binding, analysed.diagnostics) : std::nullopt;
@@ -285,7 +286,7 @@ void decide_shape(const project::Project& project, NodeId id, const AnalysisOpti
   set_table_columns(std::move(columns), analysed);
   if (!node.malformed) StrategyCheck(node, analysed).run();
   add_scd2_columns(node, analysed.table_columns);
-  if (!node.malformed) fit_stored_table(project, id, options, analysed);
+  if (!node.malformed) fit_stored_table(project, id, options, earlier, analysed);
   prove_nullability(node, analysed);
 }
 

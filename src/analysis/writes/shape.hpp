@@ -6,7 +6,8 @@ namespace hw::analysis {
 
 /// From a node's binding, decides what its table holds and how the rows are cast on the way, and checks its
 /// strategy against those columns and against the table that is stored. Makes the node Bound or Broken.
-void decide_shape(const project::Project& project, NodeId id, const AnalysisOptions& options, NodeAnalysis& analysed);
+void decide_shape(const project::Project& project, NodeId id, const AnalysisOptions& options,
+                  const std::vector<NodeAnalysis>& earlier, NodeAnalysis& analysed);
 
 /// For a node with no binding: makes it Bound by its contract, if it has a whole one, and else `otherwise`.
 void assume_contract(const project::Node& node, NodeState otherwise, NodeAnalysis& analysed);

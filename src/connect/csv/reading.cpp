@@ -96,8 +96,10 @@ bool holds(const Type& stored, const Type& inferred, const NumberTally& tally) {
 
 class Chooser {
  public:
-  Chooser(const Profile& profile, const Settings& settings, const Columns& declared, Diagnostics& warnings)
+  Chooser(const Profile& profile, const Settings& settings, const Columns& declared, const Earlier& earlier,
+          Diagnostics& warnings)
       : settings_(settings),
+        earlier_(earlier),
         formats_(date_formats(settings)),
         warnings_(warnings),
         has_commas_(profile.delimiters.find(',') != std::string::npos),
@@ -115,10 +117,11 @@ class Chooser {
     return reading;
   }
 
-  Reading inferred(const ColumnProfile& column, const Column* stored) {
-    if (stored != nullptr && (column.values == 0 || stored->type.id == TypeId::Varchar)) {
-      return {{column.name, stored->type}};
-    }
+  Reading inferred(const ColumnProfile& column) {
+    const Column* stored = find_column(earlier_.columns, column.name);
+    if (stored != nullptr && column.values == 0) return {{column.name, stored->type}};
+    if (stored != nullptr && !earlier_.binds(*stored)) stored = nullptr;
+    if (stored != nullptr && stored->type.id == TypeId::Varchar) return {{column.name, stored->type}};
     Reading reading{{column.name, {TypeId::Varchar}}};
     Type& type = reading.column.type;
     std::size_t mark = 0;
@@ -152,6 +155,16 @@ class Chooser {
     }
   }
 
+  /// The one of `candidates` that earlier files wrote the column with, if there is just one.
+  template <class Spell>
+  [[nodiscard]] std::optional<std::size_t> remembered(const ColumnProfile& column, std::vector<std::size_t> candidates,
+                                                      Spell spell) const {
+    const auto known = earlier_.notations.find(lower(column.name));
+    if (known == earlier_.notations.end()) return std::nullopt;
+    std::erase_if(candidates, [&](std::size_t i) { return !known->second.contains(spell(i)); });
+    return candidates.size() == 1 ? std::optional(candidates.front()) : std::nullopt;
+  }
+
   [[nodiscard]] bool is_all_dates(const ColumnProfile& column) const {
     if (!settings_.date_formats.empty()) return column.dates == column.values;
     return column.iso_dates + std::ranges::max(column.formatted_dates) == column.values;
@@ -168,6 +181,8 @@ class Chooser {
     if (settings_.decimal_separator) return settings_.decimal_separator == '.' ? 0 : 1;
     if (!column.marked_number) return 0;
     const auto best = best_marks(column);
+    if (const auto mark = remembered(column, best, [](std::size_t i) { return std::string(1, kDecimalMarks.at(i)); }))
+      return *mark;
     // Between commas, "1,2" is as likely a list as a number.
     const auto is_plausible = [&](std::size_t mark) { return mark == 0 || !has_commas_; };
     if (best.size() == 1 && column.numbers[best[0]].has_decimal_mark && is_plausible(best[0])) return best[0];
@@ -198,6 +213,8 @@ class Chooser {
     if (!settings_.date_formats.empty()) return formats_;
     if (column.dates == column.iso_dates) return {};
     auto best = best_formats(column);
+    if (const auto format = remembered(column, best, [&](std::size_t i) { return formats_[i]; }))
+      return {formats_[*format]};
     const auto is_settled = [&](std::size_t format) { return settled_formats_.contains(format); };
     if (best.size() > 1 && std::ranges::count_if(best, is_settled) == 1) {
       best = {*std::ranges::find_if(best, is_settled)};
@@ -270,6 +287,7 @@ class Chooser {
   }
 
   const Settings& settings_;
+  const Earlier& earlier_;
   const std::vector<std::string>& formats_;
   Diagnostics& warnings_;
   bool has_commas_;
@@ -293,15 +311,24 @@ Diagnostic kept_as_text(const std::string& column, const Sample& word, const std
                   word.value));
 }
 
-Readings choose_readings(const Profile& profile, const Settings& settings, const Columns& declared,
-                         const Columns& stored, Diagnostics& warnings) {
-  Chooser chooser(profile, settings, declared, warnings);
+Readings choose_readings(const Profile& profile, const Settings& settings, const Columns& declared, Earlier& earlier,
+                         Diagnostics& warnings) {
+  Chooser chooser(profile, settings, declared, earlier, warnings);
   if (profile.swallowed) warnings.push_back(swallowed_rows(*profile.swallowed, Severity::Warning));
   Readings readings;
   for (const auto& column : profile.columns) {
     const Column* given = find_column(declared, column.name);
-    readings.push_back(given != nullptr ? chooser.declared(column, *given)
-                                        : chooser.inferred(column, find_column(stored, column.name)));
+    const Reading& reading =
+        readings.emplace_back(given != nullptr ? chooser.declared(column, *given) : chooser.inferred(column));
+    // A point is what a file with commas has anyway.
+    const bool has_mark = reading.decimal_mark == ',' ||
+                          (reading.decimal_mark && profile.delimiters.find_first_not_of(',') != std::string::npos);
+    if (has_mark && column.marked_number && is_numeric(reading.column.type.id) && !settings.decimal_separator) {
+      earlier.notations[lower(column.name)].emplace(1, *reading.decimal_mark);
+    }
+    if (!reading.date_formats.empty() && settings.date_formats.empty()) {
+      earlier.notations[lower(column.name)].insert(reading.date_formats.front());
+    }
   }
   return readings;
 }

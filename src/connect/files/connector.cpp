@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "connect/files/old_names.hpp"
 #include "connect/files/selection.hpp"
 #include "connect/files/sink.hpp"
 #include "connect/files/source.hpp"
@@ -27,7 +28,8 @@ class FilesConnector : public Connector {
   }
 
   std::optional<Hash> version(duck::Connection& duck, const ReadRequest& request) override {
-    files::Input input(duck, storage_, request);
+    const ReadRequest wider = files::with_old_names(request);
+    files::Input input(duck, storage_, wider);
     std::optional<Hash> version;
     explaining_failures(storage_, [&] { version = version_of(input, select_files(input)); });
     return version;
@@ -70,7 +72,8 @@ class FilesConnector : public Connector {
   }
 
   Scan scan(duck::Connection& duck, const ReadRequest& request, files::Need need) const {
-    files::Input input(duck, storage_, request);
+    const ReadRequest wider = files::with_old_names(request);
+    files::Input input(duck, storage_, wider);
     Scan scan;
     explaining_failures(storage_, [&] { scan = read_source(input, need); });
     return scan;

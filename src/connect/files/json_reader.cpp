@@ -10,6 +10,7 @@
 #include "connect/files/reader.hpp"
 #include "duck/convert.hpp"
 #include "duck/nested.hpp"
+#include "types/common_type.hpp"
 
 namespace hw::connect::files {
 namespace {
@@ -315,12 +316,11 @@ class JsonReader {
                             (is_integer(type.id) && known->id == TypeId::Double);
       if (holds_it && (!request.types_follow || request.may_have_row(duck::has_value(values)))) return *known;
     }
-    const std::size_t count = known != nullptr && known->id == type.id ? known->fields.size() : 0;
-    for (auto& [name, inner] : type.fields) {
-      std::size_t i = 0;
-      while (i < count && !iequals(known->fields[i].name, name)) ++i;
-      inner = i < count ? prefer(inner, &known->fields[i].type, duck::inner_values(values, *known, i), is_kept)
-                        : prefer(inner, nullptr, {}, false);
+    for (std::size_t i = 0; i < type.fields.size(); ++i) {
+      Type& inner = type.fields[i].type;
+      const auto own = known != nullptr && known->id == type.id ? matching_field(*known, type, i) : std::nullopt;
+      inner = own ? prefer(inner, &known->fields[*own].type, duck::inner_values(values, *known, *own), is_kept)
+                  : prefer(inner, nullptr, {}, false);
     }
     return type;
   }

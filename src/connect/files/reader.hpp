@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -54,6 +55,8 @@ struct Contents {
   /// For each file, the names of all its columns. Empty for a file with no rows that does not name them.
   std::vector<std::vector<std::string>> names;
   std::vector<Part> parts;
+  /// `Scan::state`: what these files showed of how the next ones are written.
+  std::optional<std::string> state;
 
   /// Adds a file to the part that is read in the same way, or starts one.
   void add(Part how, std::size_t file, std::string path);

@@ -20,11 +20,12 @@ const Code kNoFiles{"HW0522", "no file matches a source's path",
 const Code kSourceOption{"HW0523", "a file source's options do not fit its files",
                          "All files of a source have one format, which their extensions or `format:` give. Settings "
                          "for CSV do not apply to Parquet, nor to JSON but for `encoding` and `null_values`."};
-const Code kChanged{"HW0524", "a file changed after it was loaded, or came again",
-                    "`load: new_files` loads each path once. When a loaded file changes, the table keeps the old rows "
-                    "and `changed_files:` decides: `warn`, `fail`, or `load` to add the file's rows again, which "
-                    "suits a merge. `run --full-refresh` reloads the files that are there, and drops the rows of "
-                    "those that are gone."};
+const Code kChanged{
+    "HW0524", "a file changed after it was loaded, or came again",
+    "`load: new_files` loads each path once. When a loaded file changes, the table keeps the old rows "
+    "unless `changed_files:` says otherwise: `fail`, `replace` the file's rows, or `load` them again "
+    "beside the old ones, which suits a merge. `run --full-refresh` reloads the files that are there, and "
+    "drops the rows of those that are gone."};
 
 /// Up to this size a file's version is its content, so that a fresh checkout or a repeated export loads nothing.
 constexpr std::uint64_t kQuickToHash = 8U << 20U;
@@ -102,24 +103,63 @@ void check_settings_apply(const Options& options, Format format) {
 
 std::string checksum_of(Input& input, const Entry& file) { return hash_file(input.local(file).path).hex(); }
 
-void keep_new_files(Input& input, std::vector<Entry>& files, const std::string& on_change) {
-  std::map<std::string_view, const LoadedFile*> ledger;
+using Ledger = std::map<std::string, const LoadedFile*>;
+
+/// The stored rows of the `changed` files. Rows from before there was a `_file` cannot be told apart, so where a
+/// changed file may have some, all are replaced, and `changed` becomes every file that was loaded.
+duck::Sql rows_to_replace(const Input& input, const Ledger& ledger, const std::vector<Entry>& present,
+                          std::vector<std::string>& changed) {
+  const ReadRequest& request = input.request;
+  const duck::Identifier column{kFileName};
+  const auto of_files = [&](const std::vector<std::string>& paths) {
+    return duck::sql("{} IN ({})", column, duck::literals(paths));
+  };
+  const bool has_column = find_column(request.stored, kFileName) != nullptr;
+  if (has_column && !request.may_have_row(duck::sql("{} IS NULL", column))) return of_files(changed);
+  const auto unmarked = std::ranges::find_if(
+      changed, [&](const std::string& path) { return !has_column || !request.may_have_row(of_files({path})); });
+  if (unmarked == changed.end()) return of_files(changed);
+  const std::string name = input.name_of({*unmarked});
+  changed.clear();
+  for (const auto& [path, loaded] : ledger) {
+    if (std::ranges::binary_search(present, path, {}, &Entry::path)) {
+      changed.push_back(path);
+    } else if (!has_column || !request.may_have_row(of_files({path}))) {
+      throw Failure(
+          kChanged,
+          fmt::format("{} changed, but its rows were loaded without `_file`, and cannot be told from those of {}", name,
+                      input.name_of({path})),
+          {}, "put back every file that was loaded, for one run; or put back the changed file as it was");
+    }
+  }
+  return has_column ? duck::sql("{} IS NULL OR {}", column, of_files(changed)) : duck::sql("true");
+}
+
+void keep_new_files(Input& input, Selection& selection, const std::string& on_change) {
+  Ledger ledger;
   for (const auto& loaded : input.request.loaded) ledger[loaded.path] = &loaded;
   Diagnostics changes;
-  std::erase_if(files, [&](const Entry& file) {
+  std::vector<std::string> again;
+  for (const auto& file : selection.files) {
     const auto found = ledger.find(file.path);
-    if (found == ledger.end()) return false;
+    if (found == ledger.end()) continue;
     const LoadedFile& loaded = *found->second;
-    if ((!file.stamp.empty() && file.stamp == loaded.stamp) || checksum_of(input, file) == loaded.checksum) return true;
+    if ((!file.stamp.empty() && file.stamp == loaded.stamp) || checksum_of(input, file) == loaded.checksum) continue;
     const std::string message = input.name_of(file) + " changed after it was loaded";
-    const std::string refresh = fmt::format("`headwater run {} --full-refresh` loads every file that is there afresh",
-                                            input.request.attempt.node);
-    if (on_change == "fail") throw Failure(kChanged, message, {}, "put the file back, or " + refresh);
-    changes.push_back(on_change == "load"
-                          ? note(kChanged, message + ", so it is loaded again")
-                          : warning(kChanged, message + ", and the table keeps its old rows", {},
-                                    refresh + "; `changed_files: load` adds a changed file's rows again"));
-    return on_change != "load";
+    const std::string help = "`changed_files: replace` replaces its rows; or put the file back as it was";
+    if (on_change == "fail") throw Failure(kChanged, message, {}, help);
+    if (on_change == "warn") {
+      changes.push_back(warning(kChanged, message + ", and the table keeps its old rows", {}, help));
+    } else {
+      changes.push_back(
+          note(kChanged, message + (on_change == "load" ? ", so it is loaded again" : ", so its rows are replaced")));
+      again.push_back(file.path);
+    }
+  }
+  if (on_change == "replace" && !again.empty())
+    selection.superseded = rows_to_replace(input, ledger, selection.files, again);
+  std::erase_if(selection.files, [&](const Entry& file) {
+    return ledger.contains(file.path) && !std::ranges::binary_search(again, file.path);
   });
   input.report(changes);
 }
@@ -133,7 +173,7 @@ const std::vector<OptionSpec>& source_option_specs() {
         {.name = "path", .required = true, .help = "A file, a folder or a glob, relative to the connection's root."},
         {.name = "format", .help = "parquet, csv, json or xlsx. The default is what the extension says."},
         {.name = "load", .help = "all, or new_files to load each file once."},
-        {.name = "changed_files", .help = "warn, fail or load, for a file that changes after it was loaded."},
+        {.name = "changed_files", .help = "warn, fail, load or replace, for a file that changes after it was loaded."},
         {.name = "settle", .help = "How long a file must have been left alone before it is read, such as 5m."},
         {.name = "file_column", .kind = Boolean, .help = "Whether to add _file, with the path of each row's file."},
         {.name = "allow_missing_columns",
@@ -151,7 +191,7 @@ Selection select_files(Input& input) {
   const ReadRequest& request = input.request;
   const Options& options = request.options;
   Selection selection{.only_new = choice(options, "load", {"all", "new_files"}) == "new_files"};
-  const std::string on_change = choice(options, "changed_files", {"warn", "fail", "load"});
+  const std::string on_change = choice(options, "changed_files", {"warn", "fail", "load", "replace"});
   if (options.contains("format")) selection.format = format_named(options.at("format").get<std::string>());
   const std::string path = inside_root(options.at("path").get<std::string>());
 
@@ -165,7 +205,7 @@ Selection select_files(Input& input) {
                            : fmt::format("the connection's root, {}, is not a folder", input.storage.root()));
   }
   keep_settled(input, selection.files, selection.only_new);
-  if (selection.only_new) keep_new_files(input, selection.files, on_change);
+  if (selection.only_new) keep_new_files(input, selection, on_change);
   if (!selection.format && !selection.files.empty()) selection.format = common_format(input, selection.files);
   if (selection.format) check_settings_apply(options, *selection.format);
   return selection;

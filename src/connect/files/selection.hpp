@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "connect/files/format.hpp"
@@ -8,11 +9,15 @@
 
 namespace hw::connect::files {
 
+/// The column that holds the path of each row's file.
+inline constexpr std::string_view kFileName = "_file";
+
 /// Which files a read takes.
 struct Selection {
   bool only_new = false;
   std::vector<Entry> files;
-  std::optional<Format> format;  ///< nothing only where there are no files
+  std::optional<Format> format;         ///< nothing only where there are no files
+  std::optional<duck::Sql> superseded;  ///< `Scan::superseded`
 };
 
 const std::vector<OptionSpec>& source_option_specs();

@@ -7,8 +7,10 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
+#include "connect/files/old_names.hpp"
 #include "connect/files/selection.hpp"
 #include "connect/files/settling.hpp"
+#include "connect/renames.hpp"
 #include "duck/convert.hpp"
 
 namespace hw::connect::files {
@@ -26,7 +28,6 @@ const Code kFileColumn{"HW0526", "the `_file` column cannot be added",
                        "`_file` holds the path of each row's file. Ask for it with `file_column: true`, or, where the "
                        "source declares its columns, by declaring `_file: VARCHAR`."};
 
-constexpr std::string_view kFileName = "_file";
 constexpr std::string_view kPathName = "_headwater_path";
 
 /// A column that is not in the files, and has one value for each.
@@ -72,11 +73,15 @@ std::vector<Constant> folder_columns(const Input& input, const Contents& content
 std::vector<Constant> constants_of(const Input& input, const Contents& contents) {
   const ReadRequest& request = input.request;
   auto constants = folder_columns(input, contents);
-  const bool is_asked = request.options.value("file_column", false);
+  const bool is_asked =
+      request.options.value("file_column", false) || request.options.value("changed_files", "") == "replace";
   const bool is_declared = find_column(request.declared, kFileName) != nullptr;
   const bool is_taken = find_column(contents.columns, kFileName) != nullptr;
-  if (is_asked && is_taken)
-    throw Failure(kFileColumn, "the files have a column `_file` of their own", {}, "remove `file_column`");
+  // Files with no rows give the stored columns.
+  if (is_asked &&
+      std::ranges::any_of(contents.names, [](const auto& names) { return contains_name(names, kFileName); }))
+    throw Failure(kFileColumn, "the files have a column `_file` of their own", {},
+                  "remove `file_column`, and `changed_files: replace`");
   if (is_asked && !is_declared && !request.declared.empty()) {
     throw Failure(kFileColumn, "`file_column` is set, but `_file` is not declared", {},
                   "add `_file: VARCHAR` under `columns:`");
@@ -93,9 +98,43 @@ std::vector<Constant> constants_of(const Input& input, const Contents& contents)
   return constants;
 }
 
-void report_uneven_files(const Input& input, const Contents& contents) {
+/// A file's columns. One that is not loaded is of no type.
+Columns columns_in(const std::vector<std::string>& names, const Columns& loaded) {
+  Columns columns;
+  for (const auto& name : names) {
+    const Column* column = find_column(loaded, name);
+    if (!name.empty()) columns.push_back({name, column != nullptr ? column->type : Type{}});
+  }
+  return columns;
+}
+
+/// Where the last files lack a column, and have one that is never beside it.
+std::optional<Diagnostic> rename_between_files(const Input& input, const Contents& contents, const Columns& loaded,
+                                               const Column& column) {
+  std::optional<std::size_t> having;
+  std::optional<std::size_t> lacking;
+  for (std::size_t i = 0; i < contents.names.size(); ++i) {
+    if (!contents.names[i].empty()) (contains_name(contents.names[i], column.name) ? having : lacking) = i;
+  }
+  if (!having || !lacking || *lacking < *having) return std::nullopt;
+  Columns before = columns_in(contents.names[*having], loaded);
+  for (const auto& names : contents.names) {
+    if (!contains_name(names, column.name)) continue;
+    for (const auto& name : names) {
+      if (find_column(before, name) == nullptr) before.push_back({name});
+    }
+  }
+  const auto likely = likely_new_name(column, before, columns_in(contents.names[*lacking], loaded));
+  if (!likely) return std::nullopt;
+  return looks_renamed(column.name, *likely, input.name_of(input.files[*lacking]));
+}
+
+void report_uneven_files(const Input& input, const Contents& contents, const Columns& loaded) {
   Diagnostics warnings;
-  for (const auto& column : contents.columns) {
+  for (const auto& column : loaded) {
+    const auto has_it = [&](const auto& names) { return contains_name(names, column.name); };
+    if (std::ranges::none_of(contents.names, has_it)) continue;
+    if (const auto rename = rename_between_files(input, contents, loaded, column)) warnings.push_back(*rename);
     const auto lacking = std::ranges::find_if(
         contents.names, [&](const auto& names) { return !names.empty() && !contains_name(names, column.name); });
     if (lacking == contents.names.end()) continue;
@@ -163,7 +202,11 @@ std::function<void()> watch_local_files(const Input& input) {
 }
 
 Scan nothing_to_read(const ReadRequest& request) {
-  const Columns& columns = request.declared.empty() ? request.stored : request.declared;
+  Columns columns = request.declared.empty() ? request.stored : request.declared;
+  for (const auto& rename : request.renamed_columns) {
+    if (find_column(columns, rename.to) == nullptr) continue;
+    std::erase_if(columns, [&](const Column& column) { return iequals(column.name, rename.from); });
+  }
   return {.columns = columns, .rows = duck::empty_select(columns), .nothing_new = true};
 }
 
@@ -176,6 +219,7 @@ Scan read_source(Input& input, Need need) {
   if (need == Need::Rows) {
     scan.confirm = watch_local_files(input);
     scan.version = version_of(input, selection);
+    scan.superseded = selection.superseded;
     if (selection.only_new) scan.files = ledger_entries(input);
   }
   if (input.files.empty()) return scan;
@@ -189,19 +233,23 @@ Scan read_source(Input& input, Need need) {
     throw;
   }
   const auto constants = constants_of(input, contents);
-  report_uneven_files(input, contents);
+  scan.state = contents.state;
   scan.columns = contents.columns;
   for (const auto& constant : constants) scan.columns.push_back(constant.column);
-  if (need == Need::Columns) {
-    for (const auto& name : contents.names.back()) {
-      if (!name.empty() && find_column(scan.columns, name) == nullptr)
-        scan.columns.push_back({name, {TypeId::Varchar}});
-    }
+  if (need == Need::Rows) {
+    const auto rows = [&](const Part& part) { return rows_of(part, contents, constants); };
+    scan.rows = contents.parts.empty() ? duck::empty_select(scan.columns)
+                                       : duck::join_each(contents.parts, rows, "\nUNION ALL\n");
+  }
+  merge_old_names(input.request, contents, scan);
+  report_uneven_files(input, contents, scan.columns);
+  if (need == Need::Rows) {
+    scan.rows = after_cursor(scan.rows, input.request.cursor);
     return scan;
   }
-  const Sql rows = duck::join_each(
-      contents.parts, [&](const Part& part) { return rows_of(part, contents, constants); }, "\nUNION ALL\n");
-  scan.rows = contents.parts.empty() ? duck::empty_select(scan.columns) : after_cursor(rows, input.request.cursor);
+  for (const auto& name : contents.names.back()) {
+    if (!name.empty() && find_column(scan.columns, name) == nullptr) scan.columns.push_back({name, {TypeId::Varchar}});
+  }
   return scan;
 }
 

@@ -5,9 +5,22 @@
 #include "connect/files/cache.hpp"
 #include "connect/files/reader.hpp"
 #include "connect/files/workbook.hpp"
+#include "duck/nested.hpp"
 
 namespace hw::connect::files {
 namespace {
+
+csv::Earlier earlier_loads(const ReadRequest& request) {
+  csv::Earlier earlier{request.stored.empty() ? request.earlier : request.stored};
+  // Only text can have been inferred from no values at all.
+  earlier.binds = [&request](const Column& column) {
+    return !request.stored.empty() && (!request.types_follow || column.type.id != TypeId::Varchar ||
+                                       request.may_have_row(duck::has_value(duck::values_of(column.name))));
+  };
+  const auto state = nlohmann::json::parse(request.state.value_or(""), nullptr, false);
+  if (state.contains("notations")) state.at("notations").get_to(earlier.notations);
+  return earlier;
+}
 
 /// Reads CSV files, and the sheets of workbooks as if they were.
 class TextReader {
@@ -17,11 +30,13 @@ class TextReader {
         of_workbooks_(of_workbooks),
         settings_(csv::read_settings(input.request.options)),
         declared_{input.request.declared, !input.request.declared.empty()},
+        earlier_(earlier_loads(input.request)),
         tables_(input.files.size()) {
     contents_.names.resize(input.files.size());
   }
 
   Contents read(Need need) {
+    const auto known = earlier_.notations;
     if (!declared_.only) {
       read_inferred(need);
     } else if (need == Need::Rows) {
@@ -30,6 +45,7 @@ class TextReader {
       read_headers(need);
     }
     input_.report(notes_);
+    if (earlier_.notations != known) contents_.state = nlohmann::json{{"notations", earlier_.notations}}.dump();
     return std::move(contents_);
   }
 
@@ -74,7 +90,7 @@ class TextReader {
       for (const auto& column : one.columns) contents_.names[i].push_back(column.name);
       merge(all, one);
     }
-    const auto readings = csv::choose_readings(all, settings_, {}, input_.request.stored, notes_);
+    const auto readings = csv::choose_readings(all, settings_, {}, earlier_, notes_);
     contents_.columns = csv::columns_of(readings);
     for (std::size_t i = 0; need == Need::Rows && i < tables_.size(); ++i) load(i, readings);
   }
@@ -103,7 +119,7 @@ class TextReader {
         merge(of_others, profile(i));
       }
     }
-    for (const auto& chosen : csv::choose_readings(of_others, settings_, declared_.columns, {}, notes_)) {
+    for (const auto& chosen : csv::choose_readings(of_others, settings_, declared_.columns, earlier_, notes_)) {
       for (auto& reading : readings) {
         if (iequals(reading.column.name, chosen.column.name)) reading = chosen;
       }
@@ -115,6 +131,7 @@ class TextReader {
   bool of_workbooks_;
   csv::Settings settings_;
   csv::Declared declared_;
+  csv::Earlier earlier_;
   std::vector<std::optional<csv::Table>> tables_;
   Diagnostics notes_;
   Contents contents_;

@@ -124,6 +124,7 @@ Extracted extract_source(const JobContext& context, const lake::StoredTable* sto
   analysis::OpenSource& source = reading->source;
   connect::ReadRequest& request = source.request;
   request.attempt = context.attempt;
+  request.earlier = analysed.binding->columns;
   if (const auto cursor = cursor_bound(context, stored);
       cursor && source.type.info.capabilities.cursor && can_push_down(*cursor, analysed.binding->columns)) {
     request.cursor = cursor;
@@ -140,6 +141,7 @@ Extracted extract_source(const JobContext& context, const lake::StoredTable* sto
     return extracted;
   }
   extracted.rows = checked_rows(scan, node, analysed);
+  extracted.superseded = scan.superseded;
   extracted.files = link_into_lake(context, scan);
   extracted.record = [reading, &scan](lake::Lake& lake, const lake::WriteRecord& write) {
     if (scan.confirm) scan.confirm();

@@ -40,6 +40,8 @@ struct Extracted {
   /// Adds the job's own bookkeeping rows, in the transaction that writes the data. It may be called again.
   std::function<void(lake::Lake&, const lake::WriteRecord&)> record;
   std::shared_ptr<void> keep_alive;
+  /// A condition on the stored rows that go before these are written.
+  std::optional<duck::Sql> superseded;
 };
 
 /// `stored` is the table that the rows will be added to. Null where the write starts from nothing.

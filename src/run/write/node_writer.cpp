@@ -17,6 +17,7 @@
 #include "run/sinks/delivery.hpp"
 #include "run/write/data_tests.hpp"
 #include "run/write/model_sql.hpp"
+#include "run/write/stored_rows.hpp"
 
 namespace hw::run {
 namespace {
@@ -290,6 +291,9 @@ void NodeWriter::write(const Step& step, StepResult& result) {
   const Assessment assessment = assess(context_, id, step.source);
   // A new name is no reason to append the same rows again.
   if (!has_own_name && assessment.reasons.empty() && step.windows.empty()) return;
+  rename_stored_columns(context_, lake_, id);
+  if (step.extracted && step.extracted->superseded)
+    remove_stored_rows(context_, lake_, id, *step.extracted->superseded);
   const auto keep_record = [&](const lake::WriteOutcome& outcome) {
     record(step, assessment, outcome, std::nullopt, result);
   };
