@@ -10,13 +10,12 @@
 #include "analysis/checks/declared_lineage.hpp"
 #include "analysis/checks/engine_models.hpp"
 #include "analysis/compile/logic.hpp"
-#include "analysis/compile/script_rules.hpp"
+#include "analysis/memory.hpp"
 #include "analysis/ordering.hpp"
 #include "analysis/outside/sinks.hpp"
 #include "analysis/outside/sources.hpp"
 #include "analysis/writes/shape.hpp"
 #include "base/interrupt.hpp"
-#include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "engines/engine.hpp"
 
@@ -38,18 +37,34 @@ bool is(const Node& node) {
   return std::holds_alternative<Body>(node.body);
 }
 
+KnownFiles files_read(const Memory& memory) {
+  KnownFiles files;
+  for (const auto& [name, node] : memory.nodes) {
+    if (!node.binding) continue;
+    for (const auto& file : node.binding->files) files.emplace(file.call, file.columns);
+  }
+  return files;
+}
+
+/// How much of what lies outside the project's text a pass asks about.
+enum class Asks { Everything, WhatIsNew, Nothing };
+
 /// Settles the nodes in waves: each wave holds those whose inputs are all settled, and is bound on all cores.
-class Analyser {
+class Pass {
  public:
-  Analyser(const project::Project& project, const AnalysisOptions& options)
+  Pass(const project::Project& project, const AnalysisOptions& options, const Memory& earlier, Asks asks)
       : project_(project),
         options_(options),
-        scripts_(project, options, result_),
+        asks_(asks),
+        recalled_(earlier.recall(project, memory_->ids_given)),
+        scripts_(project, result_, earlier.cache,
+                 asks == Asks::Nothing ? std::optional(files_read(earlier)) : std::nullopt),
         units_(project.nodes.size()),
         open_(project.nodes.size(), true),
         waits_for_(project.nodes.size()),
         unowned_(project.diagnostics) {
-    result_.nodes.resize(project.nodes.size());
+    result_.nodes.reserve(project.nodes.size());
+    for (const auto& node : recalled_) result_.nodes.push_back({node.id});
     result_.compiler = std::make_shared<const Compiler>(project, unowned_);
   }
 
@@ -61,33 +76,34 @@ class Analyser {
     engines::check_engines(project_, unowned_);
     analyse_tests(project_, scripts_, result_, unowned_);
     for (NodeId id = 0; id < project_.nodes.size(); ++id) check_extras(id);
-    result_.cache = scripts_.finish();
     gather_diagnostics();
+    remember();
     return std::move(result_);
   }
 
+  [[nodiscard]] bool has_learned() const { return scripts_.has_learned; }
+
  private:
-  void compile(NodeId id) {
-    const Node& node = project_.nodes[id];
-    const project::strategy::Traits& strategy = node.write.traits();
-    try {
-      ScriptUnit unit{node.span.file, result_.compiler->compile(node, analysis_variables(node))};
-      if (strategy.runs_statements) {
-        if (!node.write.contract) return;
-        unit.manual = &node;
-        check_manual_script(unit.script, unit.file, node.name);
-      } else {
-        check_query_script(unit.script, unit.file, strategy.is_view());
-      }
-      units_[id] = std::move(unit);
-    } catch (const Failure& failure) {
-      // A malformed annotation is the likely cause, and is reported already.
-      if (!node.malformed) result_.nodes[id].diagnostics.push_back(failure.diagnostic);
-      for (const auto& table : duck::guess_references(node.span.file->text)) {
-        const auto input = find_builder(project_, {table.schema.empty() ? "main" : table.schema, table.table});
-        if (input && input != id) add_input(id, *input);
-      }
+  void remember() {
+    for (NodeId id = 0; id < project_.nodes.size(); ++id) {
+      recalled_[id].binding = result_.nodes[id].binding;
+      memory_->nodes.emplace(project_.nodes[id].name.key(), std::move(recalled_[id]));
     }
+    memory_->cache = std::move(scripts_.used);
+    result_.compiled = scripts_.compiled;
+    result_.memory = memory_;
+  }
+
+  /// A model that does not compile still comes after what it seems to read.
+  void give_up_on(NodeId id, const Diagnostic& refusal) {
+    const Node& node = project_.nodes[id];
+    // A malformed annotation is the likely cause, and is reported already.
+    if (!node.malformed) result_.nodes[id].diagnostics.push_back(refusal);
+    for (const auto& table : duck::guess_references(std::get<project::SqlModel>(node.body).text.text())) {
+      const auto input = find_builder(project_, {table.schema.empty() ? "main" : table.schema, table.table});
+      if (input && input != id) add_input(id, *input);
+    }
+    units_[id].reset();
   }
 
   void add_input(NodeId id, NodeId input) {
@@ -97,15 +113,16 @@ class Analyser {
   }
 
   void find_inputs() {
-    parallel_for(project_.nodes.size(), [&](NodeId id, std::size_t /*worker*/) {
-      if (is<project::SqlModel>(project_.nodes[id])) compile(id);
-    });
     std::vector<ScriptUnit*> units;
-    for (auto& unit : units_) {
-      if (unit) units.push_back(&*unit);
+    for (NodeId id = 0; id < project_.nodes.size(); ++id) {
+      const Node& node = project_.nodes[id];
+      const bool is_manual = node.write.traits().runs_statements;
+      if (!is<project::SqlModel>(node) || (is_manual && !node.write.contract)) continue;
+      units.push_back(&units_[id].emplace(ScriptUnit{node.span.file, &node}));
     }
     scripts_.find_reads(units);
     for (NodeId id = 0; id < project_.nodes.size(); ++id) {
+      if (units_[id] && units_[id]->refusal) give_up_on(id, *units_[id]->refusal);
       if (units_[id]) result_.nodes[id].inputs = units_[id]->reads;
       if (const auto* script = std::get_if<project::ScriptModel>(&project_.nodes[id].body)) {
         for (const auto& [name, span] : script->reads) {
@@ -205,15 +222,9 @@ class Analyser {
   void close_bound(NodeId id, std::shared_ptr<const Binding> binding) {
     NodeAnalysis& analysed = result_.nodes[id];
     analysed.binding = std::move(binding);
-    analysed.logic = logic_of(project_.nodes[id], *analysed.binding, units_[id] ? &units_[id]->script : nullptr);
+    analysed.logic = logic_of(project_.nodes[id], *analysed.binding, units_[id] ? &units_[id]->known.tokens : nullptr);
     decide_shape(project_, id, options_, result_.nodes, analysed);
     close(id);
-  }
-
-  /// What the earlier analysis found for a seed or a source, where that is to be taken on trust.
-  [[nodiscard]] std::shared_ptr<const Binding> earlier_binding(NodeId id) const {
-    if (options_.previous == nullptr || (!options_.sandboxed && !options_.trust_previous)) return nullptr;
-    return options_.previous->nodes.size() == open_.size() ? options_.previous->nodes[id].binding : nullptr;
   }
 
   void settle_source(NodeId id) {
@@ -248,7 +259,7 @@ class Analyser {
       analysed.diagnostics.push_back(note(
           kDeferred,
           fmt::format("the columns of {} depend on its data, so it is checked when it runs", node.name.str()),
-          units_[id]->script.statements.back().span_at(0), "give the PIVOT an IN list, or the model an `@schema`"));
+          scripts_.script_of(*units_[id]).statements.back().span_at(0), "give the PIVOT an IN list, or the model an `@schema`"));
     }
     close_unbound(id, is_broken ? NodeState::Broken : NodeState::Deferred);
   }
@@ -284,19 +295,7 @@ class Analyser {
         close_unbound(id, NodeState::Broken);
         continue;
       }
-      check_view(id);
       close_bound(id, unit.known.binding);
-    }
-  }
-
-  /// A view is stored with its macros written out, which can fail.
-  void check_view(NodeId id) {
-    const Script& script = units_[id]->script;
-    if (script.macros.empty() || !project_.nodes[id].write.traits().is_view()) return;
-    try {
-      static_cast<void>(result_.compiler->expand_macros(scripts_.scratch().connection(), script.statements[0].sql()));
-    } catch (const Failure& failure) {
-      result_.nodes[id].diagnostics.push_back(to_diagnostic(failure, script.statements[0].span_at(0)));
     }
   }
 
@@ -309,9 +308,9 @@ class Analyser {
         if (!settle_unbindable(id)) models.push_back(id);
       } else if (is<project::ScriptModel>(node)) {
         settle_script(id);
-      } else if (auto binding = earlier_binding(id)) {
-        close_bound(id, std::move(binding));
-      } else if (node.malformed || options_.sandboxed) {
+      } else if (asks_ != Asks::Everything && recalled_[id].binding) {
+        close_bound(id, recalled_[id].binding);
+      } else if (node.malformed || asks_ == Asks::Nothing) {
         close_unbound(id, NodeState::Broken);
       } else if (is<project::Source>(node)) {
         settle_source(id);
@@ -331,32 +330,36 @@ class Analyser {
   /// A macro that no model calls must be sound too.
   void check_macros() {
     std::vector<ScriptUnit> macros;
-    for (const auto& name : result_.compiler->macro_names()) {
-      try {
-        macros.push_back({nullptr, result_.compiler->compile_macro(name)});
-      } catch (const Failure& failure) {
-        unowned_.push_back(failure.diagnostic);
-      }
-    }
+    for (auto& name : result_.compiler->macro_names()) macros.push_back({.macro = std::move(name)});
     std::vector<ScriptUnit*> units;
     for (auto& unit : macros) units.push_back(&unit);
     scripts_.find_reads(units);
     std::erase_if(units, [&](const ScriptUnit* unit) {
       return std::ranges::any_of(unit->reads, [&](NodeId id) { return result_.nodes[id].state != NodeState::Bound; });
     });
-    scripts_.bind(units);
-    for (const auto& unit : macros) append(unowned_, unit.diagnostics);
+    // Those that lead up to a macro which is too large are nearly so, and would keep its error waiting.
+    if (std::ranges::none_of(macros, [](const ScriptUnit& unit) { return unit.refusal.has_value(); })) scripts_.bind(units);
+    for (const auto& unit : macros) append(unowned_, unit.refusal ? Diagnostics{*unit.refusal} : unit.diagnostics);
+  }
+
+  void check_engine(NodeId id) {
+    const Node& node = project_.nodes[id];
+    const NodeAnalysis& analysed = result_.nodes[id];
+    const std::string engine = node.engine ? node.engine->value + " " + timezone_of(project_, node) : "";
+    const bool was_accepted = analysed.binding && analysed.binding == recalled_[id].binding && engine == recalled_[id].engine;
+    if (node.engine && !was_accepted) check_engine_model(project_, id, scripts_, result_);
+    recalled_[id].engine = has_errors(analysed.diagnostics) ? "" : engine;
   }
 
   void check_extras(NodeId id) {
     const Node& node = project_.nodes[id];
     NodeAnalysis& analysed = result_.nodes[id];
-    if (node.engine) check_engine_model(project_, id, scripts_, result_);
+    check_engine(id);
     if (!node.declared_lineage.empty() || !node.docs.empty()) {
       check_declared_lineage(project_, result_, id, analysed.diagnostics);
     }
-    const bool sinks_were_checked = options_.trust_previous && options_.previous->nodes[id].binding;
-    if (!node.sinks.empty() && analysed.state == NodeState::Bound && !options_.sandboxed && !sinks_were_checked) {
+    const bool asks_sinks = asks_ == Asks::Everything || (asks_ == Asks::WhatIsNew && !recalled_[id].binding);
+    if (!node.sinks.empty() && analysed.state == NodeState::Bound && asks_sinks) {
       check_sinks(scripts_.scratch().connection(), project_, id, analysed, options_, analysed.diagnostics);
     }
   }
@@ -369,7 +372,7 @@ class Analyser {
       analysed.has_errors = project_.nodes[id].malformed || has_errors(analysed.diagnostics);
       append(result_.diagnostics, analysed.diagnostics);
     }
-    if (!options_.sandboxed && std::ranges::any_of(project_.nodes, is<project::Source>)) {
+    if (asks_ != Asks::Nothing && std::ranges::any_of(project_.nodes, is<project::Source>)) {
       explain_drift(project_, options_, result_);
     }
     sort_diagnostics(result_.diagnostics);
@@ -377,6 +380,9 @@ class Analyser {
 
   const project::Project& project_;
   const AnalysisOptions& options_;
+  Asks asks_;
+  std::shared_ptr<Memory> memory_ = std::make_shared<Memory>();
+  std::vector<Memory::Node> recalled_;
   Analysis result_;
   ScriptAnalyser scripts_;
   std::vector<std::optional<ScriptUnit>> units_;  ///< of the SQL models that compiled and are still open
@@ -387,8 +393,30 @@ class Analyser {
 
 }  // namespace
 
+Analysis Analyser::update(const project::Project& project, const AnalysisOptions& options, bool resumes) {
+  const auto cache_file = project.work_directory() / "analysis.cache";
+  if (!memory_) {
+    memory_ = std::make_shared<const Memory>(Memory{mode_ == Mode::Cached ? BindingCache::load(cache_file) : BindingCache()});
+  }
+  const Asks asks = resumes ? Asks::WhatIsNew : Asks::Everything;
+  const auto earlier = memory_;
+  Pass pass(project, options, *earlier, mode_ == Mode::Sandboxed ? Asks::Nothing : asks);
+  Analysis analysis = pass.run();
+  memory_ = analysis.memory;
+  if (mode_ == Mode::Cached && pass.has_learned()) memory_->cache.save(cache_file);
+  return analysis;
+}
+
+Analysis Analyser::analyse(const project::Project& project, const AnalysisOptions& options) {
+  return update(project, options, false);
+}
+
+Analysis Analyser::resume(const project::Project& project, const AnalysisOptions& options) {
+  return update(project, options, true);
+}
+
 Analysis analyse(const project::Project& project, const AnalysisOptions& options) {
-  return Analyser(project, options).run();
+  return Analyser().analyse(project, options);
 }
 
 }  // namespace hw::analysis

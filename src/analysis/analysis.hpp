@@ -11,10 +11,15 @@
 #include "lineage/facts.hpp"
 #include "project/project.hpp"
 #include "types/assignment.hpp"
+#include <cstdint>
 
 namespace hw::analysis {
 
 using project::NodeId;
+
+/// Names a node for as long as its Analyser lives, whatever is added or removed beside it. It follows a model through
+/// a change of its name or of its file, and is never given to another node.
+enum class StableId : std::uint64_t {};
 
 /// A file that a query reads directly, as `read_csv('x.csv')` does.
 struct FileRead {
@@ -50,6 +55,7 @@ enum class NodeState {
 };
 
 struct NodeAnalysis {
+  StableId id{};
   NodeState state = NodeState::Blocked;
   std::vector<NodeId> inputs;
   /// Null where the query is not bound. With a contract the node is Bound even so.
@@ -86,8 +92,8 @@ struct Test {
   std::shared_ptr<const Binding> binding;
 };
 
-class BindingCache;
 class Compiler;
+struct Memory;
 
 struct Analysis {
   std::vector<NodeAnalysis> nodes;  ///< by NodeId
@@ -95,11 +101,12 @@ struct Analysis {
   std::vector<Test> tests;
   Diagnostics diagnostics;          ///< the project's own too, sorted
   bool has_project_errors = false;  ///< errors that belong to no one node
+  std::size_t compiled = 0;  ///< models, tests and macros whose text had to be compiled
   std::size_t analysed = 0;         ///< models bound afresh
   /// Turns this project's scripts into SQL that runs: analysis/compile/compiler.hpp.
   std::shared_ptr<const Compiler> compiler;
-  /// Every binding of this analysis, for `AnalysisOptions::previous`.
-  std::shared_ptr<BindingCache> cache;
+  /// What an Analyser goes on from.
+  std::shared_ptr<const Memory> memory;
 };
 
 /// Where the columns of sources and sinks come from, when they are not declared.
@@ -119,14 +126,6 @@ struct AnalysisOptions {
   std::vector<bool> selected;
   /// The columns that nodes which depend on the data turned out to have.
   std::map<NodeId, Columns> discovered;
-  /// Whether to read and update the cache in `.headwater/`.
-  bool disk_cache = true;
-  /// An analysis of nearly the same project, whose bindings are reused where nothing changed.
-  const Analysis* previous = nullptr;
-  /// Takes the columns of seeds and sources from `previous`, and checks no sink again.
-  bool trust_previous = false;
-  /// For drafts: seeds, sources and files are only taken from `previous`, and DuckDB can reach no file or network.
-  bool sandboxed = false;
 };
 
 /// The `<name>_current` view of an scd2 table. It has all of the table's columns.

@@ -2,10 +2,11 @@
 
 #include "cli/command.hpp"
 #include "serve/compiled.hpp"
+#include "analysis/analyser.hpp"
 
 namespace hw::cli {
 
 /// The project, or the manifest that `--dbt` names, for `serve` and `docs`.
-serve::CompiledPtr compile_for_explorer(const Invocation& invocation);
+serve::CompiledPtr compile_for_explorer(const Invocation& invocation, analysis::Analyser& analyser);
 
 }  // namespace hw::cli

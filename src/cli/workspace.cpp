@@ -75,6 +75,11 @@ project::Project open_settings(const Invocation& invocation) {
 }
 
 analysis::Analysis analyse_project(const project::Project& project, const Invocation& invocation) {
+  analysis::Analyser analyser;
+  return analyse_project(project, invocation, analyser);
+}
+
+analysis::Analysis analyse_project(const project::Project& project, const Invocation& invocation, analysis::Analyser& analyser) {
   analysis::AnalysisOptions options;
   const bool offline = invocation.has("--offline");
   if (offline) options.outside = analysis::Outside::Offline;
@@ -89,7 +94,7 @@ analysis::Analysis analyse_project(const project::Project& project, const Invoca
                        failure.diagnostic.span, "`headwater pull` records them, and `--offline` opens no connection");
     }
   }
-  analysis::Analysis analysis = analysis::analyse(project, options);
+  analysis::Analysis analysis = analyser.analyse(project, options);
   if (unseen && project.recorded.tables.empty()) analysis.diagnostics.push_back(*unseen);
   return analysis;
 }

@@ -80,9 +80,9 @@ Baseline load_baseline(const project::Project& project, const Analysis& analysis
   old.recorded.sources.insert(project.recorded.sources.begin(), project.recorded.sources.end());
   old.recorded.sinks.insert(project.recorded.sinks.begin(), project.recorded.sinks.end());
   const InDirectory entered(old.root);
-  const analysis::AnalysisOptions analysis_options{.outside = outside, .disk_cache = false, .previous = &analysis};
-  Analysis old_analysis = analysis::analyse(old, analysis_options);
-  if (borrow_sources(old, old_analysis, project, analysis)) old_analysis = analysis::analyse(old, analysis_options);
+  analysis::Analyser analyser(analysis, analysis::Analyser::Mode::InMemory);
+  Analysis old_analysis = analyser.analyse(old, {.outside = outside});
+  if (borrow_sources(old, old_analysis, project, analysis)) old_analysis = analyser.analyse(old, {.outside = outside});
   baseline.version = version_of(old, old_analysis);
   return baseline;
 }

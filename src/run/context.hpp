@@ -3,7 +3,7 @@
 #include <map>
 #include <memory>
 
-#include "analysis/analysis.hpp"
+#include "analysis/analyser.hpp"
 #include "lake/journal.hpp"
 #include "run/request.hpp"
 
@@ -27,6 +27,7 @@ struct Context {
   Checkpoint checkpoint;
   /// A view's content follows its inputs', so its versions are worked out on the way and not read from the lake.
   std::map<NodeId, lake::Versions> view_versions;
+  analysis::Analyser analyser;  ///< that gave `analysis`
 
   [[nodiscard]] const project::Node& node(NodeId id) const { return project.nodes[id]; }
   [[nodiscard]] const analysis::NodeAnalysis& analysed(NodeId id) const { return analysis->nodes[id]; }

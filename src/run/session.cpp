@@ -83,7 +83,7 @@ void Session::select() {
   }
   // First without the lake, which gives the selection, and keeps a project with errors from creating or locking one.
   analysis_ =
-      std::make_shared<const analysis::Analysis>(analysis::analyse(project, {.outside = analysis::Outside::Offline}));
+      std::make_shared<const analysis::Analysis>(analyser_.analyse(project, {.outside = analysis::Outside::Offline}));
   options.deliver_only.resize(project.nodes.size());
   const auto& resumption = request_.resumption;
   if (!resumption) {
@@ -182,11 +182,11 @@ void Session::check_against_lake(const lake::OpenOptions& access) {
     analysis_options.lake = merged ? &*merged : &context->journal.state();
     analysis_options.full_refresh = options.full_refresh;
     analysis_options.selected = options.selected;
-    analysis_options.previous = analysis_.get();
     context->analysis = analysis_ =
-        std::make_shared<const analysis::Analysis>(analysis::analyse(project, analysis_options));
+        std::make_shared<const analysis::Analysis>(analyser_.analyse(project, analysis_options));
     analysis_options.lake = nullptr;
   }
+  context->analyser = analyser_;
   unit_tests = load_unit_tests(project, *analysis_, own_diagnostics_);
 }
 

@@ -45,6 +45,7 @@ class Session {
   void refuse_what_atomic_cannot_do() const;
 
   const Request& request_;
+  analysis::Analyser analyser_;
   std::shared_ptr<const analysis::Analysis> analysis_;
   Diagnostics own_diagnostics_;
   std::vector<std::string> only_copies_;                 ///< that `--full-refresh` would discard

@@ -16,10 +16,13 @@
 #include "report/diagnostics.hpp"
 #include "serve/drafts.hpp"
 #include "serve/graph_documents.hpp"
+#include "project/files.hpp"
+#include <map>
 
 namespace hw::serve {
 namespace {
 
+using analysis::Analyser;
 using analysis::Analysis;
 using analysis::NodeState;
 using project::NodeId;
@@ -75,43 +78,56 @@ Diagnostics new_errors(const Diagnostics& before, Diagnostics after) {
   return after;
 }
 
-class Drafts {
+Json unbound_draft(Diagnostics diagnostics) {
+  sort_diagnostics(diagnostics);
+  Json json = report::document();
+  json["bound"] = false;
+  json["diagnostics"] = report::diagnostics_json(diagnostics);
+  for (const char* list : {"breaks", "relations", "nodes"}) json[list] = Json::array();
+  return json;
+}
+
+/// One draft's project and analysis, held against those that are saved.
+class Draft {
  public:
-  explicit Drafts(project::Project project) : project_(std::move(project)), stored_(stored_tables(project_)) {
-    const Analysis with_access = analysis::analyse(project_, {.lake = stored_ ? &*stored_ : nullptr});
-    // Under the same rules as a draft, so that only the draft makes a difference.
-    saved_ = analyse_sandboxed(with_access);
+  Draft(const project::Project& project, const Analysis& analysis, const Analysis& saved)
+      : project_(project), analysis_(analysis), saved_(saved) {
+    for (const auto& node : saved.nodes) before_[node.id] = &node;
   }
 
-  Json answer(const std::string& model, std::string sql) {
-    const NodeId id = project_.find(parse_relation_name(model).value()).value();
-    project::Node& node = project_.nodes[id];
-    Diagnostics diagnostics;
-    project::Node draft =
-        project::parse_model(project_, make_source(node.span.file->path, std::move(sql)), diagnostics);
-    if (draft.name != node.name) {
-      diagnostics.push_back(error(kDraftRenames, "a draft cannot rename its model", draft.span, "keep the saved name"));
+  [[nodiscard]] Json describe(NodeId id, Diagnostics diagnostics) const {
+    const analysis::NodeAnalysis& analysed = analysis_.nodes[id];
+    append(diagnostics, analysed.diagnostics);
+    const bool bound = analysed.binding != nullptr || (analysed.state == NodeState::Bound && !analysed.has_errors);
+    // A cycle is reported once, on any one of its models.
+    if (!bound && diagnostics.empty()) diagnostics = new_errors(saved_.diagnostics, analysis_.diagnostics);
+    if (!bound && diagnostics.empty()) diagnostics.push_back(unchecked(id));
+    Json json = unbound_draft(std::move(diagnostics));
+    if (!bound) return json;
+    json["bound"] = true;
+    json["breaks"] = breaks(id);
+    const auto graph = analysis::build_graph_from(project_, analysis_, id, analysis::Direction::Downstream);
+    const lineage::GraphIndex index(graph);
+    for (const lineage::Relation& relation : graph.relations) {
+      if (relation.name != project_.nodes[id].name.str() && !differs(relation)) continue;
+      json["nodes"].push_back(node_json(relation));
+      json["relations"].push_back(detail_json(index, relation));
     }
-    draft.name = node.name;
-    std::swap(node, draft);
-    Json json = describe(id, analyse_sandboxed(saved_), std::move(diagnostics));
-    std::swap(node, draft);
     return json;
   }
 
  private:
-  [[nodiscard]] Analysis analyse_sandboxed(const Analysis& previous) const {
-    return analysis::analyse(
-        project_,
-        {.lake = stored_ ? &*stored_ : nullptr, .disk_cache = false, .previous = &previous, .sandboxed = true});
+  [[nodiscard]] const analysis::NodeAnalysis& saved(NodeId id) const {
+    const auto found = before_.find(analysis_.nodes[id].id);
+    return found != before_.end() ? *found->second : analysis_.nodes[id];
   }
 
-  [[nodiscard]] Json breaks(NodeId drafted, const Analysis& analysis) const {
+  [[nodiscard]] Json breaks(NodeId drafted) const {
     Json broken = Json::array();
     Json blocked = Json::array();
-    for (const NodeId id : analysis.order) {
+    for (const NodeId id : analysis_.order) {
       if (id == drafted) continue;
-      const auto& [before, after] = std::tie(saved_.nodes[id], analysis.nodes[id]);
+      const auto& [before, after] = std::tie(saved(id), analysis_.nodes[id]);
       const Diagnostics errors = new_errors(before.diagnostics, after.diagnostics);
       if (errors.empty() && (after.state != NodeState::Blocked || before.state == NodeState::Blocked)) continue;
       (errors.empty() ? blocked : broken)
@@ -122,36 +138,12 @@ class Drafts {
   }
 
   /// A binding that is reused is the same object.
-  [[nodiscard]] bool differs(const lineage::Relation& relation, const Analysis& analysis) const {
+  [[nodiscard]] bool differs(const lineage::Relation& relation) const {
     const auto name = parse_relation_name(relation.name);
     const auto id = name ? analysis::find_builder(project_, *name) : std::nullopt;
     if (!id) return false;
-    const auto& [before, after] = std::tie(saved_.nodes[*id], analysis.nodes[*id]);
+    const auto& [before, after] = std::tie(saved(*id), analysis_.nodes[*id]);
     return before.binding != after.binding || before.state != after.state || !same_shape(before.columns, after.columns);
-  }
-
-  [[nodiscard]] Json describe(NodeId id, const Analysis& analysis, Diagnostics diagnostics) const {
-    const analysis::NodeAnalysis& analysed = analysis.nodes[id];
-    append(diagnostics, analysed.diagnostics);
-    const bool bound = analysed.binding != nullptr || (analysed.state == NodeState::Bound && !analysed.has_errors);
-    // A cycle is reported once, on any one of its models.
-    if (!bound && diagnostics.empty()) diagnostics = new_errors(saved_.diagnostics, analysis.diagnostics);
-    if (!bound && diagnostics.empty()) diagnostics.push_back(unchecked(id));
-    sort_diagnostics(diagnostics);
-    Json json = report::document();
-    json["bound"] = bound;
-    json["diagnostics"] = report::diagnostics_json(diagnostics);
-    json["breaks"] = bound ? breaks(id, analysis) : Json::array();
-    json["nodes"] = json["relations"] = Json::array();
-    if (!bound) return json;
-    const auto graph = analysis::build_graph_from(project_, analysis, id, analysis::Direction::Downstream);
-    const lineage::GraphIndex index(graph);
-    for (const lineage::Relation& relation : graph.relations) {
-      if (relation.name != project_.nodes[id].name.str() && !differs(relation, analysis)) continue;
-      json["nodes"].push_back(node_json(relation));
-      json["relations"].push_back(detail_json(index, relation));
-    }
-    return json;
   }
 
   [[nodiscard]] Diagnostic unchecked(NodeId id) const {
@@ -159,15 +151,51 @@ class Drafts {
                 project_.nodes[id].span, "mend that table's errors, or give it an `@schema`");
   }
 
+  const project::Project& project_;
+  const Analysis& analysis_;
+  const Analysis& saved_;
+  std::map<analysis::StableId, const analysis::NodeAnalysis*> before_;
+};
+
+class Drafts {
+ public:
+  explicit Drafts(project::Project project) : project_(std::move(project)), stored_(stored_tables(project_)) {
+    // Under the same rules as a draft, so that only the draft makes a difference.
+    saved_ = Analyser(analysis::analyse(project_, options_), Analyser::Mode::Sandboxed).analyse(project_, options_);
+  }
+
+  [[nodiscard]] Json answer(const std::string& model, std::string sql) const {
+    const RelationName name = parse_relation_name(model).value();
+    const std::string& path = project_.nodes[project_.find(name).value()].span.file->path;
+    const auto buffers = std::make_shared<project::BufferedFiles>(project_.files);
+    buffers->put(path, std::move(sql));
+    project::Project drafted = project_;
+    drafted.files = buffers;
+    project::reload_file(drafted, path);
+
+    const auto id = drafted.find(name);
+    if (!id || drafted.nodes[*id].span.file->path != path) {
+      return unbound_draft(
+          {error(kDraftRenames, "a draft cannot rename its model", {buffers->read(path)}, "keep the saved name")});
+    }
+    Diagnostics diagnostics = new_errors(project_.diagnostics, drafted.diagnostics);
+    std::ranges::copy_if(drafted.diagnostics, std::back_inserter(diagnostics),
+                         [&](const Diagnostic& d) { return d.span.file && d.span.file->path == path; });
+    const Analysis analysis = Analyser(saved_, Analyser::Mode::Sandboxed).analyse(drafted, options_);
+    return Draft(drafted, analysis, saved_).describe(*id, std::move(diagnostics));
+  }
+
+ private:
   project::Project project_;
   std::optional<lake::LakeState> stored_;
+  analysis::AnalysisOptions options_{.lake = stored_ ? &*stored_ : nullptr};
   Analysis saved_;
 };
 
 }  // namespace
 
 void bind_drafts(project::Project project) {
-  Drafts drafts(std::move(project));
+  const Drafts drafts(std::move(project));
   const std::size_t memory_limit = resident_bytes() + (kDraftMegabytes << 20U);
   report::print("ready\n");
   for (std::string line; std::getline(std::cin, line);) {

@@ -29,6 +29,9 @@ struct BindOutcome {
   std::vector<PlacedError> errors;
 };
 
+/// The columns of files, by `FileRead::call`.
+using KnownFiles = std::map<std::string, Columns>;
+
 /// What scripts are bound against.
 struct BindCatalog {
   struct Table {
@@ -38,8 +41,8 @@ struct BindCatalog {
 
   /// The empty tables, by `RelationName::key()`.
   std::unordered_map<std::string, Table> tables;
-  /// Set where no file may be opened: the columns of the files that are already known, by `FileRead::call`.
-  std::optional<std::map<std::string, Columns>> known_files;
+  /// Set where no file may be opened.
+  std::optional<KnownFiles> known_files;
 };
 
 /// Binds scripts on one connection, and leaves nothing on it but the project's macros.

@@ -12,6 +12,10 @@ namespace hw::analysis {
 
 /// What is known of one script, or one seed.
 struct CacheEntry {
+  /// `Script::names`, and the `Compiler::meaning_of` them that all else here holds for.
+  std::vector<std::string> names;
+  Hash meaning;
+  Hash tokens;  ///< its `token_hash`
   std::vector<duck::TableReference> references;
   bool dynamic_pivot = false;
   /// Of the columns of the relations that `binding` was made against.
@@ -19,7 +23,7 @@ struct CacheEntry {
   std::shared_ptr<const Binding> binding;
 };
 
-/// Entries by a hash of their content, so that none can be out of date.
+/// Entries by a hash of a script's text, or of a seed's content.
 class BindingCache {
  public:
   /// Empty where the file is absent, damaged, or written by another build of the program.

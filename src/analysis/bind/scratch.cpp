@@ -40,15 +40,8 @@ std::vector<Result> on_our_threads(duck::Connection* with_threads, const std::ve
 
 }  // namespace
 
-Scratch::Scratch(const project::Project& project, const AnalysisOptions& options) : project_(project) {
-  if (!options.sandboxed) return;
-  catalog_.known_files.emplace();
-  if (options.previous == nullptr) return;
-  for (const auto& node : options.previous->nodes) {
-    if (!node.binding) continue;
-    for (const auto& file : node.binding->files) catalog_.known_files->emplace(file.call, file.columns);
-  }
-}
+Scratch::Scratch(const project::Project& project, std::optional<KnownFiles> known_files)
+    : project_(project), catalog_{.known_files = std::move(known_files)} {}
 
 void Scratch::open() {
   if (!binders_.empty()) return;

@@ -15,7 +15,8 @@ namespace hw::analysis {
 /// is all cached never pays for it.
 class Scratch {
  public:
-  Scratch(const project::Project& project, const AnalysisOptions& options);
+  /// With `known_files`, DuckDB can open no file and no connection.
+  Scratch(const project::Project& project, std::optional<KnownFiles> known_files);
 
   /// Makes a table known. It is created when `create_pending` is next called. Does nothing the second time.
   void add_table(const RelationName& name, const Columns& columns);

@@ -9,26 +9,44 @@
 #include "base/text.hpp"
 #include "connect/seed.hpp"
 #include "duck/statement.hpp"
+#include "analysis/compile/logic.hpp"
+#include "analysis/compile/script_rules.hpp"
 
 namespace hw::analysis {
 namespace {
 
-std::filesystem::path cache_file(const project::Project& project) {
-  return project.work_directory() / "analysis.cache";
+bool is_view_model(const ScriptUnit& unit) { return unit.model != nullptr && unit.model->write.traits().is_view(); }
+
+const project::Node* manual_model(const ScriptUnit& unit) {
+  return unit.model != nullptr && unit.model->write.traits().runs_statements ? unit.model : nullptr;
 }
 
 void add_columns(Hasher& hasher, const Columns& columns) {
   for (const auto& column : columns) hasher.add(column.name).add(to_string(column.type)).add(column.nullable ? 1U : 0U);
 }
 
+/// All that compiling and binding take from the script itself. A model's file has its own text, which places count in.
 Hash key_of(const ScriptUnit& unit, const project::Project& project) {
   Hasher hasher;
-  hasher.add(project.settings.timezone).add(unit.file ? hash_of(unit.file->text) : Hash());
-  for (const auto* part : {&unit.script.macros, &unit.script.statements}) {
-    for (const auto& statement : *part) hasher.add(hash_of(statement.text()));
-  }
-  if (unit.manual != nullptr) add_columns(hasher.add(unit.manual->name.str()), unit.manual->write.contract->columns);
+  hasher.add(project.settings.timezone).add(unit.macro).add(unit.file ? hash_of(unit.file->text) : Hash());
+  if (unit.model == nullptr) return hasher.finish();
+  hasher.add(hash_of(std::get<project::SqlModel>(unit.model->body).text.text()))
+      .add(is_view_model(unit) ? 1U : 0U)
+      .add(analysis_variables(*unit.model).size());
+  if (const auto* manual = manual_model(unit)) add_columns(hasher.add(manual->name.str()), manual->write.contract->columns);
   return hasher.finish();
+}
+
+Script compile_unit(const Compiler& compiler, const ScriptUnit& unit) {
+  if (!unit.file) return compiler.compile_macro(unit.macro);
+  Script script =
+      unit.model != nullptr ? compiler.compile(*unit.model, analysis_variables(*unit.model)) : compiler.compile(unit.file);
+  if (const auto* manual = manual_model(unit)) {
+    check_manual_script(script, unit.file, manual->name);
+  } else {
+    check_query_script(script, unit.file, is_view_model(unit));
+  }
+  return script;
 }
 
 RelationName name_of(const duck::TableReference& reference) {
@@ -45,7 +63,7 @@ void add_references(ScriptUnit& unit, const MappedSql& statement, bool is_macro,
     table.certain &= !is_macro;
     unit.known.references.push_back(std::move(table));
   }
-  if (is_macro || &statement == &unit.script.statements.back()) return;
+  if (is_macro || &statement == &unit.script->statements.back()) return;
   const auto outline = duck::outline_statement(statement.text());
   if (outline.temporary && !outline.target.empty()) temporaries.push_back(outline.target.back());
 }
@@ -59,23 +77,19 @@ std::shared_ptr<const Binding> loaded_binding(Columns columns, const lineage::Or
   return std::make_shared<const Binding>(std::move(binding));
 }
 
-ScriptAnalyser::ScriptAnalyser(const project::Project& project, const AnalysisOptions& options,
-                               const Analysis& analysis)
+ScriptAnalyser::ScriptAnalyser(const project::Project& project, const Analysis& analysis, const BindingCache& cache,
+                               std::optional<KnownFiles> sandbox)
     : project_(project),
-      options_(options),
       analysis_(analysis),
-      scratch_(project, options),
-      shapes_(project.nodes.size()) {
-  if (options.disk_cache && options.previous == nullptr) from_disk_ = BindingCache::load(cache_file(project));
-}
+      cache_(cache),
+      is_sandboxed_(sandbox.has_value()),
+      scratch_(project, std::move(sandbox)),
+      shapes_(project.nodes.size()) {}
 
-const CacheEntry* ScriptAnalyser::cached(const Hash& key) const {
-  return options_.previous != nullptr ? options_.previous->cache->find(key) : from_disk_.find(key);
-}
-
-std::shared_ptr<BindingCache> ScriptAnalyser::finish() {
-  if (learned_ && options_.disk_cache && !options_.sandboxed) used_->save(cache_file(project_));
-  return used_;
+const Script& ScriptAnalyser::script_of(ScriptUnit& unit) {
+  if (unit.script) return *unit.script;
+  ++compiled;
+  return unit.script.emplace(compile_unit(*analysis_.compiler, unit));
 }
 
 const std::vector<std::string>& ScriptAnalyser::relation_names() const {
@@ -89,37 +103,48 @@ void ScriptAnalyser::resolve_references(ScriptUnit& unit) const {
   unit.reads.clear();
   for (const auto& reference : unit.known.references) {
     const RelationName name = name_of(reference);
-    if (unit.manual != nullptr && name == unit.manual->name) continue;
+    if (manual_model(unit) != nullptr && name == unit.model->name) continue;
     if (const auto node = find_builder(project_, name)) unit.reads.push_back(*node);
   }
   std::ranges::sort(unit.reads);
   unit.reads.erase(std::ranges::unique(unit.reads).begin(), unit.reads.end());
 }
 
-void ScriptAnalyser::find_reads(const std::vector<ScriptUnit*>& units) {
-  std::vector<ScriptUnit*> unknown;
+void ScriptAnalyser::recall_or_compile(ScriptUnit& unit) {
+  unit.key = key_of(unit, project_);
+  const CacheEntry* entry = cache_.find(unit.key);
+  if (entry != nullptr && entry->meaning == analysis_.compiler->meaning_of(entry->names)) {
+    unit.known = *entry;
+    return;
+  }
+  try {
+    const Script& script = script_of(unit);
+    unit.known = {script.names, analysis_.compiler->meaning_of(script.names), token_hash(script)};
+  } catch (const Failure& failure) {
+    unit.refusal = failure.diagnostic;
+  }
+}
+
+void ScriptAnalyser::find_reads(std::vector<ScriptUnit*>& units) {
+  parallel_for(units.size(), [&](std::size_t i, std::size_t /*worker*/) { recall_or_compile(*units[i]); });
+  std::erase_if(units, [](const ScriptUnit* unit) { return unit->refusal.has_value(); });
   std::vector<duck::Sql> statements;
-  for (ScriptUnit* unit : units) {
-    unit->key = key_of(*unit, project_);
-    if (const CacheEntry* entry = cached(unit->key)) {
-      unit->known = *entry;
-      continue;
-    }
-    unknown.push_back(unit);
-    for (const auto& macro : unit->script.macros) statements.push_back(macro.sql());
-    for (const auto& statement : unit->script.statements) statements.push_back(statement.sql());
+  for (const ScriptUnit* unit : units) {
+    if (!unit->script) continue;
+    for (const auto& macro : unit->script->macros) statements.push_back(macro.sql());
+    for (const auto& statement : unit->script->statements) statements.push_back(statement.sql());
   }
   auto found = scratch_.references(statements);
   auto next = found.begin();
-  for (ScriptUnit* unit : unknown) {
-    std::vector<std::string> temporaries;
-    for (const auto& macro : unit->script.macros) add_references(*unit, macro, true, std::move(*next++), temporaries);
-    for (const auto& one : unit->script.statements) add_references(*unit, one, false, std::move(*next++), temporaries);
-    learned_ = true;
-  }
   for (ScriptUnit* unit : units) {
+    if (const auto& script = unit->script) {
+      std::vector<std::string> temporaries;
+      for (const auto& macro : script->macros) add_references(*unit, macro, true, std::move(*next++), temporaries);
+      for (const auto& one : script->statements) add_references(*unit, one, false, std::move(*next++), temporaries);
+      has_learned = true;
+    }
     resolve_references(*unit);
-    used_->put(unit->key, unit->known);
+    used.put(unit->key, unit->known);
   }
 }
 
@@ -194,9 +219,24 @@ void ScriptAnalyser::accept(ScriptUnit& unit, BindOutcome outcome) {
   unit.known.binding = std::move(outcome.binding);
   unit.is_bound = unit.was_bound_afresh = true;
   // Without a plan, what it read is unknown, and so is when the binding stops being true.
-  const bool is_provable = !unit.known.binding->facts.opaque_rows;
-  used_->put(unit.key, is_provable ? unit.known : CacheEntry{unit.known.references});
-  learned_ |= is_provable && unit.known.binding->files.empty();
+  const bool is_kept = can_be_stored(unit) && !unit.known.binding->facts.opaque_rows;
+  CacheEntry entry = unit.known;
+  if (!is_kept) entry.binding.reset();
+  used.put(unit.key, std::move(entry));
+  has_learned |= is_kept && unit.known.binding->files.empty();
+}
+
+/// A view is stored with its macros written out, which can fail.
+bool ScriptAnalyser::can_be_stored(ScriptUnit& unit) {
+  const Script& script = script_of(unit);
+  if (script.macros.empty() || !is_view_model(unit)) return true;
+  try {
+    static_cast<void>(analysis_.compiler->expand_macros(scratch_.connection(), script.statements[0].sql()));
+    return true;
+  } catch (const Failure& failure) {
+    unit.diagnostics.push_back(to_diagnostic(failure, script.statements[0].span_at(0)));
+    return false;
+  }
 }
 
 void ScriptAnalyser::bind(const std::vector<ScriptUnit*>& units) {
@@ -205,13 +245,14 @@ void ScriptAnalyser::bind(const std::vector<ScriptUnit*>& units) {
   for (ScriptUnit* unit : units) {
     const auto& binding = unit->known.binding;
     unit->is_bound =
-        binding && (binding->files.empty() || options_.sandboxed) && unit->known.inputs == inputs_hash(*unit);
+        binding && (binding->files.empty() || is_sandboxed_) && unit->known.inputs == inputs_hash(*unit);
     if (unit->is_bound) continue;
     add_tables(unit->reads);
     add_tables(unit->awaits);
-    if (unit->manual != nullptr) scratch_.add_schema(unit->manual->name.schema);
+    const project::Node* manual = manual_model(*unit);
+    if (manual != nullptr) scratch_.add_schema(manual->name.schema);
     stale.push_back(unit);
-    requests.push_back({&unit->script, unit->manual});
+    requests.push_back({&script_of(*unit), manual});
   }
   auto outcomes = scratch_.bind(requests);
   for (std::size_t i = 0; i < stale.size(); ++i) accept(*stale[i], std::move(outcomes[i]));
@@ -235,7 +276,7 @@ std::vector<std::shared_ptr<const Binding>> ScriptAnalyser::describe_seeds(const
     const project::Node& seed = project_.nodes[seeds[i]];
     try {
       keys[i] = connect::seed_version(project_, seed);
-      const CacheEntry* entry = cached(keys[i]);
+      const CacheEntry* entry = cache_.find(keys[i]);
       bindings[i] = entry != nullptr
                         ? entry->binding
                         : loaded_binding(connect::describe_seed(project_, seed, diagnostics[i]), lineage::Source{});
@@ -247,8 +288,8 @@ std::vector<std::shared_ptr<const Binding>> ScriptAnalyser::describe_seeds(const
   for (std::size_t i = 0; i < seeds.size(); ++i) {
     // One with warnings is read again, so that they show every time.
     if (!diagnostics[i].empty()) continue;
-    learned_ |= cached(keys[i]) == nullptr;
-    used_->put(keys[i], {.binding = bindings[i]});
+    has_learned |= cache_.find(keys[i]) == nullptr;
+    used.put(keys[i], {.binding = bindings[i]});
   }
   return bindings;
 }

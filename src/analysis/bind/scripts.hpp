@@ -5,14 +5,19 @@
 
 #include "analysis/bind/cache.hpp"
 #include "analysis/bind/scratch.hpp"
+#include <atomic>
 
 namespace hw::analysis {
 
 /// A model, a test or a macro on its way to being bound.
 struct ScriptUnit {
   SourcePtr file;
-  Script script;
-  const project::Node* manual = nullptr;
+  const project::Node* model = nullptr;  ///< null for a test or a macro
+  std::string macro;
+  /// Compiled only where the cache will not do. Ask `ScriptAnalyser::script_of`.
+  std::optional<Script> script;
+  /// Why it does not compile. Nothing below is then known.
+  std::optional<Diagnostic> refusal;
   Hash key;
   CacheEntry known;
   std::vector<NodeId> reads;  ///< sorted, each once
@@ -26,10 +31,12 @@ struct ScriptUnit {
 /// Finds what scripts read and binds them, taking what it can from the cache.
 class ScriptAnalyser {
  public:
-  ScriptAnalyser(const project::Project& project, const AnalysisOptions& options, const Analysis& analysis);
+  ScriptAnalyser(const project::Project& project, const Analysis& analysis, const BindingCache& cache,
+                 std::optional<KnownFiles> sandbox);
 
-  /// Fills `key`, `known` and `reads`.
-  void find_reads(const std::vector<ScriptUnit*>& units);
+  /// Fills `key`, `known` and `reads`. Takes out those that get a `refusal` instead.
+  void find_reads(std::vector<ScriptUnit*>& units);
+  const Script& script_of(ScriptUnit& unit);
   /// Every node that they read must be Bound. Gives each a binding, errors, or `awaits`.
   void bind(const std::vector<ScriptUnit*>& units);
   /// For a script that cannot be bound yet: reports the tables that it names and nothing builds.
@@ -44,23 +51,24 @@ class ScriptAnalyser {
   Scratch& scratch() { return scratch_; }
   [[nodiscard]] const std::vector<std::string>& relation_names() const;
 
-  /// Every entry that this analysis used. Writes the disk cache if any is new.
-  std::shared_ptr<BindingCache> finish();
+  /// Every entry that this analysis used, and whether any is new and worth saving.
+  BindingCache used;
+  bool has_learned = false;
+  std::atomic<std::size_t> compiled = 0;
 
  private:
-  [[nodiscard]] const CacheEntry* cached(const Hash& key) const;
   [[nodiscard]] Hash inputs_hash(const ScriptUnit& unit);
+  void recall_or_compile(ScriptUnit& unit);
   void resolve_references(ScriptUnit& unit) const;
   void accept(ScriptUnit& unit, BindOutcome outcome);
+  bool can_be_stored(ScriptUnit& unit);
   [[nodiscard]] std::vector<NodeId> computed_name_candidates(const ScriptUnit& unit, const duck::SqlError& error) const;
 
   const project::Project& project_;
-  const AnalysisOptions& options_;
   const Analysis& analysis_;
+  const BindingCache& cache_;
+  bool is_sandboxed_;
   Scratch scratch_;
-  BindingCache from_disk_;
-  std::shared_ptr<BindingCache> used_ = std::make_shared<BindingCache>();
-  bool learned_ = false;
   std::vector<std::optional<Hash>> shapes_;  ///< by NodeId
   mutable std::vector<std::string> relation_names_;
 };

@@ -6,7 +6,6 @@
 #include <deque>
 
 #include "analysis/bind/sql_errors.hpp"
-#include "analysis/compile/script_rules.hpp"
 #include "analysis/ordering.hpp"
 #include "base/overloaded.hpp"
 #include "base/text.hpp"
@@ -150,15 +149,8 @@ class TestAnalyser {
   }
 
   void add(Test test, bool is_annotation) {
-    try {
-      Script script = analysis_.compiler->compile(test.script);
-      check_query_script(script, test.script, false);
-      ScriptUnit unit{test.script, std::move(script)};
-      pending_.push_back({std::move(test), is_annotation, std::move(unit)});
-    } catch (const Failure& failure) {
-      if (!is_annotation) return unowned_.push_back(failure.diagnostic);
-      report(test.node, at_annotation(failure.diagnostic, test));
-    }
+    ScriptUnit unit{test.script};
+    pending_.push_back({std::move(test), is_annotation, std::move(unit)});
   }
 
   /// An annotation's query is made up, so a place in it means nothing to the user.
@@ -194,6 +186,8 @@ class TestAnalyser {
   void settle(Pending& pending) {
     Test& test = pending.test;
     ScriptUnit& unit = pending.unit;
+    if (unit.refusal && !pending.is_annotation) return unowned_.push_back(*unit.refusal);
+    if (unit.refusal) return report(test.node, at_annotation(*unit.refusal, test));
     test.reads = unit.reads;
     if (unit.is_bound) test.binding = unit.known.binding;
     if (test.reads.empty()) {

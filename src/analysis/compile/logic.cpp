@@ -54,15 +54,15 @@ Hash token_hash(const Script& script) {
   return hasher.finish();
 }
 
-Hash logic_of(const project::Node& node, const Binding& binding, const Script* script) {
+Hash logic_of(const project::Node& node, const Binding& binding, const Hash* tokens) {
   Hasher hasher;
   if (const auto* source = std::get_if<project::Source>(&node.body)) {
     add_config(hasher.add(source->connection.value), source->options);
   } else if (const auto* language = node.language()) {
     hasher.add(code_hash(node.span.file->text, *language));
-  } else if (script != nullptr && (!is_fully_resolved(binding.facts) || node.write.traits().runs_statements)) {
-    hasher.add(token_hash(*script));
-  } else if (script != nullptr) {
+  } else if (tokens != nullptr && (!is_fully_resolved(binding.facts) || node.write.traits().runs_statements)) {
+    hasher.add(*tokens);
+  } else if (tokens != nullptr) {
     // Columns are written by name, so their order is no part of the logic.
     std::vector<Hash> columns;
     for (std::size_t i = 0; i < binding.columns.size(); ++i) {

@@ -14,7 +14,7 @@ bool is_volatile(const lineage::QueryFacts& facts);
 /// A script's tokens, without comments or layout.
 Hash token_hash(const Script& script);
 
-/// `NodeAnalysis::logic`. `script` is null for anything but a SQL model.
-Hash logic_of(const project::Node& node, const Binding& binding, const Script* script);
+/// `NodeAnalysis::logic`. `tokens` is the `token_hash` of a SQL model, and null for anything else.
+Hash logic_of(const project::Node& node, const Binding& binding, const Hash* tokens);
 
 }  // namespace hw::analysis

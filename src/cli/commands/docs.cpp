@@ -14,7 +14,8 @@ Exit write_docs(const Invocation& invocation) {
   const std::string given = invocation.value("--out").value_or("");
   if (given.empty() || fs::is_directory(given)) throw UsageError("--out must name a file", "write `--out site.html`");
   const fs::path out = fs::absolute(given);
-  const serve::CompiledPtr compiled = compile_for_explorer(invocation);
+  analysis::Analyser analyser;
+  const serve::CompiledPtr compiled = compile_for_explorer(invocation, analyser);
   Diagnostics diagnostics = compiled->diagnostics;
   write_file(out, serve::offline_page(*compiled, !invocation.has("--offline"), diagnostics));
   report::print_diagnostics(diagnostics);

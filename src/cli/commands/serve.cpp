@@ -50,8 +50,9 @@ Exit serve_explorer(const Invocation& invocation) {
   const auto port = port_value(invocation);
   const Duration draft_time = duration_value(invocation, "--draft-timeout").value_or(kDraftTime);
   const auto manifest = invocation.value("--dbt");
+  analysis::Analyser analyser;
   serve::Services services{{manifest ? std::filesystem::absolute(*manifest) : project_root(invocation),
-                            [&] { return compile_for_explorer(invocation); }},
+                            [&] { return compile_for_explorer(invocation, analyser); }},
                            {draft_worker(invocation), draft_time}};
   const serve::CompiledPtr compiled = services.project.current().compiled;
   report::print_diagnostics(compiled->diagnostics);

@@ -133,10 +133,8 @@ class Runner {
       }
       analysis_options_.discovered[id] = writer_.discover_columns(id);
       analysis_options_.lake = &context_.journal.state();
-      analysis_options_.previous = context_.analysis.get();
-      analysis_options_.trust_previous = true;
       context_.analysis =
-          std::make_shared<const analysis::Analysis>(analysis::analyse(context_.project, analysis_options_));
+          std::make_shared<const analysis::Analysis>(context_.analyser.resume(context_.project, analysis_options_));
     }
     const analysis::NodeAnalysis& analysed = context_.analysed(id);
     if (analysed.has_errors) {
