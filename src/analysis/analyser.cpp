@@ -9,12 +9,14 @@
 #include "analysis/checks/data_tests.hpp"
 #include "analysis/checks/declared_lineage.hpp"
 #include "analysis/checks/engine_models.hpp"
+#include "analysis/checks/freshness.hpp"
 #include "analysis/compile/logic.hpp"
 #include "analysis/memory.hpp"
 #include "analysis/ordering.hpp"
 #include "analysis/outside/sinks.hpp"
 #include "analysis/outside/sources.hpp"
 #include "analysis/writes/shape.hpp"
+#include "analysis/writes/view_logic.hpp"
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
 #include "engines/engine.hpp"
@@ -223,13 +225,22 @@ class Pass {
     NodeAnalysis& analysed = result_.nodes[id];
     analysed.binding = std::move(binding);
     analysed.logic = logic_of(project_.nodes[id], *analysed.binding, units_[id] ? &units_[id]->known.tokens : nullptr);
+    follow_view_logic(project_, options_, id, result_);
     decide_shape(project_, id, options_, result_.nodes, analysed);
     close(id);
+  }
+
+  /// The stored columns of a node that is read and not built.
+  [[nodiscard]] const Columns* stand_in(NodeId id) const {
+    const auto found = options_.discovered.find(id);
+    return found != options_.discovered.end() && !found->second.empty() ? &found->second : nullptr;
   }
 
   void settle_source(NodeId id) {
     auto& diagnostics = result_.nodes[id].diagnostics;
     auto columns = describe_source(scripts_.scratch().connection(), project_, id, options_, diagnostics);
+    if (const Columns* stored = stand_in(id); stored != nullptr && !columns && !has_errors(diagnostics))
+      columns = *stored;
     if (columns) return close_bound(id, loaded_binding(std::move(*columns), lineage::Source{}));
     close_unbound(id, has_errors(diagnostics) ? NodeState::Broken : NodeState::Deferred);
   }
@@ -256,10 +267,11 @@ class Pass {
     }
     const bool is_broken = !units_[id]->diagnostics.empty();
     if (!node.write.contract && !is_broken) {
-      analysed.diagnostics.push_back(note(
-          kDeferred,
-          fmt::format("the columns of {} depend on its data, so it is checked when it runs", node.name.str()),
-          scripts_.script_of(*units_[id]).statements.back().span_at(0), "give the PIVOT an IN list, or the model an `@schema`"));
+      analysed.diagnostics.push_back(
+          note(kDeferred,
+               fmt::format("the columns of {} depend on its data, so it is checked when it runs", node.name.str()),
+               scripts_.script_of(*units_[id]).statements.back().span_at(0),
+               "give the PIVOT an IN list, or the model an `@schema`"));
     }
     close_unbound(id, is_broken ? NodeState::Broken : NodeState::Deferred);
   }
@@ -279,6 +291,10 @@ class Pass {
     if (worst == NodeState::Bound) return false;
     scripts_.report_unknown_tables(*units_[id]);
     close_unbound(id, worst == NodeState::Deferred ? NodeState::Deferred : NodeState::Blocked);
+    if (NodeAnalysis& analysed = result_.nodes[id]; analysed.state == NodeState::Deferred && stand_in(id) != nullptr) {
+      analysed.state = NodeState::Bound;
+      analysed.columns = analysed.table_columns = *stand_in(id);
+    }
     return true;
   }
 
@@ -338,7 +354,8 @@ class Pass {
       return std::ranges::any_of(unit->reads, [&](NodeId id) { return result_.nodes[id].state != NodeState::Bound; });
     });
     // Those that lead up to a macro which is too large are nearly so, and would keep its error waiting.
-    if (std::ranges::none_of(macros, [](const ScriptUnit& unit) { return unit.refusal.has_value(); })) scripts_.bind(units);
+    if (std::ranges::none_of(macros, [](const ScriptUnit& unit) { return unit.refusal.has_value(); }))
+      scripts_.bind(units);
     for (const auto& unit : macros) append(unowned_, unit.refusal ? Diagnostics{*unit.refusal} : unit.diagnostics);
   }
 
@@ -346,7 +363,8 @@ class Pass {
     const Node& node = project_.nodes[id];
     const NodeAnalysis& analysed = result_.nodes[id];
     const std::string engine = node.engine ? node.engine->value + " " + timezone_of(project_, node) : "";
-    const bool was_accepted = analysed.binding && analysed.binding == recalled_[id].binding && engine == recalled_[id].engine;
+    const bool was_accepted =
+        analysed.binding && analysed.binding == recalled_[id].binding && engine == recalled_[id].engine;
     if (node.engine && !was_accepted) check_engine_model(project_, id, scripts_, result_);
     recalled_[id].engine = has_errors(analysed.diagnostics) ? "" : engine;
   }
@@ -355,6 +373,7 @@ class Pass {
     const Node& node = project_.nodes[id];
     NodeAnalysis& analysed = result_.nodes[id];
     check_engine(id);
+    check_freshness(node, analysed);
     if (!node.declared_lineage.empty() || !node.docs.empty()) {
       check_declared_lineage(project_, result_, id, analysed.diagnostics);
     }
@@ -367,6 +386,7 @@ class Pass {
   void gather_diagnostics() {
     result_.has_project_errors = has_errors(unowned_);
     result_.diagnostics = std::move(unowned_);
+    blame_recorded_schemas(project_, options_, result_);
     for (NodeId id = 0; id < project_.nodes.size(); ++id) {
       NodeAnalysis& analysed = result_.nodes[id];
       analysed.has_errors = project_.nodes[id].malformed || has_errors(analysed.diagnostics);
@@ -396,7 +416,8 @@ class Pass {
 Analysis Analyser::update(const project::Project& project, const AnalysisOptions& options, bool resumes) {
   const auto cache_file = project.work_directory() / "analysis.cache";
   if (!memory_) {
-    memory_ = std::make_shared<const Memory>(Memory{mode_ == Mode::Cached ? BindingCache::load(cache_file) : BindingCache()});
+    memory_ =
+        std::make_shared<const Memory>(Memory{mode_ == Mode::Cached ? BindingCache::load(cache_file) : BindingCache()});
   }
   const Asks asks = resumes ? Asks::WhatIsNew : Asks::Everything;
   const auto earlier = memory_;

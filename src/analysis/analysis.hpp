@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <optional>
@@ -11,7 +12,6 @@
 #include "lineage/facts.hpp"
 #include "project/project.hpp"
 #include "types/assignment.hpp"
-#include <cstdint>
 
 namespace hw::analysis {
 
@@ -72,6 +72,10 @@ struct NodeAnalysis {
   bool continues = false;
   /// Of its query alone, or of a source's options. Comments and layout leave it alone.
   Hash logic;
+  /// For a table that keeps its rows: the logic of the views that it reads through. See writes/view_logic.hpp.
+  std::map<std::string, std::string> view_logic;
+  /// One of those whose logic has changed since the table's last write.
+  std::optional<RelationName> changed_view;
   /// Its own, and those of its tests and sinks.
   Diagnostics diagnostics;
   /// Whether any error belongs to this node.
@@ -101,7 +105,7 @@ struct Analysis {
   std::vector<Test> tests;
   Diagnostics diagnostics;          ///< the project's own too, sorted
   bool has_project_errors = false;  ///< errors that belong to no one node
-  std::size_t compiled = 0;  ///< models, tests and macros whose text had to be compiled
+  std::size_t compiled = 0;         ///< models, tests and macros whose text had to be compiled
   std::size_t analysed = 0;         ///< models bound afresh
   /// Turns this project's scripts into SQL that runs: analysis/compile/compiler.hpp.
   std::shared_ptr<const Compiler> compiler;
@@ -124,7 +128,7 @@ struct AnalysisOptions {
   std::vector<bool> full_refresh;
   /// Nodes that the coming run builds, by NodeId. No connection is opened for the others. Empty for all.
   std::vector<bool> selected;
-  /// The columns that nodes which depend on the data turned out to have.
+  /// For nodes whose columns cannot be known from the project: what they turned out to be, or are stored as.
   std::map<NodeId, Columns> discovered;
 };
 

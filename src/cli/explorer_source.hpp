@@ -1,8 +1,8 @@
 #pragma once
 
+#include "analysis/analyser.hpp"
 #include "cli/command.hpp"
 #include "serve/compiled.hpp"
-#include "analysis/analyser.hpp"
 
 namespace hw::cli {
 

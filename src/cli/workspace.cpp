@@ -79,7 +79,8 @@ analysis::Analysis analyse_project(const project::Project& project, const Invoca
   return analyse_project(project, invocation, analyser);
 }
 
-analysis::Analysis analyse_project(const project::Project& project, const Invocation& invocation, analysis::Analyser& analyser) {
+analysis::Analysis analyse_project(const project::Project& project, const Invocation& invocation,
+                                   analysis::Analyser& analyser) {
   analysis::AnalysisOptions options;
   const bool offline = invocation.has("--offline");
   if (offline) options.outside = analysis::Outside::Offline;

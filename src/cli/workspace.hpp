@@ -24,7 +24,8 @@ project::Project open_settings(const Invocation& invocation);
 
 /// As `check` sees the project: against the lake's tables where any node keeps rows and the lake can be read.
 analysis::Analysis analyse_project(const project::Project& project, const Invocation& invocation);
-analysis::Analysis analyse_project(const project::Project& project, const Invocation& invocation, analysis::Analyser& analyser);
+analysis::Analysis analyse_project(const project::Project& project, const Invocation& invocation,
+                                   analysis::Analyser& analyser);
 
 /// For reading. Throws where nothing has been built yet.
 std::unique_ptr<lake::Lake> open_lake(const project::Project& project, const lake::OpenOptions& options = {});

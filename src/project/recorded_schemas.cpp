@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/shell.hpp"
 #include "base/text.hpp"
 #include "project/config_reader.hpp"
 #include "project/node_options.hpp"
@@ -107,11 +108,14 @@ std::string column_differences(const Columns& before, const Columns& after) {
   return join(parts, ", ");
 }
 
-Diagnostic outdated_warning(const Project& project, std::string_view difference, const Span& span) {
+std::string pull_command(const Project& project) {
   const std::string target = project.recorded.target.value_or("");
-  return warning(
-      kOutdated, fmt::format("schemas.yml is out of date: {}", difference), span,
-      fmt::format("run `headwater pull{}`, and commit the file", target.empty() ? "" : " --target " + target));
+  return target.empty() ? "headwater pull" : "headwater pull --target " + shell_word(target);
+}
+
+Diagnostic outdated_warning(const Project& project, std::string_view difference, const Span& span) {
+  return warning(kOutdated, fmt::format("schemas.yml is out of date: {}", difference), span,
+                 fmt::format("run `{}`, and commit the file", pull_command(project)));
 }
 
 void check_recorded_sink(const Project& project, const SinkSpec& sink, const std::optional<Columns>& live,

@@ -28,4 +28,7 @@ void check_recorded_sink(const Project& project, const SinkSpec& sink, const std
 /// The text of schemas.yml. Equal schemas give equal text.
 std::string to_yaml(const RecordedSchemas& schemas);
 
+/// The command that writes schemas.yml again, from the same target.
+std::string pull_command(const Project& project);
+
 }  // namespace hw::project

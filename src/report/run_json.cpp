@@ -113,6 +113,7 @@ Json plan_json(const run::Plan& plan, bool with_sql) {
                {"windows", node.windows},
                {"written_at", node.written_at ? Json(format_instant(*node.written_at)) : Json()},
                {"freshness", node.freshness ? Json(format_duration(*node.freshness)) : Json()},
+               {"fresh_at", node.fresh_at ? Json(format_instant(*node.fresh_at)) : Json()},
                {"overdue", node.is_overdue}};
     if (with_sql) entry["sql"] = or_null(node.sql);
     return entry;

@@ -36,6 +36,15 @@ std::size_t stale_count(const run::Plan& plan) {
   return std::ranges::count_if(plan.nodes, [](const run::PlannedNode& node) { return !node.reasons.empty(); });
 }
 
+std::string why_overdue(const run::PlannedNode& node) {
+  const std::string past = "it is past its freshness of " + format_duration(*node.freshness);
+  if (!node.fresh_at)
+    return node.freshness_column ? fmt::format("{}, with no `{}`", past, *node.freshness_column) : past;
+  const std::string time = format_instant(*node.fresh_at).substr(0, 19) + "Z";
+  return node.freshness_column ? fmt::format("{}: its newest `{}` is {}", past, *node.freshness_column, time)
+                               : fmt::format("{}: it was last found current at {}", past, time);
+}
+
 }  // namespace
 
 void Progress::line(const std::string& text) {
@@ -113,8 +122,7 @@ std::string status_text(const run::Plan& plan) {
   std::vector<std::vector<std::string>> rows;
   for (const auto& node : plan.nodes) {
     auto reasons = node.reasons;
-    if (node.is_overdue)
-      reasons.push_back(fmt::format("it is past its freshness of {}", format_duration(*node.freshness)));
+    if (node.is_overdue) reasons.push_back(why_overdue(node));
     if (reasons.empty()) continue;
     rows.push_back({node.name.str(), node.is_overdue ? "overdue" : "stale",
                     node.written_at ? format_instant(*node.written_at).substr(0, 19) + "Z" : "never",

@@ -2,11 +2,15 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "analysis/writes/view_logic.hpp"
 #include "base/hash.hpp"
 #include "base/text.hpp"
 #include "lake/layout.hpp"
 #include "lake/source_states.hpp"
 #include "lake/table.hpp"
+#include "run/development_tables.hpp"
 
 namespace hw::run {
 namespace {
@@ -107,6 +111,7 @@ void Deferral::copy_here(const lake::StoredTable& table, lake::Journal& journal,
   write.founding_columns = theirs.founding_columns;
   write.columns = table.columns;
   write.versions = {random_id()};
+  analysis::record_view_logic(analysis::recorded_view_logic(theirs.versions), write.versions);
   write.inputs = {{target(), table.name.str(), snapshot()}};
   write.rows_written = write.rows_total =
       lake::copy_table(local_, other_->table_at(table.name, snapshot()), table.name, table.columns,
@@ -131,14 +136,28 @@ std::unique_ptr<Deferral> open_deferral(const project::Project& project, lake::L
 }
 
 std::unique_ptr<Deferral> defer_reads(const project::Project& project, lake::Lake& lake, const lake::LakeState& state,
-                                      const std::string& target) {
-  auto deferral = open_deferral(project, lake, target, last_deferred_snapshot(state, target));
-  std::vector<RelationName> absent;
+                                      const std::string& target, const std::vector<RelationName>& read,
+                                      Diagnostics& warnings) {
+  const auto pinned = last_deferred_snapshot(state, target);
+  auto deferral = open_deferral(project, lake, target, pinned);
+  const lake::LakeState latest =
+      pinned ? lake::read_state(*lake::Lake::open_or_empty(project::load_settings(project.root, {target})))
+             : deferral->state();
+  const OutdatedTables outdated = outdated_tables(project, state, latest, target);
+  std::vector<RelationName> theirs;
   for (const auto& [key, table] : deferral->state().tables) {
-    if (!state.tables.contains(key) && !table.columns.empty()) absent.push_back(table.name);
+    const auto here = outdated.find(table.name);
+    const bool is_superseded = here != outdated.end() && here->second.is_superseded;
+    if ((is_superseded || !state.tables.contains(key)) && !table.columns.empty()) theirs.push_back(table.name);
   }
-  deferral->choose(absent);
+  deferral->choose(theirs);
   deferral->redirect(schemas_of(state));
+  for (const auto& [name, why] : outdated) {
+    if (std::ranges::count(read, name) + std::ranges::count(read, lake::current_view_name(name)) == 0) continue;
+    const std::string consequence =
+        deferral->find(name) != nullptr ? fmt::format(", so it is read from `{}`", target) : "";
+    warnings.push_back(outdated_table(name, why, consequence, target));
+  }
   return deferral;
 }
 

@@ -49,10 +49,11 @@ class Deferral {
 std::unique_ptr<Deferral> open_deferral(const project::Project& project, lake::Lake& lake, const std::string& target,
                                         std::optional<lake::SnapshotId> snapshot);
 
-/// For commands that only read: what this lake has is read here, and all else from `target`, at the snapshot that the
-/// last deferred run pinned.
+/// For commands that only read: what this lake has and is current is read here, and all else from `target`, at the
+/// snapshot that the last deferred run pinned. Adds a warning for each table among `read` that is not current here.
 std::unique_ptr<Deferral> defer_reads(const project::Project& project, lake::Lake& lake, const lake::LakeState& state,
-                                      const std::string& target);
+                                      const std::string& target, const std::vector<RelationName>& read,
+                                      Diagnostics& warnings);
 
 std::vector<std::string> schemas_of(const lake::LakeState& state);
 

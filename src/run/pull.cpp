@@ -106,8 +106,8 @@ std::vector<RecordedChange> recorded_changes(const project::RecordedSchemas& bef
   return changes;
 }
 
-Diagnostics outdated_schemas(const project::Project& project, const analysis::Analysis& analysis,
-                             const lake::LakeState& lake) {
+Diagnostics outdated_schemas(const Context& context) {
+  const project::Project& project = context.project;
   Diagnostics warnings;
   const project::RecordedSchemas& recorded = project.recorded;
   if (!recorded.target) return warnings;
@@ -123,11 +123,14 @@ Diagnostics outdated_schemas(const project::Project& project, const analysis::An
   for (project::NodeId id = 0; id < project.nodes.size(); ++id) {
     const project::Node& node = project.nodes[id];
     if (std::holds_alternative<project::Source>(node.body)) {
-      const auto& binding = analysis.nodes[id].binding;
-      compare(recorded.sources, node.name.key(), binding ? &binding->columns : nullptr, node.span);
+      // Only a source that the run loads was asked. The others have the columns that they are stored with.
+      const auto& binding = context.analysed(id).binding;
+      compare(recorded.sources, node.name.key(), binding && context.options.selected[id] ? &binding->columns : nullptr,
+              node.span);
     }
     for (const auto& sink : node.sinks) compare(recorded.sinks, project::recorded_key(sink), nullptr, sink.span);
-    const Columns* kept = recorded.target == project.settings.target.name ? kept_columns(node, lake) : nullptr;
+    const Columns* kept =
+        recorded.target == project.settings.target.name ? kept_columns(node, context.journal.state()) : nullptr;
     if (kept != nullptr) compare(recorded.tables, node.name.key(), kept, node.write.strategy.span);
   }
   return warnings;

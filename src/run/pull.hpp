@@ -5,6 +5,7 @@
 
 #include "analysis/analysis.hpp"
 #include "lake/state.hpp"
+#include "run/context.hpp"
 
 namespace hw::run {
 
@@ -25,7 +26,6 @@ std::vector<RecordedChange> recorded_changes(const project::RecordedSchemas& bef
 
 /// Warnings for the end of a run, from its analysis and the lake as it left it. None without a schemas.yml.
 /// It opens no connection. Tables count only on the target that the file was pulled from.
-Diagnostics outdated_schemas(const project::Project& project, const analysis::Analysis& analysis,
-                             const lake::LakeState& lake);
+Diagnostics outdated_schemas(const Context& context);
 
 }  // namespace hw::run

@@ -1,6 +1,7 @@
 #include "run/run.hpp"
 
 #include "run/execute/runner.hpp"
+#include "run/freshness.hpp"
 #include "run/pull.hpp"
 #include "run/session.hpp"
 
@@ -40,9 +41,12 @@ RunReport run_project(const project::Project& project, const Request& request, c
     caller.observe(event::RunFinished{report});
     return report;
   }
+  // Before the run, whose own changes to a table no `pull` could have recorded.
+  const Diagnostics outdated = outdated_schemas(context);
   session.prepare_to_build(caller);
   RunReport report = build(context, *session.lake, session.analysis_options, session.unit_tests, caller.observe);
-  show(caller, outdated_schemas(project, *context.analysis, context.journal.state()));
+  show(caller, record_found_current(context, report, *session.lake));
+  show(caller, outdated);
   return report;
 }
 
@@ -51,9 +55,13 @@ Plan plan_project(const project::Project& project, const Request& request, const
   Session session(project, request);
   duck::Connection connection =
       session.lake ? session.lake->connect() : duck::Connection(duck::Database({project.settings.timezone}));
+  const auto ages = table_ages(*session.context, session.lake.get());
   Plan plan = plan_run(*session.context, connection);
+  mark_overdue(*session.context, ages, plan);
   append(plan.warnings, session.diagnostics());
-  plan.has_errors = session.has_blocking_errors();
+  const Diagnostics failures = session.source_failures();
+  append(plan.warnings, failures);
+  plan.has_errors = session.has_blocking_errors() || !failures.empty();
   return plan;
 }
 

@@ -6,9 +6,11 @@
 
 #include "analysis/analyser.hpp"
 #include "analysis/ordering.hpp"
+#include "analysis/outside/sources.hpp"
 #include "analysis/writes/evolution.hpp"
 #include "base/text.hpp"
 #include "run/decide/window_plan.hpp"
+#include "run/development_tables.hpp"
 #include "run/jobs/jobs.hpp"
 
 namespace hw::run {
@@ -175,6 +177,8 @@ void Session::check_against_lake(const lake::OpenOptions& access) {
     for (NodeId id = 0; id < project.nodes.size(); ++id) {
       const lake::StoredTable* stored = options.selected[id] ? nullptr : context->readable(id);
       if (stored != nullptr) analysis_options.discovered[id] = stored->columns;
+      if (stored == nullptr && deferral && !options.selected[id])
+        know_from(deferral->state(), project, id, analysis_options);
       if (!context->is_deferred(id)) continue;
       if (!merged) merged = context->journal.state();
       merged->tables[stored->name.key()] = *stored;
@@ -187,6 +191,7 @@ void Session::check_against_lake(const lake::OpenOptions& access) {
     analysis_options.lake = nullptr;
   }
   context->analyser = analyser_;
+  if (deferral) append(own_diagnostics_, check_local_inputs(*context, *state_before_));
   unit_tests = load_unit_tests(project, *analysis_, own_diagnostics_);
 }
 
@@ -198,12 +203,33 @@ std::vector<bool> Session::concerned() const {
   return nodes;
 }
 
-bool Session::has_blocking_errors() const {
-  const auto nodes = concerned();
-  for (NodeId id = 0; id < nodes.size(); ++id) {
-    if (nodes[id] && analysis_->nodes[id].has_errors) return true;
+std::vector<bool> Session::failing_sources() const {
+  std::vector<bool> failing(project.nodes.size());
+  for (NodeId id = 0; id < failing.size(); ++id) {
+    failing[id] = options.selected[id] && analysis::fails_outside(project, *analysis_, id);
   }
-  return analysis_->has_project_errors || has_errors(own_diagnostics_);
+  return failing;
+}
+
+bool Session::has_errors_in(const std::vector<bool>& nodes) const {
+  const auto excused = analysis::reachable(analysis::reversed(input_edges(*analysis_)), failing_sources());
+  for (NodeId id = 0; id < nodes.size(); ++id) {
+    if (nodes[id] && !excused[id] && analysis_->nodes[id].has_errors) return true;
+  }
+  return false;
+}
+
+bool Session::has_blocking_errors() const {
+  return has_errors_in(concerned()) || analysis_->has_project_errors || has_errors(own_diagnostics_);
+}
+
+Diagnostics Session::source_failures() const {
+  Diagnostics found;
+  const auto failing = has_blocking_errors() ? std::vector<bool>() : failing_sources();
+  for (NodeId id = 0; id < failing.size(); ++id) {
+    if (failing[id]) append(found, analysis_->nodes[id].diagnostics);
+  }
+  return found;
 }
 
 Diagnostics Session::diagnostics() const {
@@ -212,10 +238,11 @@ Diagnostics Session::diagnostics() const {
     append(shown, analysis_->diagnostics);
   } else {
     append(shown, project.diagnostics);
+    const auto failing = failing_sources();
     for (NodeId id = 0; id < project.nodes.size(); ++id) {
-      if (options.selected[id]) append(shown, analysis_->nodes[id].diagnostics);
+      if (options.selected[id] && !failing[id]) append(shown, analysis_->nodes[id].diagnostics);
     }
-    if (has_errors(analysis_->diagnostics)) {
+    if (has_errors_in(std::vector<bool>(project.nodes.size(), true))) {
       shown.push_back(
           warning(kOtherErrors, "models outside this selection have errors", {}, "`headwater check` shows them"));
     }

@@ -21,9 +21,12 @@ class Session {
   Session& operator=(const Session&) = delete;
 
   /// An error in the project's own files, or in a node that is selected, upstream or downstream, stops a run.
+  /// A source that has changed or cannot be read does not: it fails alone, and blocks what reads it.
   [[nodiscard]] bool has_blocking_errors() const;
   /// What to show before the run. Errors that do not stop it are summed up in one warning.
   [[nodiscard]] Diagnostics diagnostics() const;
+  /// Those of the sources that will fail alone, which a run shows when it comes to them.
+  [[nodiscard]] Diagnostics source_failures() const;
 
   /// Asks for what needs confirming, and readies the lake for `--defer`. Call it once, before building.
   void prepare_to_build(const Caller& caller);
@@ -42,6 +45,8 @@ class Session {
   void choose_full_refresh(const lake::LakeState& state);
   void choose_deferred(lake::Journal& journal);
   [[nodiscard]] std::vector<bool> concerned() const;
+  [[nodiscard]] std::vector<bool> failing_sources() const;
+  [[nodiscard]] bool has_errors_in(const std::vector<bool>& nodes) const;
   void refuse_what_atomic_cannot_do() const;
 
   const Request& request_;

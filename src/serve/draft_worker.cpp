@@ -5,6 +5,7 @@
 #include <chrono>
 #include <fstream>
 #include <iostream>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <thread>
 #include <tuple>
@@ -13,11 +14,10 @@
 #include "analysis/analyser.hpp"
 #include "analysis/graph.hpp"
 #include "lake/lake.hpp"
+#include "project/files.hpp"
 #include "report/diagnostics.hpp"
 #include "serve/drafts.hpp"
 #include "serve/graph_documents.hpp"
-#include "project/files.hpp"
-#include <map>
 
 namespace hw::serve {
 namespace {

@@ -149,3 +149,61 @@ def test_a_deferred_run_adds_nothing_to_what_is_up_to_date_in_production(project
     nodes = project.run("log", "up", "down", "--defer", "prod")
     assert "main.log" not in built(nodes) and (nodes["main.down"]["windows"] or 0) <= 1
     assert read(project, "select count(*) from log") == [(1,)]
+
+
+@pytest.fixture
+def clone(project):
+    """A source that declares no columns, with three models after it, built only in production."""
+    settings = "name: t\ntargets:\n  prod: {}\nconnections:\n  disk: {connector: files, root: data}\n"
+    project.write(
+        {
+            "headwater.yml": settings + "sources:\n  raw.s: {connection: disk, path: s.csv}",
+            "data/s.csv": "id\n1\n2\n",
+            "models/a.sql": "from raw.s",
+            "models/b.sql": "from a",
+            "models/c.sql": "select sum(id) as total from b",
+        }
+    ).run("--target", "prod")
+    return project
+
+
+def deferred(project, sql):
+    """A query's first value, and its warnings."""
+    done = project.cli("query", sql, "--defer", "prod", "--format", "csv")
+    return int(done.stdout.splitlines()[1]), done.stderr
+
+
+def test_a_fresh_clone_defers_without_the_source(clone):
+    clone.write({"data/s.csv": None, "models/c.sql": "select 2 * sum(id) as total from b"}).run("c", "--defer", "prod")
+    assert deferred(clone, "from c") == (6, "")
+    assert [(t["name"], t["differs"]) for t in clone.json("diff", "--data", "prod")["tables"]] == [("main.c", True)]
+    clone.write({"data/s.csv": "id\n5\n"}).run("--target", "prod")
+    total, warnings = deferred(clone, "from c")
+    assert total == 6 and "main.c here was built before `prod` last wrote main.b" in warnings
+
+
+def test_tables_of_another_branch_are_not_read_as_current(clone):
+    branch = {
+        "models/b.sql": "select id * 10 as id from a",
+        "models/new.sql": "select 1 as x",
+        "models/top.sql": "from new",
+    }
+    clone.write(branch).run("b+", "new", "--defer", "prod")
+    assert deferred(clone, "from c") == (30, "")
+    clone.write({"models/b.sql": "from a", "models/new.sql": "select 2 as x"})
+    total, warnings = deferred(clone, "from c")
+    assert total == 3 and "built from main.b, which is not current, so it is read from `prod`" in warnings
+    assert "main.b here was built from another version" in clone.cli("diff", "--data", "prod").stderr
+    assert "add main.new to this run" in clone.cli("run", "top", "--defer", "prod", status=1).stderr
+    clone.run("top", "main.new", "--defer", "prod")
+    assert deferred(clone, "from top") == (2, "")
+
+
+def test_tables_that_are_older_than_production_are_not_read_as_current(clone):
+    clone.run()
+    assert deferred(clone, "from c") == (3, "")
+    clone.write({"data/s.csv": "id\n-5\n"}).run("--target", "prod")
+    total, warnings = deferred(clone, "from c")
+    assert total == -5 and "HW1203" in warnings
+    clone.write({"tests/positive.sql": "from b where id < 0"})
+    assert "positive" in clone.cli("test", "--defer", "prod", status=1).stderr

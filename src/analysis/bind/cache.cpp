@@ -44,7 +44,8 @@ BindingCache BindingCache::load(const fs::path& file) {
       Hash key;
       CacheEntry entry;
       bool bound = false;
-      archive(key, entry.names, entry.meaning, entry.tokens, entry.references, entry.dynamic_pivot, entry.inputs, bound);
+      archive(key, entry.names, entry.meaning, entry.tokens, entry.references, entry.dynamic_pivot, entry.inputs,
+              bound);
       if (bound) {
         auto binding = std::make_shared<Binding>();
         archive(*binding);
@@ -65,7 +66,8 @@ void BindingCache::save(const fs::path& file) const noexcept {
     archive(entries_.size());
     for (const auto& [key, entry] : entries_) {
       const bool bound = entry.binding && entry.binding->files.empty();
-      archive(key, entry.names, entry.meaning, entry.tokens, entry.references, entry.dynamic_pivot, entry.inputs, bound);
+      archive(key, entry.names, entry.meaning, entry.tokens, entry.references, entry.dynamic_pivot, entry.inputs,
+              bound);
       if (bound) archive(*entry.binding);
     }
     std::string bytes = std::move(stream).str();

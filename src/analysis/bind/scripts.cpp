@@ -4,13 +4,13 @@
 #include <utility>
 
 #include "analysis/bind/sql_errors.hpp"
+#include "analysis/compile/logic.hpp"
+#include "analysis/compile/script_rules.hpp"
 #include "base/interrupt.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "connect/seed.hpp"
 #include "duck/statement.hpp"
-#include "analysis/compile/logic.hpp"
-#include "analysis/compile/script_rules.hpp"
 
 namespace hw::analysis {
 namespace {
@@ -33,14 +33,15 @@ Hash key_of(const ScriptUnit& unit, const project::Project& project) {
   hasher.add(hash_of(std::get<project::SqlModel>(unit.model->body).text.text()))
       .add(is_view_model(unit) ? 1U : 0U)
       .add(analysis_variables(*unit.model).size());
-  if (const auto* manual = manual_model(unit)) add_columns(hasher.add(manual->name.str()), manual->write.contract->columns);
+  if (const auto* manual = manual_model(unit))
+    add_columns(hasher.add(manual->name.str()), manual->write.contract->columns);
   return hasher.finish();
 }
 
 Script compile_unit(const Compiler& compiler, const ScriptUnit& unit) {
   if (!unit.file) return compiler.compile_macro(unit.macro);
-  Script script =
-      unit.model != nullptr ? compiler.compile(*unit.model, analysis_variables(*unit.model)) : compiler.compile(unit.file);
+  Script script = unit.model != nullptr ? compiler.compile(*unit.model, analysis_variables(*unit.model))
+                                        : compiler.compile(unit.file);
   if (const auto* manual = manual_model(unit)) {
     check_manual_script(script, unit.file, manual->name);
   } else {
@@ -244,8 +245,7 @@ void ScriptAnalyser::bind(const std::vector<ScriptUnit*>& units) {
   std::vector<BindRequest> requests;
   for (ScriptUnit* unit : units) {
     const auto& binding = unit->known.binding;
-    unit->is_bound =
-        binding && (binding->files.empty() || is_sandboxed_) && unit->known.inputs == inputs_hash(*unit);
+    unit->is_bound = binding && (binding->files.empty() || is_sandboxed_) && unit->known.inputs == inputs_hash(*unit);
     if (unit->is_bound) continue;
     add_tables(unit->reads);
     add_tables(unit->awaits);

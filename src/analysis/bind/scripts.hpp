@@ -1,11 +1,11 @@
 #pragma once
 
+#include <atomic>
 #include <optional>
 #include <vector>
 
 #include "analysis/bind/cache.hpp"
 #include "analysis/bind/scratch.hpp"
-#include <atomic>
 
 namespace hw::analysis {
 

@@ -54,6 +54,21 @@ Hash token_hash(const Script& script) {
   return hasher.finish();
 }
 
+Hash query_logic(const Binding& binding, const std::function<bool(const std::string& column)>& is_wanted) {
+  // Columns are written by name, so their order is no part of the logic.
+  std::vector<Hash> columns;
+  for (std::size_t i = 0; i < binding.columns.size(); ++i) {
+    const std::string& name = binding.columns[i].name;
+    if (is_wanted(name)) columns.push_back(Hasher().add(lower(name)).add(binding.facts.columns[i].logic).finish());
+  }
+  std::ranges::sort(columns);
+  Hasher hasher;
+  hasher.add(binding.facts.rows_logic);
+  for (const auto& column : columns) hasher.add(column);
+  for (const auto& file : binding.files) hasher.add(file.call);
+  return hasher.finish();
+}
+
 Hash logic_of(const project::Node& node, const Binding& binding, const Hash* tokens) {
   Hasher hasher;
   if (const auto* source = std::get_if<project::Source>(&node.body)) {
@@ -63,15 +78,7 @@ Hash logic_of(const project::Node& node, const Binding& binding, const Hash* tok
   } else if (tokens != nullptr && (!is_fully_resolved(binding.facts) || node.write.traits().runs_statements)) {
     hasher.add(*tokens);
   } else if (tokens != nullptr) {
-    // Columns are written by name, so their order is no part of the logic.
-    std::vector<Hash> columns;
-    for (std::size_t i = 0; i < binding.columns.size(); ++i) {
-      columns.push_back(Hasher().add(lower(binding.columns[i].name)).add(binding.facts.columns[i].logic).finish());
-    }
-    std::ranges::sort(columns);
-    hasher.add(binding.facts.rows_logic);
-    for (const auto& column : columns) hasher.add(column);
-    for (const auto& file : binding.files) hasher.add(file.call);
+    return query_logic(binding, [](const std::string& /*column*/) { return true; });
   }
   return hasher.finish();
 }

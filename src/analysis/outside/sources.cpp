@@ -11,6 +11,7 @@
 #include "base/text.hpp"
 #include "connect/renames.hpp"
 #include "lake/layout.hpp"
+#include "project/recorded_schemas.hpp"
 
 namespace hw::analysis {
 namespace {
@@ -23,7 +24,8 @@ const Code kMissing{"HW0532", "a source lacks a declared column",
                     "`allow_missing_columns: true`."};
 const Code kDrift{"HW0533", "a source's columns changed",
                   "A run compares what each source gives now with what it gave before, and checks the models against "
-                  "it, before it writes anything. It is an error where a model breaks. Declaring the source's "
+                  "it, before it writes anything. Where a model breaks, the source fails and what reads it is blocked. "
+                  "Declaring the source's "
                   "`columns:` keeps its shape fixed."};
 const Code kSkipped{"HW0534", "a source was not asked for its columns",
                     "With `--offline`, and for sources that a run does not load, no connection is opened. The columns "
@@ -139,6 +141,7 @@ std::optional<Columns> find_columns(duck::Connection& duck, const project::Proje
 struct Drift {
   std::vector<std::string> columns;
   std::vector<std::string> changes;
+  std::vector<std::string> additions;  ///< which matter only where a model breaks
 
   void add(const Column& expected, const Column* given) {
     columns.push_back(expected.name);
@@ -173,6 +176,10 @@ Drift drift_from_earlier(const Columns& earlier, const NodeAnalysis& analysed) {
         (analysed.has_errors && (given == nullptr || given->type != column.type))) {
       drift.add(column, given);
     }
+  }
+  for (const auto& column : analysed.binding->columns) {
+    if (find_column(earlier, column.name) == nullptr)
+      drift.additions.push_back(fmt::format("`{}` is new", column.name));
   }
   return drift;
 }
@@ -223,9 +230,11 @@ std::optional<Diagnostic> explain(const project::Project& project, const Analysi
   const Drift drift = node.write.contract           ? drift_from_contract(node, analysed)
                       : earlier && analysed.binding ? drift_from_earlier(*earlier, analysed)
                                                     : Drift();
-  if (drift.columns.empty()) return std::nullopt;
+  if (drift.columns.empty() && drift.additions.empty()) return std::nullopt;
   const auto broken = broken_models(project, analysis, id, drift);
-  const std::string changed = fmt::format("the source of {} changed: {}", node.name.str(), join(drift.changes, "; "));
+  if (drift.columns.empty() && broken.empty()) return std::nullopt;
+  const std::string changed = fmt::format("the source of {} changed: {}", node.name.str(),
+                                          join(drift.changes.empty() ? drift.additions : drift.changes, "; "));
   if (!broken.empty()) {
     Diagnostic problem = error(kDrift, fmt::format("{}. That breaks {}", changed, some_of(broken)), node.span,
                                "restore the source, or change what reads it");
@@ -294,7 +303,59 @@ Diagnostics turning_null(const project::Project& project, const AnalysisOptions&
   return found;
 }
 
+/// Whether a source's columns were taken from schemas.yml, and not asked for.
+bool rests_on_recorded(const project::Project& project, const AnalysisOptions& options, NodeId id) {
+  const Node& node = project.nodes[id];
+  const bool is_selected = options.selected.empty() || options.selected[id];
+  return node.kind() == "source" && !node.write.contract && project.recorded.sources.contains(node.name.key()) &&
+         (is_selected ? options.outside != Outside::Live : find_stored(options, node) == nullptr);
+}
+
+/// Whether other columns could mend it: a name that is missing, a type that does not fit, or another shape.
+bool concerns_columns(const Diagnostic& diagnostic) {
+  const std::string_view code = diagnostic.code->id;
+  return diagnostic.severity == Severity::Error &&
+         (code.starts_with("HW03") || contains_name({"HW0101", "HW0105", "HW0113", "HW0115"}, code));
+}
+
 }  // namespace
+
+void blame_recorded_schemas(const project::Project& project, const AnalysisOptions& options, Analysis& analysis) {
+  if (!project.recorded.target) return;
+  // For each node, a relation upstream whose columns are only recorded.
+  std::vector<std::string> recorded(project.nodes.size());
+  for (const NodeId id : analysis.order) {
+    const Node& node = project.nodes[id];
+    for (const NodeId input : analysis.nodes[id].inputs) {
+      if (recorded[id].empty()) recorded[id] = recorded[input];
+    }
+    const bool is_recorded_table = options.lake == nullptr && project.recorded.tables.contains(node.name.key());
+    if (is_recorded_table || rests_on_recorded(project, options, id)) recorded[id] = node.name.str();
+    for (Diagnostic& diagnostic : analysis.nodes[id].diagnostics) {
+      std::string owner = recorded[id];
+      for (const auto& sink : node.sinks) {
+        const std::string key = project::recorded_key(sink);
+        if (options.outside != Outside::Live && project.recorded.sinks.contains(key) &&
+            diagnostic.message.find(key) != std::string::npos)
+          owner = key;
+      }
+      if (owner.empty() || !concerns_columns(diagnostic)) continue;
+      diagnostic.notes.push_back(fmt::format("the columns of {} come from schemas.yml; if they have changed, run `{}`",
+                                             owner, project::pull_command(project)));
+    }
+  }
+}
+
+bool fails_outside(const project::Project& project, const Analysis& analysis, NodeId id) {
+  const Node& node = project.nodes[id];
+  if (node.kind() != "source" || node.malformed || !analysis.nodes[id].has_errors) return false;
+  try {
+    source_connector(project, node);
+    return true;
+  } catch (const Failure&) {
+    return false;
+  }
+}
 
 std::optional<Columns> describe_source(duck::Connection& duck, const project::Project& project, NodeId source,
                                        const AnalysisOptions& options, Diagnostics& diagnostics) {

@@ -16,4 +16,10 @@ std::optional<Columns> describe_source(duck::Connection& duck, const project::Pr
 /// After every node is bound: adds to the diagnostics of a source that drifted the models that it breaks.
 void explain_drift(const project::Project& project, const AnalysisOptions& options, Analysis& analysis);
 
+/// Adds a note to each error that may only come from an old schemas.yml.
+void blame_recorded_schemas(const project::Project& project, const AnalysisOptions& options, Analysis& analysis);
+
+/// Whether a source has errors that lie in what it reads, and not in how the project declares it.
+bool fails_outside(const project::Project& project, const Analysis& analysis, NodeId id);
+
 }  // namespace hw::analysis

@@ -31,10 +31,11 @@ const Code kLayoutChange{"HW0116", "the strategy, key or partitioning changed",
                          "key, or windows cut elsewhere. `run NAME --full-refresh` builds the table again, and "
                          "`@on_logic_change rebuild` does so whenever it is needed."};
 
-const Code kLogicChange{"HW0117", "the query changed, and the table keeps older rows",
-                        "Rows that are already stored were computed by an earlier query. `@on_logic_change forward`, "
-                        "the default, keeps them. `rebuild` builds the table again, and `fail` stops until you do. "
-                        "Comments, layout and aliases are no change."};
+const Code kLogicChange{
+    "HW0117", "the query changed, and the table keeps older rows",
+    "Rows that are already stored were computed by an earlier query. `@on_logic_change forward`, "
+    "the default, keeps them. `rebuild` builds the table again, and `fail` stops until you do. "
+    "The macros and views that it reads through are part of the query. Comments, layout and aliases are no change."};
 
 const Code kDropsColumn{
     "HW0118", "the next write drops a stored column",
@@ -106,12 +107,14 @@ bool may_continue(const project::Node& node, const lake::StoredTable& stored, No
     }
     return false;
   }
-  if (keeps_logic(node, stored, analysed)) return true;
+  const bool is_own = !keeps_logic(node, stored, analysed);
+  if (!is_own && !analysed.changed_view) return true;
   if (rebuilds) return false;
   const bool fails = node.write.on_logic_change == OnLogicChange::Fail;
   analysed.diagnostics.push_back((fails ? error : warning)(
       kLogicChange,
-      fmt::format("the logic of {} changed, and its stored rows were computed by the old one", node.name.str()),
+      fmt::format("the logic of {} changed{}, and its stored rows were computed by the old one", node.name.str(),
+                  is_own ? "" : " in the view " + analysed.changed_view->str()),
       strategy_span(node), (fails ? "" : "they are kept; ") + refresh_help(node)));
   return true;
 }

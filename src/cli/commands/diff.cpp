@@ -5,16 +5,19 @@
 #include <algorithm>
 
 #include "analysis/analyser.hpp"
+#include "base/shell.hpp"
 #include "base/text.hpp"
 #include "cli/workspace.hpp"
 #include "diff/baseline.hpp"
+#include "report/diagnostics.hpp"
+#include "run/development_tables.hpp"
 
 namespace hw::cli {
 namespace {
 
-const Code kNothingToCompare{"HW0153", "the other target has no lake",
+const Code kNothingToCompare{"HW0153", "there are no tables to compare",
                              "`diff --data TARGET` compares the tables built here with those that TARGET has built, "
-                             "and nothing has been built there yet."};
+                             "and one side has none."};
 
 report::DiffFormat format_of(const Invocation& invocation) {
   const std::string format = output_format(invocation, "text");
@@ -62,7 +65,7 @@ std::vector<bool> tables_to_compare(const project::Project& project, const Invoc
   if (!invocation.has("--select")) return std::vector<bool>(project.nodes.size(), true);
   Invocation selection = invocation;
   selection.given["SELECTOR"] = invocation.values("--select");
-  return selected_nodes(project, analysis::analyse(project), selection);
+  return selected_nodes(project, analysis::analyse(project, {.outside = analysis::Outside::Offline}), selection);
 }
 
 Exit diff_data(const Invocation& invocation) {
@@ -88,16 +91,30 @@ Exit diff_data(const Invocation& invocation) {
         table.columns};
   };
   const auto selected = tables_to_compare(project, invocation);
+  const auto outdated = run::outdated_tables(project, state, other_state, target);
+  Diagnostics warnings;
   std::vector<diff::DataDifference> tables;
   for (project::NodeId id = 0; id < project.nodes.size(); ++id) {
     const auto& node = project.nodes[id];
     const auto* table = state.find(node.name);
     if (!selected[id] || table == nullptr || table->is_view) continue;
+    if (const auto old = outdated.find(node.name); old != outdated.end()) {
+      warnings.push_back(
+          run::outdated_table(node.name, old->second, ", so it may differ for that reason alone", target));
+    }
     const auto* other = other_state.find(node.name);
     if (other == nullptr && node.write.renamed_from) other = other_state.find(node.write.renamed_from->value);
     const auto before = other == nullptr ? std::nullopt : std::optional(side(*there, other_state, *other));
     tables.push_back(diff::compare_data(here->connection(), node, before, side(*here, state, *table)));
   }
+  if (tables.empty()) {
+    // A comparison of nothing must not pass for one that found no difference.
+    warnings.push_back(
+        warning(kNothingToCompare, "none of these tables has been built here, so nothing was compared", {},
+                fmt::format("build what you changed with `headwater run SELECTOR --defer {}`; views are not compared",
+                            shell_word(target))));
+  }
+  report::print_diagnostics(warnings);
   report::print(render_data_diff(target, tables, format_of(invocation)));
   const bool breaking = std::ranges::any_of(tables, [](const diff::DataDifference& table) {
     return std::ranges::any_of(table.schema, [](const auto& column) { return column.change != diff::Change::Added; });

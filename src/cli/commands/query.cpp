@@ -3,6 +3,7 @@
 #include "cli/workspace.hpp"
 #include "duck/references.hpp"
 #include "lake/table.hpp"
+#include "report/diagnostics.hpp"
 #include "report/rows.hpp"
 #include "run/deferral.hpp"
 #include "run/write/model_sql.hpp"
@@ -24,6 +25,18 @@ analysis::Script compile(const project::Project& project, const std::string& tex
     throw Failure(kReadOnly, "`query` takes one query, and only reads", failure.diagnostic.span, "write a SELECT");
   }
   return script;
+}
+
+std::vector<RelationName> tables_named(const analysis::Script& script) {
+  std::vector<RelationName> names;
+  for (const auto* part : {&script.macros, &script.statements}) {
+    for (const auto& statement : *part) {
+      for (const auto& table : duck::guess_references(statement.text())) {
+        names.push_back({table.schema.empty() ? "main" : table.schema, table.table});
+      }
+    }
+  }
+  return names;
 }
 
 Diagnostic explain(const duck::QueryFailure& failure, const analysis::MappedSql& statement, lake::Lake& lake) {
@@ -48,11 +61,17 @@ Diagnostic explain(const duck::QueryFailure& failure, const analysis::MappedSql&
 Exit query(const Invocation& invocation) {
   const std::string format = output_format(invocation, "table");
   const bool has_macros = std::filesystem::exists(project_root(invocation) / "macros");
-  const project::Project project = has_macros ? open_project(invocation) : open_settings(invocation);
+  const project::Project project =
+      has_macros || invocation.has("--defer") ? open_project(invocation) : open_settings(invocation);
   const analysis::Script script = compile(project, *invocation.value("SQL"));
   const auto lake = lake::Lake::open_or_empty(project);
   const auto deferred = invocation.value("--defer");
-  const auto deferral = deferred ? run::defer_reads(project, *lake, lake::read_state(*lake), *deferred) : nullptr;
+  const auto target = invocation.value("--defer");
+  Diagnostics warnings;
+  const auto deferral =
+      target ? run::defer_reads(project, *lake, lake::read_state(*lake), *target, tables_named(script), warnings)
+             : nullptr;
+  report::print_diagnostics(warnings);
   duck::Connection connection = lake->connect();
   try {
     run::RunnableSql runnable = run::runnable(script);

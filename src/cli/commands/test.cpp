@@ -62,8 +62,6 @@ class Tester {
     }
     if (!lake_) return;
     state_ = lake::read_state(*lake_);
-    if (const auto deferred = invocation_.value("--defer"))
-      deferral_ = run::defer_reads(project_, *lake_, state_, *deferred);
   }
 
   void add(project::NodeId node, const char* kind, run::TestOutcome outcome) {
@@ -71,7 +69,17 @@ class Tester {
     entries_.push_back({project_.nodes[node].name.str(), kind, std::move(outcome)});
   }
 
+  void defer(const std::string& target) {
+    std::vector<RelationName> read;
+    for (const auto& test : analysis_->tests) {
+      if (!options_.selected[test.node]) continue;
+      for (const project::NodeId id : test.reads) read.push_back(project_.nodes[id].name);
+    }
+    deferral_ = run::defer_reads(project_, *lake_, state_, target, read, diagnostics_);
+  }
+
   void run_data_tests() {
+    if (const auto target = invocation_.value("--defer"); target && lake_) defer(*target);
     const run::Context context{project_, analysis_, options_, {nullptr, state_, ""}, deferral_.get()};
     std::optional<Diagnostic> not_run;
     for (const auto& test : analysis_->tests) {

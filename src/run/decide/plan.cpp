@@ -61,7 +61,6 @@ PlannedNode planned_node(const Context& context, NodeId id, const Decision& deci
   if (const auto* stored = analysis::stored_table(context.journal.state(), node); stored != nullptr && stored->last) {
     planned.written_at = stored->last->written_at;
   }
-  planned.is_overdue = node.freshness && (!planned.written_at || *planned.written_at + *node.freshness < context.time);
   if (decision.builds() && decision.assessment && std::holds_alternative<project::SqlModel>(node.body)) {
     planned.sql = script_text(context, id,
                               decision.windows.empty() ? analysis::analysis_variables(node)

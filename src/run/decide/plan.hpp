@@ -16,7 +16,9 @@ struct PlannedNode {
   std::optional<std::string> sql;    ///< of a stale SQL model, with the casts that its write adds
   std::optional<Instant> written_at;
   std::optional<Duration> freshness;
-  bool is_overdue = false;  ///< it was last written longer ago than its `@freshness`
+  std::optional<std::string> freshness_column;
+  std::optional<Instant> fresh_at;  ///< that column's newest value, or else when it was last found current
+  bool is_overdue = false;
 };
 
 struct Plan {

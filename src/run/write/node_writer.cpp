@@ -7,6 +7,7 @@
 #include "analysis/compile/script_rules.hpp"
 #include "analysis/writes/evolution.hpp"
 #include "analysis/writes/shape.hpp"
+#include "analysis/writes/view_logic.hpp"
 #include "base/interrupt.hpp"
 #include "base/overloaded.hpp"
 #include "connect/seed.hpp"
@@ -236,6 +237,7 @@ void NodeWriter::record(const Step& step, const Assessment& assessment, const la
   write.window = window;
   write.fingerprint = assessment.fingerprint;
   if (outcome.changed || write.versions.rows.empty()) write.versions = versions_after(context_, id, assessment);
+  analysis::record_view_logic(context_.analysed(id).view_logic, write.versions);
   write.inputs.clear();
   for (const NodeId input : context_.analysed(id).inputs) {
     const lake::StoredTable& table = *context_.readable(input);

@@ -2,46 +2,13 @@
 
 #include <gtest/gtest.h>
 
-#include <map>
 #include <set>
 
-#include "base/files.hpp"
 #include "base/text.hpp"
-#include "project/files.hpp"
+#include "editor.hpp"
 
 namespace hw::analysis {
 namespace {
-
-/// By path. An empty text removes the file.
-using Texts = std::map<std::string, std::string>;
-
-/// A project that is only in buffers, with an analyser that follows it.
-class Editor {
- public:
-  explicit Editor(const Texts& texts) {
-    buffers_->put("headwater.yml", "name: test");
-    edit(texts);
-  }
-
-  void edit(const Texts& texts) {
-    for (const auto& [path, text] : texts) text.empty() ? buffers_->discard(path) : buffers_->put(path, text);
-    project = project::load_project(buffers_);
-    analysis = analyser_.analyse(project);
-  }
-
-  [[nodiscard]] const NodeAnalysis& operator[](const std::string& table) const {
-    return analysis.nodes.at(project.find({"main", table}).value());
-  }
-
-  project::Project project;
-  Analysis analysis;
-
- private:
-  TemporaryDirectory folder_;
-  std::shared_ptr<project::BufferedFiles> buffers_ =
-      std::make_shared<project::BufferedFiles>(std::make_shared<project::DiskFiles>(folder_.path()));
-  Analyser analyser_{Analyser::Mode::InMemory};
-};
 
 /// All that a caller can see of an analysis.
 std::string outcome(const project::Project& project, const Analysis& analysis) {
@@ -70,7 +37,8 @@ TEST(Analyser, PutsEachNodeAfterItsInputs) {
   };
   for (const auto& [queries, expected] : cases) {
     Texts texts;
-    for (const auto& query : queries) texts["models/" + std::string(1, static_cast<char>('a' + texts.size())) + ".sql"] = query;
+    for (const auto& query : queries)
+      texts["models/" + std::string(1, static_cast<char>('a' + texts.size())) + ".sql"] = query;
     const Editor editor(texts);
     std::string order;
     for (const NodeId id : editor.analysis.order) {
@@ -109,9 +77,13 @@ TEST(Analyser, CompilesAndBindsOnlyWhatAnEditReaches) {
       {"a variable", {{"headwater.yml", "name: test\nvars: {n: 2, unused: 1}"}}, "v", 1},
       {"another variable", {{"headwater.yml", "name: test\nvars: {n: 2, unused: 2}"}}, "", 0},
       {"a macro that moves, and one that nothing calls",
-       {{"macros/m.sql", "create macro six() as 7; create macro one() as 1; create macro two() as one() + 1;"}}, "", 1},
+       {{"macros/m.sql", "create macro six() as 7; create macro one() as 1; create macro two() as one() + 1;"}},
+       "",
+       1},
       {"a macro that a macro calls",
-       {{"macros/m.sql", "create macro six() as 7; create macro one() as 0; create macro two() as one() + 1;"}}, "m", 3},
+       {{"macros/m.sql", "create macro six() as 7; create macro one() as 0; create macro two() as one() + 1;"}},
+       "m",
+       3},
       {"a macro that hides a function", {{"macros/n.sql", "create macro abs(x) as 'text';"}}, "p", 2},
       {"that macro is removed", {{"macros/n.sql", ""}}, "p", 1},
       {"an input is removed", {{"models/c.sql", ""}}, "", 1},
@@ -133,7 +105,8 @@ TEST(Analyser, CompilesAndBindsOnlyWhatAnEditReaches) {
 }
 
 TEST(Analyser, KeepsANodesIdForAsLongAsItLives) {
-  Editor editor({{"models/b.sql", "select 1 as x"}, {"models/c.sql", "select 2 as x"}, {"models/d.sql", "select 3 as x"}});
+  Editor editor(
+      {{"models/b.sql", "select 1 as x"}, {"models/c.sql", "select 2 as x"}, {"models/d.sql", "select 3 as x"}});
   const StableId b = editor["b"].id;
   const StableId c = editor["c"].id;
   const StableId d = editor["d"].id;
