@@ -72,7 +72,7 @@ bool keeps_logic(const project::Node& node, const lake::StoredTable& stored, con
   if (node.write.renamed_columns.empty() || !analysed.binding || node.kind() != "model") return false;
   Binding as_stored = *analysed.binding;
   for (auto& column : as_stored.columns) column.name = stored_name(node, stored, column.name);
-  const Script no_tokens;
+  const Hash no_tokens;
   return logic == logic_of(node, as_stored, &no_tokens).hex();
 }
 
