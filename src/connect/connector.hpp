@@ -83,6 +83,8 @@ struct ReadRequest {
   std::filesystem::path project_root;
   /// Shows a warning or a note.
   std::function<void(Diagnostic)> report = [](const Diagnostic&) {};
+  /// Beside a cursor, `Scan::source_rows` is wanted too.
+  bool counts_rows = false;
   /// Whether the table that the rows are added to may have a row that meets a condition.
   std::function<bool(const duck::Sql& condition)> may_have_row = [](const duck::Sql&) { return true; };
   /// What the source gave last time, where its table is replaced. They stand in where an export has no values.
@@ -112,6 +114,8 @@ struct Scan {
   std::vector<std::string> staged;
   /// A condition on the stored rows that `rows` take the place of, as those of a file that was corrected.
   std::optional<duck::Sql> superseded;
+  /// Where the cursor left rows out, if asked for: how many the source had in all, at the moment of the read.
+  std::optional<std::int64_t> source_rows;
 };
 
 struct WriteRequest {
@@ -149,7 +153,8 @@ class Connector {
   }
   /// The columns that a destination requires. Nothing where it is absent or takes any.
   /// `offered` are the columns about to be written. A column that the destination fills by itself is left out
-  /// unless offered, and one that holds an offered type as text or JSON has that type.
+  /// unless offered, and one that holds an offered type as text or JSON has that type. One that a write would add
+  /// is listed as if it were there.
   virtual std::optional<Columns> describe_destination(duck::Connection& duck, const project::SinkSpec& sink,
                                                       const Columns& offered) = 0;
   /// Whole or not at all.

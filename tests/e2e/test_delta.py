@@ -60,6 +60,9 @@ def test_a_source_is_read_from_its_cursor_and_only_when_it_changed(delta):
     assert delta.rows("from raw.all order by id") == [(2, None), (3, "b")]
     assert delta.rows("select id from raw.new order by id") == [(1,), (2,), (3,)]
     assert delta.rows("select id from raw.first order by id") == [(1,), (2,)]
+    write_deltalake(table, pa.table({"id": [-1, 0], "kind": ["late"] * 2}), mode="append")
+    # The row that was deleted hides one of the two.
+    assert "1 row arrived behind the cursor" in delta.cli("run", "raw.new").stderr
 
 
 def test_a_sink_partitions_natively_and_merges(delta):
@@ -72,6 +75,20 @@ def test_a_sink_partitions_natively_and_merges(delta):
     delta.write({"models/people.sql": model.format(f"(2, 'c', {token(2)}), (3, 'c', null)")}).run()
     assert rows_of(delta, "out/people") == [(2, "c", "00000000-0000-0000-0000-000000000002"), (3, "c", None)]
     assert DeltaTable(delta.root / "tables/out/people").metadata().partition_columns == ["region"]
+
+
+def test_a_replaced_table_gains_a_column_and_a_merged_one_loses_keys(delta):
+    model = """
+        -- @materialize merge key=id deletes=remove
+        -- @on_schema_change add
+        -- @sink lakehouse {}
+        from (values {}
+    """
+    for rows in ("(1), (2)) t(id)", "(2, 'b')) t(id, name)"):
+        delta.write({"models/whole.sql": model.format("whole mode=replace", rows)})
+        delta.write({"models/keyed.sql": model.format("keyed mode=merge key=id", "(1), (2)) t(id)" if "name" not in rows else "(2)) t(id)")})
+        delta.run()
+    assert (rows_of(delta, "whole"), rows_of(delta, "keyed")) == ([(2, "b")], [(2,)])
 
 
 def test_an_append_whose_reply_was_lost_is_applied_once(delta):
@@ -111,6 +128,10 @@ def test_an_existing_tables_types_bind_the_model(delta):
         ("t mode=replace", "select time '12:00' as t", "TIME, which Delta cannot hold"),
         ("t mode=replace", "select timestamp_ns '2026-01-01 00:00:00.123456789' as t", "would change in Delta"),
         ("t mode=replace partition_by=p", "select 1 as n, '' as p", "would store as NULL"),
+        ("t mode=replace partition_by=p", "select 1 as n, 'a'::blob as p", "`p` is a BLOB, which Delta would change"),
+        ("t mode=replace", "select date 'infinity' as d", "column `d` holds a date or time that is infinite"),
+        ("t mode=append", "select [{'at': timestamptz '-infinity'}] as l", "column `l` holds a date or time that is"),
+        ("t mode=append", "select map {1: date '10000-01-01'} as m", "outside Delta's years 1 to 9999"),
         ("../t mode=replace", "select 1 as n", "not a folder under"),
         ("%2E%2E/t mode=replace", "select 1 as n", "not a folder under"),
         ("..\\t mode=replace", "select 1 as n", "not a folder under"),
@@ -119,3 +140,4 @@ def test_an_existing_tables_types_bind_the_model(delta):
 def test_what_delta_would_change_is_refused(delta, sink, query, expected):
     delta.write({"models/t.sql": f"-- @sink lakehouse {sink}\n{query}"})
     assert expected in delta.cli("run", status=1).stderr
+    assert not list(delta.root.glob("tables/**/*.json"))

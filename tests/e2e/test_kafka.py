@@ -2,10 +2,11 @@
 
 import json
 import secrets
+import time
 
 import pytest
 from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
-from confluent_kafka.admin import AclBinding, AdminClient, NewTopic
+from confluent_kafka.admin import AclBinding, AdminClient, NewPartitions, NewTopic
 from harness import ROOT
 from kafka_server import kafka_server
 from wheels import installed_project
@@ -38,16 +39,22 @@ class Topic:
         source = f"sources:\n  raw.events: {{connection: bus, topic: '{self.name}', {options}}}\n"
         return self.project.configure(self.connections + source)
 
-    def send(self, *messages, abort=False):
+    def send(self, *messages, abort=False, partition=0):
         producer = Producer(self.config | {"transactional.id": self.name})
         producer.init_transactions()
         producer.begin_transaction()
         for key, value in messages:
-            producer.produce(self.name, value, key, partition=0)
+            producer.produce(self.name, value, key, partition=partition)
         producer.flush()
         producer.abort_transaction() if abort else producer.commit_transaction()
         # Returns once the markers of the transaction before it are written.
         Producer(self.config | {"transactional.id": self.name}).init_transactions()
+
+    def await_partitions(self, count):
+        deadline = time.monotonic() + 120
+        while len(self.admin.list_topics(self.name, 120).topics[self.name].partitions) != count:
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
 
     def messages(self):
         consumer = Consumer(self.config | {"group.id": "test", "enable.partition.eof": True})
@@ -107,8 +114,60 @@ def test_messages_deleted_before_they_were_read_are_reported(topic):
     for deletion in topic.admin.delete_records([TopicPartition(topic.name, 0, 3)]).values():
         deletion.result()
     assert "were deleted before they were read" in project.cli("run", status=1).stderr
-    topic.source("materialize: append, skip_lost: true").run()
+    said = topic.source("materialize: append, skip_lost: true").cli("run").stderr
+    assert "warning[HW1501]" in said and "were deleted before they were read: offsets 2 to 2" in said
     assert project.rows("select key, value from raw.events order by key") == [("a", "1"), ("c", "3")]
+
+
+def test_a_topic_that_was_created_again_is_not_taken_for_the_old_one(topic):
+    topic.send(("old", "1"))
+    project = topic.source("materialize: append")
+    project.run()
+    topic.admin.delete_topics([topic.name])[topic.name].result()
+    topic.await_partitions(0)
+    topic.admin.create_topics([NewTopic(topic.name)])[topic.name].result()
+    topic.await_partitions(2)
+    topic.send(("a", "1"), ("b", "2"), ("c", "3"))
+    assert "was deleted and created again" in project.cli("run", status=1).stderr
+    assert "was deleted and created again" in topic.source("materialize: append, skip_lost: true").cli("run").stderr
+    assert project.rows("select key from raw.events order by key") == [("a",), ("b",), ("c",), ("old",)]
+
+
+def test_the_latest_value_follows_a_key_into_another_partition(topic):
+    topic.send(("up", "old"), ("gone", "old"))
+    topic.admin.create_partitions([NewPartitions(topic.name, 3)])[topic.name].result()
+    topic.await_partitions(3)
+    topic.send(("up", "new"), ("gone", None), ("down", "old"), partition=2)
+    topic.send(("down", "new"))
+    topic.source("latest: true").run()
+    assert topic.project.rows("select key, value from raw.events order by key") == [("down", "new"), ("up", "new")]
+
+
+def test_a_merge_that_deletes_follows_tombstones_and_keeps_what_it_read_before(topic):
+    source = f"{{connection: bus, topic: '{topic.name}', columns: {{key: VARCHAR, _offset: BIGINT, _deleted: BOOLEAN}}"
+    project = topic.project.configure(f"""{topic.connections}sources:
+  raw.marked: {source}, materialize: merge key=key latest_by=_offset deleted_when=_deleted}}
+  raw.whole: {source}, materialize: merge key=key latest_by=_offset deletes=remove}}
+""")
+    topic.send(("a", "{}"), ("b", "{}"))
+    project.run()
+    topic.send(("a", None), ("c", "{}"))
+    project.run()
+    assert project.rows("select key from raw.marked order by key") == [("b",), ("c",)]
+    assert project.rows("select key, _deleted from raw.whole order by key") == [("a", True), ("b", False), ("c", False)]
+
+
+def test_framed_json_and_binary_keys_are_read(topic):
+    topic.send(((-2).to_bytes(8, "big", signed=True), b'\0\0\0\0\7{"n": 0.5}'), ((42).to_bytes(4, "big"), '{"n": 3e38}'))
+    source = f"{{connection: bus, topic: '{topic.name}', columns: "
+    project = topic.project.configure(f"""{topic.connections}sources:
+  raw.keyed: {source}{{key: BIGINT, value: VARCHAR}}, key_format: integer}}
+  raw.fields: {source}{{n: FLOAT}}}}
+  raw.as_text: {source}{{key: VARCHAR}}}}
+""")
+    assert "it may be a binary integer" in project.run(status=1)["raw.as_text"]["error"]
+    assert project.rows("from raw.keyed order by key") == [(-2, '{"n": 0.5}'), (42, '{"n": 3e38}')]
+    assert project.rows("select n::varchar from raw.fields order by n") == [("0.5",), ("3e+38",)]
 
 
 def test_a_text_key_becomes_a_bigint_only_under_assign(topic):
@@ -125,6 +184,9 @@ def test_a_text_key_becomes_a_bigint_only_under_assign(topic):
         (b"\xff", "value: VARCHAR", "the value of the message at offset 0 of partition 0 is not UTF-8"),
         ("[1]", "n: INTEGER", "is not a JSON object"),
         ('{"n": 1.5}', "n: INTEGER", "`n` is '1.5' in the message at offset 0"),
+        ('{"n": 1e39}', "n: FLOAT", "`n` is '1E+39' in the message at offset 0"),
+        ('{"n": ["1e-400"]}', "n: 'DOUBLE[]'", "which its declared type cannot hold"),
+        (b"\0\0\0\0\7\2a", "value: VARCHAR", "has Schema Registry's framing (schema id 7)"),
     ],
 )
 def test_a_message_that_does_not_fit_is_named(topic, value, columns, expected):

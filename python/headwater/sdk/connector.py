@@ -53,6 +53,8 @@ class Cursor:
 
     column: Column
     value: str
+    count: bool = False
+    """`ReadResult.source_rows` is wanted too."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,6 +68,8 @@ class ReadRequest:
     attempt: Attempt
     progress: Callable[[], None]
     """Tells Headwater that the work goes on. Each batch of rows does so too."""
+    warn: Callable[[str, str], None] = lambda message, help: None
+    """Shows a message and its help as a warning, once `read` has given its last row."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,8 @@ class ReadResult:
     """Committed with the rows. A function is called after the last row was taken."""
     version: str | None = None
     """Equal versions mean equal rows, so Headwater skips the write."""
+    source_rows: int | None = None
+    """Where a cursor left rows out: how many there are in all. Headwater tells from it that some came late."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -131,6 +137,7 @@ class Connector:
 
         `offered` are the columns about to be written. One that the destination holds as another type, such as a UUID
         as text, is reported with its offered type. `check` calls this, so raise Error for what cannot be written.
+        A column that `write` would add is listed as if it were there.
         """
         return None
 

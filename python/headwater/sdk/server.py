@@ -1,7 +1,7 @@
 """Serves one Connector class over the protocol."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from headwater.sdk.connector import Attempt, Connector, Cursor, Option, ReadRequest, Sink, WriteRequest
@@ -44,10 +44,12 @@ class Server:
             case "describe":
                 return {"columns": [asdict(c) for c in connector.describe(self._read_request(params, progress))]}
             case "read":
-                result = connector.read(self._read_request(params, progress))
+                warnings: list[Json] = []
+                request = self._read_request(params, progress)
+                result = connector.read(replace(request, warn=lambda m, h: warnings.append({"message": m, "help": h})))
                 staged = write_staged(result.rows, Path(params["staging"]), progress)
                 state = result.state() if callable(result.state) else result.state
-                return {**staged, "state": state, "version": result.version}
+                return {**staged, "state": state, "version": result.version, "warnings": warnings, "source_rows": result.source_rows}
             case "version":
                 return {"version": connector.version(self._read_request(params, progress))}
             case "describe_destination":
@@ -79,7 +81,7 @@ class Server:
         return ReadRequest(
             options=_checked(params["options"], self._kind.source_options),
             declared=parse_columns(params["declared"]),
-            cursor=cursor and Cursor(column=parse_columns([cursor["column"]])[0], value=cursor["value"]),
+            cursor=cursor and Cursor(column=parse_columns([cursor["column"]])[0], value=cursor["value"], count=cursor.get("count", False)),
             state=params["state"],
             attempt=_attempt(params),
             progress=progress,

@@ -18,6 +18,10 @@ const Code kTimeoutOption{"HW0606", "`idle_timeout` is not a duration",
                           "A connection to an outside connector takes `idle_timeout`: how long the connector may "
                           "report no progress before it is stopped. Write it as 90s, 15m or 2h."};
 
+const Code kConnectorWarning{"HW1501", "an outside connector gave a warning",
+                             "A connector from a package read its source, and has something to say of it, such as "
+                             "that it skipped messages that were lost. The message is the connector's own."};
+
 constexpr const char* kIdleTimeout = "idle_timeout";
 constexpr std::chrono::minutes kDefaultIdleTimeout{10};
 
@@ -110,7 +114,7 @@ Message sink_message(const project::SinkSpec& sink) {
 Message read_message(const ReadRequest& request) {
   Message cursor;
   if (request.cursor) {
-    cursor = {{"column", columns_message({request.cursor->column}).front()}, {"value", request.cursor->value}};
+    cursor = {{"column", columns_message({request.cursor->column}).front()}, {"value", request.cursor->value}, {"count", request.counts_rows}};
   }
   return {{"options", request.options},
           {"declared", columns_message(request.declared)},
@@ -198,15 +202,22 @@ Scan ProcessConnector::read(duck::Connection& duck, const ReadRequest& request) 
   params["staging"] = folder->path().string();
   return call("read", params, [&](const Message& result) {
     auto [columns, rows] = open_staged(duck, result, peer_.name);
+    for (const auto& said : result.value("warnings", std::vector<Message>{})) {
+      Diagnostic diagnostic = describe_error(kConnectorWarning, said);
+      diagnostic.severity = Severity::Warning;
+      request.report(std::move(diagnostic));
+    }
     const auto state = optional_text(result, "state");
     const bool nothing_new =
         state && state == request.state && duck.integer(duck::sql("SELECT count(*) FROM ({})", rows)) == 0;
+    const Message counted = request.counts_rows ? result.value("source_rows", Message()) : Message();
     return Scan{.columns = std::move(columns),
                 .rows = std::move(rows),
                 .state = state,
                 .version = version_in(result, request),
                 .keep_alive = folder,
-                .nothing_new = nothing_new};
+                .nothing_new = nothing_new,
+                .source_rows = counted.is_null() ? std::nullopt : std::optional(counted.get<std::int64_t>())};
   });
 }
 

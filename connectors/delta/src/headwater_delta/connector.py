@@ -24,7 +24,7 @@ from headwater.sdk import (
     columns_of,
 )
 
-from headwater_delta.types import delta_schema
+from headwater_delta.types import delta_schema, refuse_partition_types
 from headwater_delta.writing import Delivery, quoted
 
 _S3_OPTIONS = {
@@ -111,13 +111,19 @@ class Delta(Connector):
         predicate = _predicate(request.cursor, columns)
         with _explained():
             rows = pa.RecordBatchReader.from_stream(table.scan(names or None, predicate))
-        return ReadResult(rows, version=None if predicate else _version(table))
+            total = None
+            if predicate and request.cursor and request.cursor.count:
+                narrow = [column.name for column in columns if column.name.lower() == request.cursor.column.name.lower()]
+                total = sum(map(len, pa.RecordBatchReader.from_stream(table.scan(narrow))))
+        return ReadResult(rows, version=None if predicate else _version(table), source_rows=total)
 
     def describe_destination(self, sink: Sink, offered: Sequence[Column]) -> Sequence[Column] | None:
         held = {
             c.name.lower(): (c.type, h.type) for c, h in zip(offered, columns_of(delta_schema(offered)), strict=True)
         }
         table = self._open(sink.entity)
+        partition_by = sink.partition_by if table is None else table.metadata().partition_columns
+        refuse_partition_types(delta_schema(offered), partition_by)
         if table is None:
             return None
         self._refuse_other_partitions(table, sink)
@@ -125,6 +131,9 @@ class Delta(Connector):
         for column in _columns(table):
             offered_type, holder = held.get(column.name.lower(), ("", ""))
             columns.append(replace(column, type=offered_type) if holder == column.type else column)
+        if sink.mode == "replace":
+            present = {column.name.lower() for column in columns}
+            columns += [replace(column, nullable=True) for column in offered if column.name.lower() not in present]
         return columns
 
     def write(self, request: WriteRequest) -> None:

@@ -7,7 +7,7 @@ import pyarrow as pa
 from deltalake import CommitProperties, DeltaTable, Transaction, write_deltalake
 from headwater.sdk import Error, WriteRequest
 
-from headwater_delta.types import delta_schema, to_delta
+from headwater_delta.types import delta_schema, refuse_partition_types, to_delta
 
 _DELETED = "_headwater_deleted"
 
@@ -19,7 +19,7 @@ def quoted(name: str) -> str:
 def _refuse_empty_partition_values(batch: pa.RecordBatch, partition_by: Sequence[str]) -> None:
     for name in partition_by:
         values = batch.column(name)
-        if values.type in (pa.string(), pa.binary()) and pa.scalar("", values.type) in values.unique():
+        if values.type == pa.string() and pa.scalar("", values.type) in values.unique():
             raise Error(
                 f"column `{name}` holds empty text, which Delta would store as NULL in a partition column",
                 help=f"use `nullif({name}, '')`, or give those rows another value",
@@ -34,6 +34,7 @@ class Delivery:
         columns = request.columns if table is not None else [replace(c, nullable=True) for c in request.columns]
         self._schema = delta_schema(columns)
         self._partition_by = self._partition_columns()
+        refuse_partition_types(self._schema, self._partition_by)
         self._failure: BaseException | None = None
         # The transaction's id commits with the rows, so the table itself knows what was delivered.
         self._id = f"headwater-{request.delivery_key}"
@@ -55,12 +56,16 @@ class Delivery:
                     uri if self._table is None else self._table,
                     self._reader(self._schema, self._rows()),
                     mode="overwrite" if mode == "replace" else "append",
+                    schema_mode="merge" if self._adds_columns() else None,
                     partition_by=self._partition_by or None,
                     storage_options=storage_options,
                     commit_properties=self._commit,
                 )
         except Exception as error:
             raise self._failure or error from None
+
+    def _adds_columns(self) -> bool:
+        return self._table is not None and len(self._table.schema().fields) < len(self._schema)
 
     def _partition_columns(self) -> list[str]:
         spelling = {name.lower(): name for name in self._schema.names}

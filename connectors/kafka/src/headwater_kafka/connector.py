@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
-from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
+from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicCollection, TopicPartition
 from confluent_kafka.admin import AdminClient
 from confluent_kafka.cimpl import NewTopic
 from headwater.sdk import (
@@ -21,6 +21,7 @@ from headwater.sdk import (
     WriteRequest,
 )
 
+from headwater_kafka.offsets import Extent
 from headwater_kafka.sink import refuse_unwritable, send
 from headwater_kafka.source import BoundedRead, message_columns
 
@@ -48,6 +49,7 @@ class Kafka(Connector):
     source_options = (
         Option("topic", "The topic to read.", required=True),
         Option("skip_lost", "Where the stored offset is gone, go on from the oldest message.", kind="boolean"),
+        Option("key_format", "`text`, or `integer` for keys that are big-endian binary integers."),
         Option("latest", "Read the whole topic, and keep the last message of each key.", kind="boolean"),
     )
     entity_option = "topic"
@@ -72,11 +74,12 @@ class Kafka(Connector):
     def describe(self, request: ReadRequest) -> Sequence[Column]:
         with self._explained():
             self._source_partitions(request)
-        return message_columns(request.declared)
+        return message_columns(request)
 
     def read(self, request: ReadRequest) -> ReadResult:
         with self._explained():
-            reading = BoundedRead(self._consumer(), request, self._source_partitions(request), self._timeout)
+            consumer = self._consumer()
+            reading = BoundedRead(consumer, request, self._extent(consumer, request))
         rows = reading.rows()
 
         def batches() -> Iterator[pa.RecordBatch]:
@@ -141,6 +144,13 @@ class Kafka(Connector):
         if not partitions:
             raise Error(f"there is no topic `{request.options['topic']}`")
         return partitions
+
+    def _extent(self, consumer: Consumer, request: ReadRequest) -> Extent:
+        topic, partitions = request.options["topic"], self._source_partitions(request)
+        id = self._admin.describe_topics(TopicCollection([topic]), request_timeout=self._timeout)[topic].result().topic_id
+        known = id is not None and (id.get_most_significant_bits() or id.get_least_significant_bits())
+        offsets = {p: range(*consumer.get_watermark_offsets(TopicPartition(topic, p), self._timeout)) for p in partitions}
+        return Extent(topic, str(id) if known else None, offsets)
 
     def _create(self, sink: Sink) -> None:
         topic = NewTopic(sink.entity, config={"cleanup.policy": "compact"} if sink.mode == "merge" else {})

@@ -25,11 +25,22 @@ def _key(row: dict[str, Any], fields: Sequence["pa.Field[pa.DataType]"]) -> byte
     return ("[" + ",".join(to_json(row[f.name], f.type) for f in fields) + "]").encode() if fields else None
 
 
+def _python_rows(batch: pa.RecordBatch) -> Iterator[dict[str, Any]]:
+    columns = []
+    for name, values in zip(batch.schema.names, batch.columns, strict=True):
+        try:
+            columns.append(values.to_pylist())
+        except (OverflowError, ValueError):
+            problem = f"column `{name}` holds a date or time that is infinite, or outside the years 1 to 9999"
+            raise Error(problem, help="cast it to VARCHAR in the query") from None
+    return (dict(zip(batch.schema.names, row, strict=True)) for row in zip(*columns, strict=True))
+
+
 def _keyed(rows: pa.RecordBatchReader, request: WriteRequest) -> Iterator[tuple[bytes | None, dict[str, Any]]]:
     by_name = {field.name.lower(): field for field in rows.schema}
     fields = [by_name[name.lower()] for name in request.sink.key]
     for batch in rows:
-        for row in batch.to_pylist():
+        for row in _python_rows(batch):
             key = _key(row, fields)
             if key is None and request.sink.mode == "merge":
                 raise Error(f"the key `{fields[0].name}` is NULL, and a message without a key replaces no other")

@@ -1,6 +1,5 @@
 """A topic, from the stored offsets to where it ended when the read began."""
 
-import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -8,55 +7,53 @@ import pyarrow as pa
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 from headwater.sdk import Column, Error, ReadRequest, arrow_schema
 
+from headwater_kafka.content import integer_key, place, text
+from headwater_kafka.offsets import Extent, unread
 from headwater_kafka.values import field_of, from_json, parse_json
 
 _BATCH = 10_000
 
 
-def message_columns(declared: Sequence[Column]) -> list[Column]:
+def message_columns(request: ReadRequest) -> list[Column]:
     """The message's own columns, and then the declared fields of its JSON value."""
-    binary = {column.name.lower() for column in declared if column.type == "BLOB"}
+    types = {column.name.lower(): "BLOB" for column in request.declared if column.type == "BLOB"}
+    key_format = request.options.get("key_format", "text")
+    if key_format not in ("text", "integer"):
+        raise Error(f"`key_format` is `{key_format}`", help="write `text` or `integer`")
     own = [
-        *(Column(name, "BLOB" if name in binary else "VARCHAR") for name in ("key", "value")),
+        Column("key", "BIGINT" if key_format == "integer" else types.get("key", "VARCHAR")),
+        Column("value", types.get("value", "VARCHAR")),
         Column("_partition", "INTEGER", nullable=False),
         Column("_offset", "BIGINT", nullable=False),
         Column("_timestamp", "TIMESTAMP WITH TIME ZONE"),
     ]
     taken = {column.name for column in own}
-    return own + [Column(column.name, column.type) for column in declared if column.name.lower() not in taken]
+    return own + [Column(c.name, c.type) for c in request.declared if c.name.lower() not in taken]
 
 
-def _place(message: Message) -> str:
-    return f"the message at offset {message.offset()} of partition {message.partition()}"
-
-
-def _content(message: Message, data: bytes | None, field: "pa.Field[pa.DataType]") -> bytes | str | None:
-    try:
-        return data if data is None or field.type == pa.binary() else data.decode()
-    except UnicodeDecodeError:
-        problem = f"the {field.name} of {_place(message)} is not UTF-8"
-        raise Error(problem, help=f"declare the column as `{field.name}: BLOB`") from None
+def _content(message: Message, data: bytes | None, field: "pa.Field[pa.DataType]") -> bytes | str | int | None:
+    if data is None or field.type == pa.binary():
+        return data
+    return integer_key(message, data) if field.type == pa.int64() else text(message, field.name, data)
 
 
 def _fields(message: Message, fields: Sequence["pa.Field[pa.DataType]"]) -> Iterator[Any]:
     data = message.value()
     try:
-        document = {} if data is None else parse_json(data)
+        document = {} if data is None else parse_json(text(message, "value", data).removeprefix("\ufeff"))
     except (ValueError, RecursionError):
         document = None
     if not isinstance(document, dict):
         raise Error(
-            f"{_place(message)} is not a JSON object, so it has no field `{fields[0].name}`",
+            f"{place(message)} is not a JSON object, so it has no field `{fields[0].name}`",
             help="declare only the message's own columns, and take `value` apart in a model",
         )
     for field in fields:
-        value = field_of(document, field.name)
+        value = data is None if field.name.lower() == "_deleted" and field.name not in document else field_of(document, field.name)
         try:
             yield from_json(value, field.type)
-        except (ValueError, OverflowError, NotImplementedError, TypeError):
-            problem = (
-                f"`{field.name}` is {str(value)[:100]!r} in {_place(message)}, which its declared type cannot hold"
-            )
+        except (ValueError, ArithmeticError, NotImplementedError, TypeError):
+            problem = f"`{field.name}` is {str(value)[:100]!r} in {place(message)}, which its declared type cannot hold"
             raise Error(problem, help="declare it as VARCHAR, and convert it in a model") from None
 
 
@@ -73,12 +70,13 @@ def _without_extensions(type: pa.DataType) -> pa.DataType:
     return type
 
 
-def _batch(messages: Sequence[Message], schema: pa.Schema) -> pa.RecordBatch:
+def _batch(messages: Sequence[Message], schema: pa.Schema, stored: set[str]) -> pa.RecordBatch:
+    """A key or a value that is not among the `stored` columns is left empty, so that it need not be text."""
     key, value, _, _, _, *fields = schema
     rows = [
         (
-            _content(message, message.key(), key),
-            _content(message, message.value(), value),
+            _content(message, message.key(), key) if "key" in stored else None,
+            _content(message, message.value(), value) if "value" in stored else None,
             message.partition(),
             message.offset(),
             message.timestamp()[1] * 1000 if message.timestamp()[1] >= 0 else None,
@@ -90,37 +88,26 @@ def _batch(messages: Sequence[Message], schema: pa.Schema) -> pa.RecordBatch:
     return pa.RecordBatch.from_arrays(arrays, schema=schema)
 
 
+def _time(message: Message) -> int:
+    return message.timestamp()[1]
+
+
 class BoundedRead:
-    def __init__(self, consumer: Consumer, request: ReadRequest, partitions: Sequence[int], timeout: int) -> None:
+    def __init__(self, consumer: Consumer, request: ReadRequest, held: Extent) -> None:
         self._consumer = consumer
         self._request = request
-        self._topic: str = request.options["topic"]
         self._latest: bool = request.options.get("latest", False)
-        stored = json.loads(request.state) if request.state and not self._latest else {}
-        offsets = stored["offsets"] if stored.get("topic") == self._topic else {}
-        self._ranges: dict[int, range] = {}
-        for partition in partitions:
-            low, high = consumer.get_watermark_offsets(TopicPartition(self._topic, partition), timeout)
-            start = offsets.get(str(partition), low)
-            if not low <= start <= high and request.options.get("skip_lost"):
-                start = low
-            if not low <= start <= high:
-                cause = "were deleted before they were read" if start < low else "were read from an earlier topic"
-                problem = f"messages of partition {partition} of `{self._topic}` {cause}"
-                raise Error(
-                    f"{problem}: the next offset is {start}, and it holds {low} to {high}",
-                    help="to keep the table and go on from the oldest message there is, set `skip_lost: true`",
-                )
-            self._ranges[partition] = range(start, high)
+        self._wanted = held if self._latest else unread(held, request)
+        self._topic, self._ranges = held.topic, self._wanted.offsets
 
     def state(self) -> str | None:
-        offsets = {partition: wanted.stop for partition, wanted in sorted(self._ranges.items())}
-        return None if self._latest else json.dumps({"topic": self._topic, "offsets": offsets})
+        return None if self._latest else self._wanted.state()
 
     def rows(self) -> pa.RecordBatchReader:
-        schema = arrow_schema(message_columns(self._request.declared))
+        schema = arrow_schema(message_columns(self._request))
+        stored = {column.name.lower() for column in self._request.declared} or set(schema.names)
         groups = self._last_of_each_key() if self._latest else self._messages()
-        return pa.RecordBatchReader.from_batches(schema, (_batch(group, schema) for group in groups))
+        return pa.RecordBatchReader.from_batches(schema, (_batch(group, schema, stored) for group in groups))
 
     def _messages(self) -> Iterator[list[Message]]:
         unfinished = {partition for partition, wanted in self._ranges.items() if wanted}
@@ -146,10 +133,24 @@ class BoundedRead:
                 yield group
 
     def _last_of_each_key(self) -> Iterator[list[Message]]:
-        last: dict[object, Message] = {}
+        by_key: dict[object, dict[int | None, Message]] = {}
         for group in self._messages():
             self._request.progress()
             for message in group:
-                last[(message.partition(), message.offset()) if message.key() is None else message.key()] = message
-        kept = [message for message in last.values() if message.value() is not None]
+                key = (message.partition(), message.offset()) if message.key() is None else message.key()
+                by_key.setdefault(key, {})[message.partition()] = message
+        kept, undecided = [], []
+        for in_each_partition in by_key.values():
+            # A key moves to another partition when partitions are added, and offsets order only those of one.
+            *earlier, last = sorted(in_each_partition.values(), key=lambda m: (_time(m), m.partition()))
+            if any(_time(other) == _time(last) and other.value() != last.value() for other in earlier):
+                undecided.append(last)
+            if last.value() is not None:
+                kept.append(last)
+        if undecided:
+            self._request.warn(
+                f"the last message of {len(undecided)} of the keys is in doubt: messages in several partitions have the "
+                f"same timestamp, and {place(undecided[0])} is one that was chosen",
+                "send those keys again",
+            )
         yield from (kept[start : start + _BATCH] for start in range(0, len(kept), _BATCH))

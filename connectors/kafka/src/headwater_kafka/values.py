@@ -59,6 +59,14 @@ def _as_json(value: Any) -> str:
     return str(value) if isinstance(value, Decimal) else json.dumps(value, ensure_ascii=False)
 
 
+def _nearest_float(number: int | Decimal, type: pa.DataType) -> float:
+    """Whoever declares a FLOAT asks for the nearest one, but neither infinity nor zero is near to anything else."""
+    nearest: float = pa.scalar(float(number)).cast(type).as_py()
+    if not math.isfinite(nearest) or (nearest == 0 and number != 0):
+        raise ValueError(number)
+    return nearest
+
+
 def _from_text(text: str, type: pa.DataType) -> Any:
     if isinstance(type, pa.UuidType):
         return uuid.UUID(text).bytes
@@ -66,8 +74,9 @@ def _from_text(text: str, type: pa.DataType) -> Any:
         return base64.b64decode(text, validate=True)
     if pa.types.is_time(type):
         return pa.scalar(f"1970-01-01T{text}").cast(pa.timestamp("us")).cast(type)
-    if pa.types.is_floating(type) and text in ("NaN", "Infinity", "-Infinity"):
-        return float(text)
+    if pa.types.is_floating(type):
+        number = Decimal(text)
+        return _nearest_float(number, type) if number.is_finite() else float(number)
     return pa.scalar(text).cast(type)
 
 
@@ -92,7 +101,8 @@ def from_json(value: Any, type: pa.DataType) -> Any:
             return value
     elif isinstance(value, int | float | Decimal):
         if pa.types.is_floating(type):
-            return float(value)
+            # Only the words NaN and Infinity are parsed as floats.
+            return value if isinstance(value, float) else _nearest_float(value, type)
         if pa.types.is_decimal(type):
             return pa.scalar(Decimal(value), type)
         if pa.types.is_integer(type) and -(2**64) < value < 2**64 and value == int(value):
