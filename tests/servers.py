@@ -1,4 +1,4 @@
-"""Real PostgreSQL, MariaDB and S3 servers for tests and benchmarks.
+"""Real PostgreSQL, MariaDB, MySQL and S3 servers for tests and benchmarks.
 
 Each listens on a free loopback port, keeps its data in a temporary folder, and ends with the process that started it.
 """
@@ -50,6 +50,19 @@ def _program(name: str, *folders: Path | str) -> str:
     if found is None:
         raise RuntimeError(f"{name} is not installed: run `scripts/setup.sh test && make servers`")
     return found
+
+
+def _conda_program(name: str, package: str) -> str:
+    """One that mk/servers.mk installs."""
+    settings = (ROOT / "mk/servers.mk").read_text()
+    (version,) = re.findall(rf"^{package.upper()}_VERSION := (\S+)", settings, re.MULTILINE)
+    program = CACHE / f"{package}-{version}/bin/{name}"
+    return _program(str(program))
+
+
+def _postgres_program(name: str) -> str:
+    versions = sorted(Path("/usr/lib/postgresql").glob("*/bin"), key=lambda p: float(p.parent.name), reverse=True)
+    return _program(name, *versions)
 
 
 def _unique_name() -> str:
@@ -158,24 +171,63 @@ class Database:
 
 
 @contextmanager
+def _serve_postgres(box: _Sandbox, database: str, settings: Sequence[str]) -> Iterator[Database]:
+    base = [f"listen_addresses={HOST}", "unix_socket_directories=", "fsync=off", "timezone=UTC"]
+    command = [*box.prefix, _postgres_program("postgres"), "-D", "data", *(f"--{s}" for s in (*base, *settings))]
+    with serve(
+        lambda port: [*command, f"--port={port}"],
+        lambda port: Database("postgres", port, database).execute("select 1"),
+        box.folder,
+        stop=signal.SIGQUIT,
+    ) as port:
+        yield Database("postgres", port, database)
+
+
+@contextmanager
 def postgres_server(*settings: str) -> Iterator[Database]:
     """Takes only password logins. `settings` are such as "fsync=on"."""
-    versions = sorted(Path("/usr/lib/postgresql").glob("*/bin"), key=lambda p: float(p.parent.name), reverse=True)
     with tempfile.TemporaryDirectory(prefix="postgres-") as folder:
         box = _Sandbox(folder)
         (box.folder / "password").write_text(PASSWORD)
         (box.folder / "password").chmod(0o644)
         login = ["--username=etl", "--pwfile=password", "--auth=scram-sha-256"]
-        box.prepare(_program("initdb", *versions), "data", *login, "--encoding=UTF8", "--no-locale", "--no-sync")
-        base = [f"listen_addresses={HOST}", "unix_socket_directories=", "fsync=off", "timezone=UTC"]
-        command = [*box.prefix, _program("postgres", *versions), "-D", "data", *(f"--{s}" for s in (*base, *settings))]
-        with serve(
-            lambda port: [*command, f"--port={port}"],
-            lambda port: Database("postgres", port, "postgres").execute("select 1"),
-            box.folder,
-            stop=signal.SIGQUIT,
-        ) as port:
-            yield Database("postgres", port, "postgres")
+        box.prepare(_postgres_program("initdb"), "data", *login, "--encoding=UTF8", "--no-locale", "--no-sync")
+        with _serve_postgres(box, "postgres", settings) as server:
+            yield server
+
+
+@contextmanager
+def postgres_standby(primary: Database) -> Iterator[Database]:
+    """A hot standby that streams from `primary`."""
+    with tempfile.TemporaryDirectory(prefix="standby-") as folder:
+        box = _Sandbox(folder)
+        copy = ["--pgdata=data", "--write-recovery-conf", "--checkpoint=fast", "--no-sync"]
+        box.prepare(_postgres_program("pg_basebackup"), f"--dbname={primary.url}", *copy)
+        with _serve_postgres(box, primary.database, ["hot_standby_feedback=on"]) as server:
+            yield server
+
+
+@contextmanager
+def oracle_mysql_server(*settings: str) -> Iterator[Database]:
+    """MySQL itself, which is slower to start than MariaDB. It runs as any user."""
+    with tempfile.TemporaryDirectory(prefix="mysql-") as folder:
+        command = ["setpriv", "--pdeathsig=KILL", _conda_program("mysqld", "mysql"), "--no-defaults"]
+        command += [f"--user={getpass.getuser()}", f"--datadir={folder}/data", "--innodb-redo-log-capacity=16M"]
+        command += ["--innodb-flush-method=nosync", "--skip-log-bin", "--performance-schema=off", "--skip-name-resolve"]
+        subprocess.run([*command, "--initialize-insecure"], check=True, capture_output=True)
+        password = PASSWORD.replace("'", "''")
+        Path(folder, "accounts.sql").write_text(
+            f"create user 'etl'@'{HOST}' identified by '{password}';\ngrant all on *.* to 'etl'@'{HOST}';\n"
+        )
+        own = [f"bind-address={HOST}", f"socket={folder}/socket", f"init-file={folder}/accounts.sql", "mysqlx=off"]
+        command += [f"--{s}" for s in (*own, *settings)]
+
+        def greet(port: int) -> None:
+            # The first login must be encrypted. The server then remembers the password.
+            pymysql.connect(host=HOST, port=port, user="etl", password=PASSWORD, ssl={"check_hostname": False}).close()
+
+        with serve(lambda port: [*command, f"--port={port}"], greet, Path(folder)) as port:
+            yield Database("mysql", port, "mysql")
 
 
 @contextmanager
@@ -257,8 +309,7 @@ class Bucket:
 @contextmanager
 def s3_server() -> Iterator[Bucket]:
     """MinIO, with one port. The bucket that it yields does not exist: call `new_bucket`."""
-    (version,) = re.findall(r"^MINIO_VERSION := (\S+)", (ROOT / "mk/servers.mk").read_text(), re.MULTILINE)
-    program = _program("minio", CACHE / f"minio-{version}/bin")
+    program = _conda_program("minio", "minio")
     with tempfile.TemporaryDirectory(prefix="minio-") as folder:
         # MINIO_CI_CD lets the data share a disk with the system.
         settings = ["MINIO_UPDATE=off", "MINIO_CALLHOME_ENABLE=off", "MINIO_BROWSER=off", "MINIO_CI_CD=on"]

@@ -45,6 +45,18 @@ def test_replace_keeps_the_table_and_is_whole_or_absent(project, database):
     assert owed(project) == []
 
 
+def test_only_a_replaced_table_gains_a_column(project, database):
+    model(connect(project, database), "t mode=replace", values("id", "(1)")).run()
+    database.execute("create view v as select id from t")
+    project.cli("pull")
+    wider = values('id, "New one", price', "(2, 'a', 1.5)")
+    assert "New one" in model(project, "t mode=append", wider).errors()[0]["message"]
+    model(project, "t mode=replace", wider).cli("check", "--offline")
+    project.run()
+    assert database.rows("select * from t") == [(2, "a", Decimal("1.5"))]
+    assert database.rows("select * from v") == [(2,)]
+
+
 def test_merge_updates_in_place_and_matches_nulls(project, database):
     serial = {"postgres": "serial", "mysql": "integer auto_increment primary key", "sqlite": "integer primary key"}
     if database.connector == "duckdb":

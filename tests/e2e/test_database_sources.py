@@ -109,9 +109,27 @@ def test_postgres_types_arrive_exactly(project, postgres):
     assert loaded(project, "q")["loose"] == ("DECIMAL(30,10)", "12345678901234567890.1234567890")
 
 
+def test_postgres_intervals_and_decimals_keep_their_types_inside_arrays_and_domains(project, postgres):
+    postgres.execute("""
+        create domain span as interval; create domain wait as span; create domain price as numeric(6, 2);
+        create table t (plain interval, cut interval day to second(3), one span, two wait, many span[], prices price[]);
+        insert into t values ('1 year 2 days 03:00', '1.5 s', '1 day', '2 days', '{3 days}', '{1.5,NULL}')""")
+    sources(project, postgres, t={"table": "t"}, q={"query": "select * from t"}).run()
+    expected = {
+        "plain": ("INTERVAL", "1 year 2 days 03:00:00"),
+        "cut": ("INTERVAL", "00:00:01.5"),
+        "one": ("INTERVAL", "1 day"),
+        "two": ("INTERVAL", "2 days"),
+        "many": ("INTERVAL[]", "[3 days]"),
+        "prices": ("DECIMAL(6,2)[]", "[1.50, NULL]"),
+    }
+    assert loaded(project, "t") == loaded(project, "q") == expected
+
+
 def test_postgres_values_that_would_change_fail(project, postgres):
     postgres.execute("""
         create table nan as select 'NaN'::numeric(10, 2) as n;
+        create table nans as select '{1,NaN}'::numeric(10, 2)[] as n;
         create table third as select 1 / 3.0 as n;
         create table back as select interval '-1 day' as n;
         create sequence counter""")
@@ -119,6 +137,7 @@ def test_postgres_values_that_would_change_fail(project, postgres):
         project,
         postgres,
         nan={"table": "nan"},
+        nans={"table": "nans"},
         third={"table": "third"},
         back={"table": "back"},
         writes={"query": "select nextval('counter')"},
@@ -126,6 +145,7 @@ def test_postgres_values_that_would_change_fail(project, postgres):
     )
     errors = failures(project)
     assert "column `n`: the value 'NaN'" in errors.pop("raw.nan")
+    assert "column `n`: the value 'NaN'" in errors.pop("raw.nans")
     assert "column `n`: the value '0.3333" in errors.pop("raw.third")
     assert "column `n`: the value '-1 day'" in errors.pop("raw.back")
     assert "read-only transaction" in errors.pop("raw.writes")

@@ -7,6 +7,7 @@
 
 #include "base/files.hpp"
 #include "base/interrupt.hpp"
+#include "base/text.hpp"
 #include "connect/databases/failures.hpp"
 #include "connect/databases/login.hpp"
 #include "connect/databases/reader.hpp"
@@ -24,6 +25,10 @@ const Code kNoFile{"HW0552", "a database file is missing",
 const Code kNoDatabase{"HW0553", "a MySQL connection names no database",
                        "A mysql connection needs `database:`, or a database in its `url:`. Tables of other databases "
                        "on the same server are then named `database.table`."};
+
+const Code kUnverified{"HW1500", "a MySQL connection would ignore its `ssl_ca`",
+                       "With `ssl_mode: preferred` or `disabled`, the server's certificate is not checked, so any "
+                       "server could take the password. Without `ssl_mode`, `ssl_ca` means `verify_ca`."};
 
 using OpenSession = std::function<std::unique_ptr<Session>(duck::Connection&, Access)>;
 
@@ -152,6 +157,16 @@ ConnectorType postgres() {
           }};
 }
 
+/// DuckDB's extension defaults to `preferred`, which takes any certificate whatever `ssl_ca` says.
+void verify_against_ca(Options& login) {
+  if (!login.contains("ssl_ca")) return;
+  login.emplace("ssl_mode", "verify_ca");
+  const std::string mode = lower(login.at("ssl_mode").get<std::string>());
+  if (mode != "preferred" && mode != "disabled") return;
+  throw Failure(kUnverified, fmt::format("with `ssl_mode: {}`, nothing is checked against `ssl_ca`", mode), {},
+                "remove `ssl_mode` to check the server's certificate, or else remove `ssl_ca`");
+}
+
 ConnectorType mysql() {
   const auto specs = server_options(
       {{.name = "socket", .path = true, .help = "The server's Unix socket, in place of `host` and `port`."},
@@ -160,7 +175,8 @@ ConnectorType mysql() {
        {.name = "ssl_cert", .path = true, .help = "The client's certificate."},
        {.name = "ssl_key", .path = true, .help = "The client's key."}});
   return {info_of("mysql", specs), [specs](const Options& options) {
-            const Options login = login_of(options, {"mysql", "mariadb"}, specs);
+            Options login = login_of(options, {"mysql", "mariadb"}, specs);
+            verify_against_ca(login);
             if (!login.contains("database")) {
               throw Failure(kNoDatabase, "the connection names no database", {}, "add `database:`");
             }

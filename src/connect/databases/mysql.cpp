@@ -37,6 +37,9 @@ const std::map<std::string, TypeId, std::less<>> kSameInMySql{
 constexpr int kLongestMySqlVarchar = 255;
 constexpr int kIndexPrefix = 100;
 
+/// The primary key of a table that has no other, for a server that demands one.
+const std::string kRowNumber = "_headwater_row";
+
 /// A row of `information_schema.columns`.
 struct Declaration {
   std::string type;
@@ -157,6 +160,7 @@ class MySql final : public Session {
     if (found.rows.empty()) return std::nullopt;
     RemoteTable table{.name = {found.rows[0].text(0), found.rows[0].text(1)}};
     for (const auto& row : found.rows) {
+      if (row.text(2) == kRowNumber) continue;
       const auto number = [&](std::size_t i) { return static_cast<int>(row.integer(i)); };
       RemoteColumn column = column_of({row.text(3), row.text(4), number(5), number(6), number(7), number(8)});
       column.column.name = row.text(2);
@@ -244,8 +248,17 @@ class MySql final : public Session {
       exact = exact && !column.nullable && !needs_prefix(created);
     }
     const Sql index = key.empty() ? Sql() : sql(", {}KEY ({})", exact ? sql("PRIMARY ") : Sql(), duck::join(parts));
-    execute(sql("CREATE TABLE IF NOT EXISTS {} ({}{}) ENGINE = InnoDB COLLATE = {}", place(name).remote,
-                definitions(columns), index, exact_collation()));
+    const auto create = [&, collation = exact_collation()](const Sql& more) {
+      execute(sql("CREATE TABLE IF NOT EXISTS {} ({}{}{}) ENGINE = InnoDB COLLATE = {}", place(name).remote,
+                  definitions(columns), more, index, collation));
+    };
+    try {
+      create({});
+    } catch (const duck::QueryFailure& failure) {
+      // MySQL's sql_require_primary_key, or MariaDB's innodb_force_primary_key.
+      if (without_statement(failure.error.message).find("a primary key") == std::string::npos) throw;
+      create(sql(", {} INVISIBLE", row_number()));
+    }
   }
 
   /// A real table, since DuckDB cannot see a temporary one.
@@ -264,8 +277,8 @@ class MySql final : public Session {
       if (parts.size() < keys && column.native != "json") parts.push_back(index_part(staged, column));
     }
     drop_table(stage);
-    execute(sql("CREATE TABLE {} {} ENGINE = InnoDB SELECT {} FROM {} d LIMIT 0", stage.remote,
-                parts.empty() ? Sql() : sql("(KEY ({}))", duck::join(parts)), duck::join(values),
+    execute(sql("CREATE TABLE {} ({}{}) ENGINE = InnoDB SELECT {} FROM {} d LIMIT 0", stage.remote, row_number(),
+                parts.empty() ? Sql() : sql(", KEY ({})", duck::join(parts)), duck::join(values),
                 place(table.name).remote));
     return stage;
   }
@@ -327,6 +340,10 @@ class MySql final : public Session {
     RemoteColumn column = exact_column(decimal_type(std::min(38, type.width + (type.scale == 0 ? 2 : 1)), type.scale));
     column.loose = true;
     return column;
+  }
+
+  [[nodiscard]] Sql row_number() const {
+    return sql("{} BIGINT UNSIGNED NOT NULL AUTO_INCREMENT PRIMARY KEY", identifier(kRowNumber));
   }
 
   static bool needs_prefix(const RemoteColumn& column) {

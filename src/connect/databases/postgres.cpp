@@ -96,6 +96,33 @@ std::string wire_type(const Type& wire) {
   return wire.id == TypeId::Varchar ? "varchar" : same_type(wire).value();
 }
 
+/// DuckDB's extension reads a NUMERIC's NaN as 0, in an array too. So these pass as text.
+bool holds_decimals(const Type& wire) {
+  return (wire.id == TypeId::List ? wire.fields.at(0).type : wire).id == TypeId::Decimal;
+}
+
+Type read_as(const Type& wire) {
+  if (!holds_decimals(wire)) return wire;
+  return wire.id == TypeId::List ? list_type({TypeId::Varchar}) : Type{TypeId::Varchar};
+}
+
+/// A subquery of one row: `type` and `modifier`, as `column_of` takes them, with every domain seen through.
+Sql base_type(const Sql& type, const Sql& modifier) {
+  return sql(R"(
+    LATERAL (
+      WITH RECURSIVE chain(type, modifier, arrays, depth) AS (
+        SELECT {}, {}, 0, 0
+        UNION ALL
+        SELECT CASE WHEN p.typtype = 'd' THEN p.typbasetype ELSE p.typelem END,
+          CASE WHEN p.typtype = 'd' THEN p.typtypmod ELSE chain.modifier END, arrays + (p.typtype <> 'd')::int, depth + 1
+        FROM chain JOIN pg_type p ON p.oid = chain.type
+        WHERE p.typtype = 'd' OR (p.typcategory = 'A' AND left(p.typname, 1) = '_'))
+      SELECT repeat('_', arrays) || CASE WHEN p.typnamespace = 'pg_catalog'::regnamespace THEN p.typname::text ELSE '' END
+        AS type, modifier
+      FROM chain JOIN pg_type p ON p.oid = chain.type ORDER BY depth DESC LIMIT 1))",
+             type, modifier);
+}
+
 class Postgres final : public Session {
  public:
   Postgres(duck::Connection& duck, const Options& login, Access access) : Session(duck) {
@@ -119,9 +146,7 @@ class Postgres final : public Session {
 
   std::optional<RemoteTable> find_table(const RelationName& name) override {
     const auto found = query(sql(R"(
-      SELECT r.nspname::text, r.relname::text, a.attname::text,
-        (CASE WHEN t.typnamespace = 'pg_catalog'::regnamespace OR t.typcategory = 'A' THEN t.typname END)::text AS type,
-        CASE WHEN d.typtype = 'd' THEN d.typtypmod ELSE a.atttypmod END AS modifier,
+      SELECT r.nspname::text, r.relname::text, a.attname::text, base.type, base.modifier,
         format_type(t.oid, -1) AS native, a.attnotnull OR d.typnotnull AS required,
         a.atthasdef OR a.attidentity <> '' OR d.typdefault IS NOT NULL AS has_default,
         a.attgenerated <> '' AS generated, d.typtype = 'd' OR r.refuses_copy AS is_special, a.attndims > 1 AS is_matrix
@@ -133,8 +158,9 @@ class Postgres final : public Session {
       JOIN pg_attribute a ON a.attrelid = r.oid AND a.attnum > 0 AND NOT a.attisdropped
       JOIN pg_type d ON d.oid = a.atttypid
       JOIN pg_type t ON t.oid = CASE WHEN d.typtype = 'd' THEN d.typbasetype ELSE d.oid END
+      CROSS JOIN {2} base
       ORDER BY a.attnum)",
-                                 Literal{name.schema}, Literal{name.table}));
+                                 Literal{name.schema}, Literal{name.table}, base_type(sql("a.atttypid"), sql("a.atttypmod"))));
     if (found.rows.empty()) return std::nullopt;
     RemoteTable table{.name = {found.rows[0].text(0), found.rows[0].text(1)}};
     for (const auto& row : found.rows) {
@@ -153,15 +179,17 @@ class Postgres final : public Session {
   RemoteColumns describe_query(const Sql& from) override {
     const Columns described = duck().describe(sql("FROM {}", remote(sql("SELECT * FROM {} q", from))));
     const Sql types = duck::join_each(described, [](const Column& column) {
-      return sql("(SELECT typname::text FROM pg_type WHERE oid = pg_typeof(q.{0})) AS {0}", Identifier{column.name});
+      return sql("pg_typeof(q.{})::oid", Identifier{column.name});
     });
-    const duck::Row names =
-        query(sql("SELECT {} FROM (SELECT 1) one LEFT JOIN (SELECT * FROM {} q LIMIT 0) q ON true", types, from))
-            .rows.at(0);
+    const duck::Table bases =
+        query(sql("SELECT base.type, base.modifier FROM (SELECT 1) one LEFT JOIN (SELECT * FROM {} q LIMIT 0) q ON true, "
+                  "unnest(ARRAY[{}]) WITH ORDINALITY AS given(type, place), {} base ORDER BY given.place",
+                  from, types, base_type(sql("given.type"), sql("-1"))));
     RemoteColumns columns;
     for (std::size_t i = 0; i < described.size(); ++i) {
       const Type& type = described[i].type;
-      columns.push_back(type.id == TypeId::Decimal ? exact_column(type) : column_of(names.text(i), -1));
+      const duck::Row& base = bases.rows.at(i);
+      columns.push_back(type.id == TypeId::Decimal ? exact_column(type) : column_of(base.text(0), static_cast<int>(base.integer(1))));
       columns.back().column.name = described[i].name;
     }
     return columns;
@@ -173,15 +201,15 @@ class Postgres final : public Session {
       if (const auto parallel = table_scan(selection)) return *parallel;
     }
     const Sql values = duck::join_each(selection.columns, [](const RemoteColumn& remote) {
-      const Type& wire = remote.wire.id == TypeId::Decimal ? Type{TypeId::Varchar} : remote.wire;
-      return sql("{0}::{1} AS {0}", Identifier{remote.column.name}, Sql::trusted(wire_type(wire)));
+      return sql("{0}::{1} AS {0}", Identifier{remote.column.name}, Sql::trusted(wire_type(read_as(remote.wire))));
     });
     const Sql rows = remote(sql("SELECT {} FROM {} q{}", values, selection.from, cursor_filter(selection)));
     const Sql typed = duck::join_each(selection.columns, [](const RemoteColumn& remote) {
       const Identifier name{remote.column.name};
-      if (remote.wire.id != TypeId::Decimal) return to_sql(name);
-      return sql("CASE WHEN {0} = 'NaN' THEN {1} ELSE CAST({0} AS {2}) END AS {0}", name, refuse_nan(remote),
-                 remote.wire);
+      if (!holds_decimals(remote.wire)) return to_sql(name);
+      const Sql has_nan = remote.wire.id == TypeId::List ? sql("list_contains({}, 'NaN')", name) : sql("{} = 'NaN'", name);
+      return sql("CASE WHEN {3} THEN {1} ELSE CAST({0} AS {2}) END AS {0}", name, refuse_nan(remote), remote.wire,
+                 has_nan);
     });
     return sql("SELECT {} FROM {}", typed, rows);
   }
@@ -268,8 +296,20 @@ class Postgres final : public Session {
     return refuse_value(remote.column.name, sql("'NaN'"), "cannot be read as " + to_string(remote.wire));
   }
 
-  /// DuckDB's own scan, which reads a table through several connections. Nothing where it would find another table.
+  /// Whether DuckDB's extension gives all of its connections one snapshot. Without a word, it does not on a standby,
+  /// on what it takes for Aurora, which is any server with Amazon's settings, or where it may not export one.
+  bool shares_snapshot() {
+    const auto answer = query(sql(R"(
+      SELECT NOT pg_is_in_recovery() AND NOT EXISTS (SELECT FROM pg_settings WHERE name LIKE 'rds%')
+        AND has_function_privilege(to_regprocedure('pg_export_snapshot()')::oid, 'execute')
+        AND has_table_privilege(to_regclass('pg_stat_wal_receiver')::oid, 'select') AS shares)"));
+    return answer.rows.at(0).boolean(0);
+  }
+
+  /// DuckDB's own scan, which reads a table through several connections. Nothing where it would find another table,
+  /// or see several states of this one.
   std::optional<Sql> table_scan(const Selection& selection) {
+    if (!shares_snapshot()) return std::nullopt;
     const RelationName& name = selection.table->name;
     const Sql namesakes =
         sql("SELECT 1 AS one FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE "
@@ -282,7 +322,6 @@ class Postgres final : public Session {
       names.push_back(to_sql(Identifier{remote.column.name}));
       if (remote.wire.id == TypeId::Decimal) nans.push_back(sql("{} = 'NaN'", names.back()));
     }
-    // It reads a NUMERIC's NaN as 0.
     if (!nans.empty() &&
         !query(sql("SELECT 1 AS one FROM {} WHERE {} LIMIT 1", selection.from, duck::join(nans, " OR ")))
              .rows.empty()) {

@@ -152,6 +152,9 @@ Scan read_source(Session& session, const ReadRequest& request) {
   selection.cursor = comparable_cursor(duck, selection.columns, request.cursor);
 
   Scan scan;
+  if (selection.cursor && request.counts_rows) {
+    scan.source_rows = session.query(sql("SELECT count(*) AS n FROM {} q", selection.from)).rows.at(0).integer(0);
+  }
   Assignments assignments;
   for (const auto& remote : selection.columns) {
     assignments.push_back(to_stored(remote.column, request.declared));

@@ -56,6 +56,10 @@ Place Session::place(const RelationName& table) const {
   return {sql("{}.{}", identifier(table.schema), identifier(table.table)), sql("{}.{}", Identifier{alias_}, table)};
 }
 
+void Session::add_column(const Place& table, const Column& column) {
+  execute(sql("ALTER TABLE {} ADD COLUMN {} {}", table.remote, identifier(column.name), Sql::trusted(column_for(column).native)));
+}
+
 void Session::drop_table(const Place& table) { execute(sql("DROP TABLE IF EXISTS {}", table.remote)); }
 
 bool Session::takes_copy(const RemoteTable& table) const {

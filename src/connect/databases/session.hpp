@@ -89,6 +89,8 @@ class Session {
   [[nodiscard]] virtual RemoteColumn column_for(const Column& column) const = 0;
   /// Also creates its schema, and an index on `key`.
   virtual void create_table(const RelationName& name, const Columns& columns, const project::Names& key) = 0;
+  /// Adds a nullable column, of the type that `create_table` would give it.
+  virtual void add_column(const Place& table, const Column& column);
   virtual void drop_table(const Place& table);
   /// An empty table whose columns c0, c1, ... take the values of `columns`. The first `keys` of them are searched by.
   virtual Place create_stage(const std::string& name, const RemoteTable& table, const RemoteColumns& columns,

@@ -183,6 +183,10 @@ class Sqlite final : public Session {
     create(name, held, key);
   }
 
+  void add_column(const Place& table, const Column& column) override {
+    duck().execute(sql("ALTER TABLE {} ADD COLUMN {} {}", table.local, Identifier{column.name}, column_for(column).wire));
+  }
+
   void drop_table(const Place& table) override { duck().execute(sql("DROP TABLE IF EXISTS {}", table.local)); }
 
   Place create_stage(const std::string& name, const RemoteTable& /*table*/, const RemoteColumns& columns,

@@ -17,7 +17,18 @@ using project::SinkMode;
 
 const Code kNoSuchColumn{"HW0544", "the destination lacks a column",
                          "A sink's table changed between the check of its columns and the write, or the column is a "
-                         "generated one. Headwater never alters a table that it delivers to."};
+                         "generated one. Headwater adds columns only to a table that it replaces."};
+
+/// The offered columns that a write adds to the table. Other modes keep rows that would have no value in them.
+Columns added_columns(const project::SinkSpec& sink, const RemoteTable& table, const Columns& offered) {
+  Columns added;
+  for (const auto& column : offered) {
+    if (sink.mode == SinkMode::Replace && find_column(table.columns, column.name) == nullptr) {
+      added.push_back({column.name, column.type});
+    }
+  }
+  return added;
+}
 
 /// The appends that have arrived in the tables of one schema. A row commits with the rows that it stands for.
 class Ledger {
@@ -119,6 +130,10 @@ class Write {
     }
     table_ = std::move(found).value();
     place_ = session_.place(table_.name);
+    if (const Columns added = added_columns(request_.sink, table_, request_.columns); !added.empty()) {
+      for (const auto& column : added) session_.add_column(place_, column);
+      table_ = session_.find_table(name_).value();
+    }
     match_columns();
     if (const Ledger ledger(session_, table_.name); mode() == SinkMode::Append && !ledger.exists()) ledger.create();
 
@@ -263,6 +278,10 @@ std::optional<Columns> describe_sink(Session& session, const project::SinkSpec& 
     if (remote.generated || (given == nullptr && remote.has_default)) continue;
     columns.push_back(remote.column);
     if (given != nullptr) columns.back().type = accepted_type(session, remote, given->type);
+  }
+  for (const auto& column : added_columns(sink, *table, offered)) {
+    std::ignore = session.column_for(column);
+    columns.push_back(column);
   }
   return columns;
 }
