@@ -94,6 +94,8 @@ struct Test {
   /// False where it reads a descendant of `node`, so that it can run only after both are written.
   bool gates = true;
   std::shared_ptr<const Binding> binding;
+  /// Where it has these bounds, its query gives a number of rows and not the offending ones.
+  std::optional<project::test::RowCount> row_count;
 };
 
 class Compiler;

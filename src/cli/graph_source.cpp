@@ -58,7 +58,7 @@ std::vector<bool> select_in_project(const lineage::Graph& graph, const project::
 LoadedGraph load_manifest(const std::string& path) {
   dbt::ManifestLineage manifest = dbt::manifest_lineage(path);
   report::print_diagnostics(manifest.diagnostics);
-  return {std::move(manifest.graph), {}, std::move(manifest.coverage)};
+  return {std::move(manifest.graph), {}, std::move(manifest.coverage), nullptr, manifest.adapter};
 }
 
 std::optional<project::NodeId> node_of_column(const project::Project& project, const std::string& column) {
@@ -99,10 +99,11 @@ LoadedGraph load_graph(const Invocation& invocation) {
     loaded.selected = select_in_manifest(loaded.graph, invocation);
     return loaded;
   }
-  const project::Project project = open_project(invocation);
+  LoadedGraph loaded{.project = std::make_shared<const project::Project>(open_project(invocation))};
+  const project::Project& project = *loaded.project;
   const analysis::Analysis analysis = analyse_project(project, invocation);
   report::print_diagnostics(analysis.diagnostics);
-  LoadedGraph loaded{.graph = analysis::build_graph(project, analysis)};
+  loaded.graph = analysis::build_graph(project, analysis);
   loaded.selected = select_in_project(loaded.graph, project, selected_nodes(project, analysis, invocation));
   return loaded;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,6 +19,9 @@ struct LoadedGraph {
   /// By relation: whether SELECTOR and `--exclude` choose it.
   std::vector<bool> selected;
   std::optional<dbt::Coverage> coverage;
+  /// Either the project, or the manifest's adapter.
+  std::shared_ptr<const project::Project> project;
+  std::string adapter;
 
   [[nodiscard]] report::Relations selection() const;
 

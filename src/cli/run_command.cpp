@@ -8,6 +8,7 @@
 #include "base/interrupt.hpp"
 #include "report/diagnostics.hpp"
 #include "report/json_values.hpp"
+#include "report/recorded_run.hpp"
 #include "report/run_json.hpp"
 #include "report/run_text.hpp"
 #include "run/run.hpp"
@@ -23,7 +24,7 @@ const Code kNoLastRun{
     "the same job: it builds what is stale and sends what is owed."};
 
 constexpr const char* kRepeatedOptions[] = {"SELECTOR", "--var",  "--force", "--full-refresh",
-                                            "--atomic", "--from", "--to",    "--defer"};
+                                            "--atomic", "--from", "--to",    "--defer", "--tests"};
 
 fs::path results_file(const fs::path& root) { return root / ".headwater/run_results.json"; }
 
@@ -41,6 +42,17 @@ run::Request request_of(const Invocation& invocation) {
           .to = invocation.value("--to"),
           .defer = invocation.value("--defer"),
           .wait = duration_value(invocation, "--wait")};
+}
+
+/// `--tests warn` applies before the analysis, which takes a `not_null` test that can fail a write for a proof.
+project::Project project_to_run(const Invocation& invocation) {
+  project::Project project = open_project(invocation);
+  if (invocation.value("--tests") != "warn") return project;
+  for (auto& node : project.nodes) {
+    for (auto& test : node.tests) test.severity = Severity::Warning;
+  }
+  for (auto& test : project.sql_tests) test.severity = Severity::Warning;
+  return project;
 }
 
 class RunOutput {
@@ -155,13 +167,14 @@ Option log_format_option() {
 }
 
 Exit check_and_build(const Invocation& invocation, std::optional<run::Resumption> resumption) {
-  const project::Project project = open_project(invocation);
   run::Request request = request_of(invocation);
   request.resumption = std::move(resumption);
+  project::Project project;
+  const auto load = [&]() -> const project::Project& { return project = project_to_run(invocation); };
   RunOutput output(invocation, project, request.run_id);
   const run::Caller caller{std::ref(output), [&](const std::string& action) { confirm(invocation, action); },
                            write_access(invocation).on_wait};
-  const run::RunReport outcome = run::run_project(project, request, caller, Cancellation::current());
+  const run::RunReport outcome = report::run_and_record(fs::absolute(project_root(invocation)), load, request, caller);
   output.conclude(outcome);
   return outcome.succeeded() ? Exit::Success : Exit::Problem;
 }
@@ -174,7 +187,7 @@ Exit retry_last_run(const Invocation& invocation) {
 }
 
 Exit show_plan(const Invocation& invocation, bool is_dry_run) {
-  const run::Plan plan = run::plan_project(open_project(invocation), request_of(invocation), Cancellation::current());
+  const run::Plan plan = run::plan_project(project_to_run(invocation), request_of(invocation), Cancellation::current());
   if (invocation.has("--json")) {
     report::print_json(report::plan_json(plan, is_dry_run));
   } else {

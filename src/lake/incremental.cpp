@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include "lake/cursor.hpp"
+#include "lake/late_rows.hpp"
 #include "lake/row_checks.hpp"
 #include "lake/strategies.hpp"
 #include "lake/table.hpp"
@@ -12,47 +14,130 @@ using duck::Sql;
 using duck::sql;
 
 const Code kNullCursor{"HW0411", "a row has no cursor value",
-                       "A cursor tells new rows from stored ones, so a row with NULL there would be left out of every "
-                       "run. Give it a value with COALESCE, or filter it out on purpose. Nothing was written."};
+                       "A cursor tells new rows from stored ones, and without a key nothing else can. Give such rows a "
+                       "value with COALESCE, filter them out on purpose, or add `key=`. Nothing was written."};
 
-/// A table's cursor, as of the start of a write.
-class Cursor {
+/// Nothing where the write starts from an empty table.
+std::optional<Cursor> stored_cursor(Lake& lake, const WriteRequest& request, const std::optional<std::string>& name,
+                                    const project::strategy::Overlap& overlap) {
+  if (!name || !request.continues()) return std::nullopt;
+  return Cursor(lake.connection(), lake.table(request.name), *find_column(request.columns, *name), overlap);
+}
+
+/// The rows that the write looks at.
+StagedRows stage_recent(Lake& lake, const WriteRequest& request, const std::optional<Cursor>& cursor) {
+  return {lake.connection(), cursor ? sql("FROM ({}\n) WHERE {}", request.rows, cursor->is_recent()) : request.rows};
+}
+
+void refuse_null_cursors(Lake& lake, const Sql& rows, const std::string& cursor) {
+  refuse_rows(lake.connection(), sql("FROM {} WHERE {} IS NULL", rows, Identifier{cursor}),
+              error(kNullCursor, fmt::format("the cursor `{}` is NULL in {{}}", cursor), {},
+                    "give them a value with COALESCE, filter them out, or add `key=`"));
+}
+
+Sql rows_with_new_keys(Lake& lake, const Sql& table, const Sql& fresh, const project::Names& key,
+                       const std::optional<Cursor>& cursor) {
+  const Sql same_key = same_values(key, "n", "s");
+  if (!cursor) return sql("FROM {} n ANTI JOIN {} s ON {}", fresh, table, same_key);
+  // A row past the highest stored cursor is new whatever its key, unless it was stored before it had a cursor.
+  Sql wanted = sql("FROM {} n ANTI JOIN (FROM {} WHERE {}) s ON {} AND (s.{} IS NULL OR NOT {})", fresh, table,
+                   cursor->is_recent(), same_key, cursor->name(), cursor->is_past_stored(sql("n.{}", cursor->name())));
+  if (lake.connection().integer(sql("SELECT count(*) FROM {} WHERE {} IS NULL", fresh, cursor->name())) == 0) return wanted;
+  return sql("FROM ({}) n ANTI JOIN {} s ON {} AND n.{} IS NULL", wanted, table, same_key, cursor->name());
+}
+
+class Merger {
  public:
-  Cursor(Lake& lake, const WriteRequest& request, const std::optional<std::string>& name, Duration overlap)
-      : lake_(lake), column_(name ? find_column(request.columns, *name) : nullptr) {
-    if (column_ == nullptr || !request.continues()) return;
-    floor_ = cursor_floor(lake.connection(), lake.table(request.name), *column_, overlap);
-  }
+  Merger(Lake& lake, const WriteRequest& request, const project::strategy::Merge& merge)
+      : lake_(lake),
+        request_(request),
+        merge_(merge),
+        table_(lake.table(request.name)),
+        same_key_(same_values(merge.key, "n", "s")),
+        order_(merge.latest_by ? find_column(request.columns, *merge.latest_by) : nullptr) {}
 
-  [[nodiscard]] bool has_floor() const { return floor_.has_value(); }
-  [[nodiscard]] Sql name() const { return duck::to_sql(Identifier{column_->name}); }
-  [[nodiscard]] Sql is_recent() const {
-    return sql("{} >= CAST({} AS {})", name(), duck::Literal{*floor_}, column_->type);
-  }
+  Change write() {
+    const auto cursor = stored_cursor(lake_, request_, merge_.cursor, merge_.overlap);
+    StagedRows staged = stage_recent(lake_, request_, cursor);
+    std::optional<StagedRows> latest;
+    std::string help = "make the key unique in the query, or add `latest_by=COLUMN` to keep the latest row";
+    if (order_ != nullptr) {
+      // Staged, since MERGE reads the wrong columns of its target when its source is a SELECT DISTINCT.
+      latest.emplace(lake_.connection(), sql("SELECT DISTINCT * FROM {} QUALIFY rank() OVER (PARTITION BY {} ORDER BY {}) = 1",
+                                             staged.table(), duck::identifiers(merge_.key), latest_first(*order_)));
+      help = fmt::format("these rows differ but tie on `{}`, so `latest_by` cannot pick one", order_->name);
+    }
+    const Sql& fresh = latest ? latest->table() : staged.table();
+    refuse_repeated_keys(lake_.connection(), fresh, merge_.key, help);
 
-  /// The rows that the write looks at.
-  [[nodiscard]] StagedRows stage(const Sql& rows) const {
-    StagedRows staged(lake_.connection(),
-                      floor_ ? sql("FROM ({}\n) WHERE {} OR {} IS NULL", rows, is_recent(), name()) : rows);
-    refuse_nulls(staged.table());
-    return staged;
-  }
-
-  void refuse_nulls(const Sql& table) const {
-    if (column_ == nullptr) return;
-    refuse_rows(lake_.connection(), sql("FROM {} WHERE {} IS NULL", table, name()),
-                error(kNullCursor, fmt::format("the cursor `{}` is NULL in {{}}", column_->name), {},
-                      "give them a value with COALESCE, or filter them out"));
+    Change change{.updates = true};
+    if (request_.continues() && merge_.removes_absent) {
+      change.deleted += remove_absent(cursor ? sql("({}\n)", request_.rows) : fresh);
+    }
+    if (request_.continues() && merge_.deleted_when) change.deleted += remove_marked(fresh);
+    if (!request_.continues()) {
+      change.written = insert_rows(lake_, request_.name, sql("FROM {}", unmarked(fresh)));
+    } else if (staged.count() > 0) {
+      change.written = insert_or_update(unmarked(fresh));
+    }
+    if (cursor) change.left_out = LateRows(lake_, request_, *cursor, staged.count()).of(merge_);
+    if (latest) latest->drop();
+    staged.drop();
+    return change;
   }
 
  private:
+  /// Whether the new row `n` may take the place of the stored row `s`.
+  [[nodiscard]] Sql is_no_older() const {
+    if (order_ == nullptr) return sql("true");
+    const Sql stored = sql("s.{}", Identifier{order_->name});
+    return sql("({} IS NULL OR NOT {})", stored, comes_after(*order_, stored, sql("n.{}", Identifier{order_->name})));
+  }
+
+  [[nodiscard]] Sql unmarked(const Sql& rows) const {
+    return merge_.deleted_when ? sql("(FROM {} WHERE {} IS NOT TRUE)", rows, Identifier{*merge_.deleted_when}) : rows;
+  }
+
+  std::int64_t remove_absent(const Sql& all) {
+    StagedRows gone(lake_.connection(), sql("SELECT {} FROM {} s ANTI JOIN {} n ON {}", duck::identifiers(merge_.key), table_, all, same_key_));
+    const std::int64_t removed =
+        gone.count() == 0 ? 0 : lake_.connection().integer(sql("DELETE FROM {} s USING {} n WHERE {}", table_, gone.table(), same_key_));
+    gone.drop();
+    return removed;
+  }
+
+  /// Also the stored rows that were marked before the table had `deleted_when`.
+  std::int64_t remove_marked(const Sql& fresh) {
+    const Identifier mark{*merge_.deleted_when};
+    const std::int64_t marked_earlier = lake_.connection().integer(sql("DELETE FROM {} WHERE {}", table_, mark));
+    return marked_earlier + lake_.connection().integer(sql("DELETE FROM {} s USING {} n WHERE n.{} AND {} AND {}", table_,
+                                                           fresh, mark, same_key_, is_no_older()));
+  }
+
+  std::int64_t insert_or_update(const Sql& fresh) {
+    const auto values = without(request_.provided, merge_.key);
+    const auto of_new_row = [](const std::string& name) { return sql("n.{}", Identifier{name}); };
+    const auto assign = [](const std::string& name) { return sql("{0} = n.{0}", Identifier{name}); };
+    const Sql update = values.empty() ? Sql()
+                                      : sql("WHEN MATCHED AND {} AND NOT {} THEN UPDATE SET {}", is_no_older(),
+                                            same_values(values, "n", "s"), duck::join_each(values, assign));
+    return lake_.connection().integer(
+        sql("MERGE INTO {} s USING {} n ON {} {} WHEN NOT MATCHED THEN INSERT ({}) VALUES ({})", table_, fresh, same_key_,
+            update, duck::identifiers(request_.provided), duck::join_each(request_.provided, of_new_row)));
+  }
+
   Lake& lake_;
-  const Column* column_;
-  std::optional<std::string> floor_;
+  const WriteRequest& request_;
+  const project::strategy::Merge& merge_;
+  Sql table_;
+  Sql same_key_;
+  const Column* order_;
 };
 
-/// The new rows less the stored ones, as multisets. A stored row has NULL in a column that was added after it, so
-/// what is left over on both sides is then paired off by the columns that the table has always had.
+}  // namespace
+
+/// A stored row has NULL in a column that was added after it, so what is left over on both sides is then
+/// paired off by the columns that the table has always had.
 Sql unstored_rows(const WriteRequest& request, const Sql& fresh, const Sql& stored) {
   const Sql all = duck::identifiers(request.provided);
   Sql exact = sql("SELECT {0} FROM {1} EXCEPT ALL SELECT {0} FROM {2}", all, fresh, stored);
@@ -70,78 +155,31 @@ Sql unstored_rows(const WriteRequest& request, const Sql& fresh, const Sql& stor
       all, numbered, exact, stored, fresh, lacks_one, same_values(founding, "n", "s"));
 }
 
-}  // namespace
-
-std::optional<std::string> cursor_floor(duck::Connection& connection, const Sql& table, const Column& cursor,
-                                        Duration overlap) {
-  Sql floor = sql("max({})", Identifier{cursor.name});
-  // In seconds, so that a day is 24 hours whatever the clocks did. TIMESTAMP_NS is cut down to microseconds.
-  if (overlap.count() > 0) floor = sql("CAST({} - to_seconds({}) AS {})", floor, overlap.count(), cursor.type);
-  return connection.query(sql("SELECT CAST({} AS VARCHAR) FROM {}", floor, table)).rows[0].values[0];
-}
-
-std::int64_t append_rows(Lake& lake, const WriteRequest& request, const project::strategy::Append& append) {
-  const Cursor cursor(lake, request, append.cursor, append.overlap);
+Change append_rows(Lake& lake, const WriteRequest& request, const project::strategy::Append& append) {
+  const auto cursor = stored_cursor(lake, request, append.cursor, append.overlap);
   const Sql table = lake.table(request.name);
-  if (append.key.empty() && !cursor.has_floor()) {
+  if (append.key.empty() && !cursor) {
     const std::int64_t added = insert_rows(lake, request.name, request.rows);
-    cursor.refuse_nulls(table);
-    return added;
+    if (append.cursor) refuse_null_cursors(lake, table, *append.cursor);
+    return {added};
   }
-  StagedRows fresh = cursor.stage(request.rows);
-  const Sql stored = cursor.has_floor() ? sql("(FROM {} WHERE {})", table, cursor.is_recent()) : table;
+  StagedRows fresh = stage_recent(lake, request, cursor);
   Sql wanted;
   if (append.key.empty()) {
-    wanted = unstored_rows(request, fresh.table(), stored);
+    refuse_null_cursors(lake, fresh.table(), *append.cursor);
+    wanted = unstored_rows(request, fresh.table(), sql("(FROM {} WHERE {})", table, cursor->is_recent()));
   } else {
     refuse_repeated_keys(lake.connection(), fresh.table(), append.key, "make the key unique in the query");
-    // A row past the highest stored cursor is new whatever its key.
-    const Sql is_old =
-        cursor.has_floor() ? sql("n.{0} <= (SELECT max({0}) FROM {1})", cursor.name(), stored) : sql("true");
-    wanted = sql("FROM {} n WHERE NOT ({} AND EXISTS (FROM {} s WHERE {}))", fresh.table(), is_old, stored,
-                 same_values(append.key, "n", "s"));
+    wanted = rows_with_new_keys(lake, table, fresh.table(), append.key, cursor);
   }
-  const std::int64_t added = fresh.count() == 0 ? 0 : insert_rows(lake, request.name, wanted);
+  Change change{fresh.count() == 0 ? 0 : insert_rows(lake, request.name, wanted)};
+  if (cursor) change.left_out = LateRows(lake, request, *cursor, fresh.count()).of(append);
   fresh.drop();
-  return added;
+  return change;
 }
 
-std::int64_t merge_rows(Lake& lake, const WriteRequest& request, const project::strategy::Merge& merge) {
-  StagedRows staged = Cursor(lake, request, merge.cursor, merge.overlap).stage(request.rows);
-  std::optional<StagedRows> latest;
-  Sql is_newer = sql("true");
-  std::string help = "make the key unique in the query, or add `latest_by=COLUMN` to keep the latest row";
-  if (merge.latest_by) {
-    const Identifier order{*merge.latest_by};
-    // Staged, since MERGE reads the wrong columns of its target when its source is a SELECT DISTINCT.
-    latest.emplace(
-        lake.connection(),
-        sql("SELECT DISTINCT * FROM {} QUALIFY rank() OVER (PARTITION BY {} ORDER BY {} DESC NULLS LAST) = 1",
-            staged.table(), duck::identifiers(merge.key), order));
-    is_newer = sql("(s.{0} IS NULL OR n.{0} >= s.{0})", order);
-    help = fmt::format("these rows differ but tie on `{}`, so `latest_by` cannot pick one", *merge.latest_by);
-  }
-  const Sql& fresh = latest ? latest->table() : staged.table();
-  refuse_repeated_keys(lake.connection(), fresh, merge.key, help);
-
-  std::int64_t written = 0;
-  if (!request.continues()) {
-    written = insert_rows(lake, request.name, sql("FROM {}", fresh));
-  } else if (staged.count() > 0) {
-    const auto values = without(request.provided, merge.key);
-    const auto of_new_row = [](const std::string& name) { return sql("n.{}", Identifier{name}); };
-    const auto assign = [](const std::string& name) { return sql("{0} = n.{0}", Identifier{name}); };
-    const Sql update = values.empty() ? Sql()
-                                      : sql("WHEN MATCHED AND {} AND NOT {} THEN UPDATE SET {}", is_newer,
-                                            same_values(values, "n", "s"), duck::join_each(values, assign));
-    written = lake.connection().integer(
-        sql("MERGE INTO {} s USING {} n ON {} {} WHEN NOT MATCHED THEN INSERT ({}) VALUES ({})",
-            lake.table(request.name), fresh, same_values(merge.key, "n", "s"), update,
-            duck::identifiers(request.provided), duck::join_each(request.provided, of_new_row)));
-  }
-  if (latest) latest->drop();
-  staged.drop();
-  return written;
+Change merge_rows(Lake& lake, const WriteRequest& request, const project::strategy::Merge& merge) {
+  return Merger(lake, request, merge).write();
 }
 
 }  // namespace hw::lake

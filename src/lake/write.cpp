@@ -38,7 +38,7 @@ Sql without_collations(const Destination& to, const Query& query) {
 }
 
 WriteRequest request_for(const Destination& to, const Query& query) {
-  return {to.name, to.columns, continued(to), without_collations(to, query), query.provided};
+  return {to.name, to.columns, continued(to), without_collations(to, query), query.provided, query.origin};
 }
 
 bool has_partition_keys(Lake& lake, const StoredTable& table) {
@@ -96,7 +96,7 @@ WriteOutcome change_table(Lake& lake, const Destination& to, const Sql& partitio
   const std::int64_t total = total_is_known
                                  ? *stored.last->rows_total + change.written - change.deleted
                                  : lake.connection().integer(sql("SELECT count(*) FROM {}", lake.table(to.name)));
-  return {change.written, total, change.written > 0 || change.deleted > 0 || !same_shape(stored.columns, to.columns)};
+  return {change.written, total, change.written > 0 || change.deleted > 0 || !same_shape(stored.columns, to.columns), change.left_out};
 }
 
 WriteOutcome replace_view(Lake& lake, const RelationName& name, const StoredTable* replaced, const Sql& query) {
@@ -118,11 +118,11 @@ WriteOutcome replace_table(Lake& lake, const RelationName& name, const Columns& 
 }
 
 WriteOutcome write_rows(Lake& lake, const Destination& to, const strategy::Append& append, const Query& query) {
-  return change_table(lake, to, {}, [&] { return Change{append_rows(lake, request_for(to, query), append)}; });
+  return change_table(lake, to, {}, [&] { return append_rows(lake, request_for(to, query), append); });
 }
 
 WriteOutcome write_rows(Lake& lake, const Destination& to, const strategy::Merge& merge, const Query& query) {
-  return change_table(lake, to, {}, [&] { return Change{merge_rows(lake, request_for(to, query), merge), 0, true}; });
+  return change_table(lake, to, {}, [&] { return merge_rows(lake, request_for(to, query), merge); });
 }
 
 WriteOutcome write_rows(Lake& lake, const Destination& to, const strategy::Scd2& scd2, const Query& query,

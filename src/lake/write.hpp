@@ -10,6 +10,14 @@
 
 namespace hw::lake {
 
+/// What is known of new rows that do not come from a model.
+struct RowOrigin {
+  /// They are a source's or a seed's, so no change of logic can have altered them.
+  bool is_loaded = false;
+  /// Where a source gave only the rows from the cursor on: how many it has in all.
+  std::optional<std::int64_t> source_rows;
+};
+
 /// Rows to compute.
 struct Query {
   /// With the table's types, for the columns that `provided` names.
@@ -17,6 +25,7 @@ struct Query {
   std::vector<std::string> provided;
   /// No column can have a collation, which the C API does not show.
   bool is_uncollated = false;
+  RowOrigin origin;
 };
 
 /// Parquet files under the lake's data path, to be taken over as they are.
@@ -43,10 +52,17 @@ struct Destination {
   std::variant<Afresh, Onto> start;
 };
 
+/// New rows that lay behind the cursor, and are not in the table.
+struct LeftOut {
+  std::int64_t rows = 0;
+  std::optional<std::string> earliest;
+};
+
 struct WriteOutcome {
   std::optional<std::int64_t> written;  ///< rows added or changed; nothing for a view
   std::optional<std::int64_t> total;
   bool changed = true;  ///< false where the table is just as it was
+  std::optional<LeftOut> left_out;
 };
 
 /// All of these work in the open transaction, and the table's schema must exist. They throw a Failure, with a few of
@@ -70,9 +86,5 @@ WriteOutcome append_unless_stored(Lake& lake, const Destination& to, const Query
 /// Creates a partitioned table or changes its columns, and builds no window.
 WriteOutcome shape_table(Lake& lake, const Destination& to, const project::strategy::Windowed& windowed);
 
-/// The lowest cursor value that a write still looks at: the highest one stored, less the overlap. It is read from the
-/// rows, so it commits and rolls back with them. Nothing for an empty table.
-std::optional<std::string> cursor_floor(duck::Connection& connection, const duck::Sql& table, const Column& cursor,
-                                        Duration overlap);
 
 }  // namespace hw::lake

@@ -55,6 +55,8 @@ class FileLock : public WriterLock {
     return true;
   }
 
+  bool is_taken() override { return flock(descriptor_, LOCK_SH | LOCK_NB) != 0 || flock(descriptor_, LOCK_UN) != 0; }
+
   std::string holder() override {
     const std::string name = read_file(path_);
     return name.substr(0, name.find_last_not_of(' ') + 1);
@@ -85,6 +87,8 @@ class AdvisoryLock : public WriterLock {
 
   bool try_acquire() override { return ask(sql("SELECT pg_try_advisory_xact_lock({}, 1)::text", kKey)) == "true"; }
 
+  bool is_taken() override { return !holder().empty(); }
+
   std::string holder() override {
     return ask(
         sql("SELECT application_name::text FROM pg_locks l JOIN pg_stat_activity USING (pid) "
@@ -113,16 +117,18 @@ class AdvisoryLock : public WriterLock {
   duck::Connection connection_;
 };
 
+std::unique_ptr<WriterLock> lock_of(const duck::Database& database, const Catalog& catalog) {
+  if (const auto* postgres = std::get_if<PostgresCatalog>(&catalog)) return std::make_unique<AdvisoryLock>(database, postgres->url);
+  return std::make_unique<FileLock>(std::get<fs::path>(catalog).string() + ".lock");
+}
+
 }  // namespace
+
+bool has_writer(const duck::Database& database, const Catalog& catalog) { return lock_of(database, catalog)->is_taken(); }
 
 std::unique_ptr<WriterLock> acquire_writer_lock(const duck::Database& database, const Catalog& catalog,
                                                 const OpenOptions& options) {
-  std::unique_ptr<WriterLock> lock;
-  if (const auto* postgres = std::get_if<PostgresCatalog>(&catalog)) {
-    lock = std::make_unique<AdvisoryLock>(database, postgres->url);
-  } else {
-    lock = std::make_unique<FileLock>(std::get<fs::path>(catalog).string() + ".lock");
-  }
+  std::unique_ptr<WriterLock> lock = lock_of(database, catalog);
   const Stopwatch waited;
   for (bool announced = false; !lock->try_acquire(); announced = true) {
     const auto holder = [&] {

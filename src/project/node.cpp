@@ -63,7 +63,7 @@ std::optional<Diagnostic> refusal(const Node& node, const Located<Strategy>& cho
   }
   if (loads_new_files(node) && !describe(how).accumulates) {
     return error(kConflict, "with `load: new_files`, this would drop the rows of the files already loaded", span,
-                 "use `append`, `merge`, or `scd2` without `deletes`; or remove `load`");
+                 "use `append`, or `merge` or `scd2` without `deletes`; or remove `load`");
   }
   if (replaces_files(node) && (describe(how).cursor || traits_of(how).keeps_history)) {
     return error(kConflict, "with `changed_files: replace`, this would lose rows or history of a corrected file", span,
@@ -132,6 +132,7 @@ std::string made_up_name(const TestSpec& spec) {
                         [](const test::NotNull& t) { return "not_null_" + join(t.columns, "_"); },
                         [](const test::AcceptedValues& t) { return "accepted_values_" + t.column; },
                         [](const test::Relationships& t) { return "relationships_" + t.column; },
+                        [](const test::RowCount&) { return std::string("row_count"); },
                         [](const test::Expression&) { return std::string("expression"); },
                     },
                     spec.kind);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <variant>
@@ -38,12 +39,19 @@ struct Expression {
   std::string sql;
   Span span;
 };
+/// Bounds on the number of rows.
+struct RowCount {
+  std::optional<std::int64_t> min;
+  std::optional<std::int64_t> max;
+  /// The most that it may fall from the last write, in percent.
+  std::optional<double> drop;
+};
 
 }  // namespace test
 
 /// `@test`.
 struct TestSpec {
-  std::variant<test::Unique, test::NotNull, test::AcceptedValues, test::Relationships, test::Expression> kind;
+  std::variant<test::Unique, test::NotNull, test::AcceptedValues, test::Relationships, test::Expression, test::RowCount> kind;
   std::string name;  ///< given or made up, and unique in its node
   Severity severity = Severity::Error;
   Span span;

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <charconv>
 
 #include "base/text.hpp"
 #include "duck/lexer.hpp"
@@ -10,7 +11,7 @@
 namespace hw::project {
 namespace {
 
-const std::vector<std::string> kTestKinds = {"unique", "not_null", "accepted_values", "relationships", "expression"};
+const std::vector<std::string> kTestKinds = {"unique", "not_null", "accepted_values", "relationships", "expression", "row_count"};
 
 Arguments last_arguments(Scanner& words) {
   Arguments arguments(words.arguments(), words.whole(), words.usage());
@@ -69,6 +70,7 @@ test::Expression read_expression(Scanner& words) {
 decltype(TestSpec::kind) read_test_kind(const Word& kind, Scanner& words) {
   const std::string& name = kTestKinds[choice(kind, "a kind of test", kTestKinds)];
   if (name == "expression") return read_expression(words);
+  if (name == "row_count") return test::RowCount{};
   if (name == "unique") return test::Unique{names_of(words.words("a column"))};
   if (name == "not_null") return test::NotNull{names_of(words.words("a column"))};
   std::string column = names_of({words.word("a column")})[0];
@@ -82,8 +84,37 @@ decltype(TestSpec::kind) read_test_kind(const Word& kind, Scanner& words) {
   return accepted;
 }
 
+std::optional<std::int64_t> read_bound(const std::optional<Word>& word) {
+  const auto number = word ? parse_integer(word->value) : std::nullopt;
+  if (!word || number >= 0) return number;
+  throw Failure(kMalformedOption, fmt::format("`{}` is not a number of rows", word->value), word->span,
+                "write a whole number, such as 1000");
+}
+
+double read_percentage(const Word& word) {
+  const char* end = word.value.data() + word.value.size();
+  double share = -1;
+  const char* rest = std::from_chars(word.value.data(), end, share, std::chars_format::fixed).ptr;
+  if (std::string_view(rest, end) == "%" && share >= 0 && share <= 100) return share;
+  throw Failure(kMalformedOption, fmt::format("`{}` is not a percentage", word.value), word.span,
+                "write one from 0% to 100%, as in `drop=50%`");
+}
+
+test::RowCount read_row_count(const Arguments& arguments, const Span& span) {
+  arguments.allow("`row_count`", {"min", "max", "drop", "name", "severity"});
+  test::RowCount bounds{read_bound(arguments.optional("min")), read_bound(arguments.optional("max"))};
+  if (const auto drop = arguments.optional("drop")) bounds.drop = read_percentage(*drop);
+  if (!bounds.min && !bounds.max && !bounds.drop) bounds.min = 1;
+  if (bounds.max && bounds.min > bounds.max) throw Failure(kConflict, "`min` is above `max`", span, "swap them");
+  return bounds;
+}
+
 void add_test(TestSpec test, const Arguments& arguments, NodeOptions& options) {
-  arguments.allow("a test", {"name", "severity"});
+  if (std::holds_alternative<test::RowCount>(test.kind)) {
+    test.kind = read_row_count(arguments, test.span);
+  } else {
+    arguments.allow("a test", {"name", "severity"});
+  }
   test.name = arguments.text("name").value_or("");
   if (const auto severity = arguments.optional("severity")) test.severity = severity_of(*severity);
   options.tests.push_back(std::move(test));
@@ -113,8 +144,13 @@ void read_test_map(const ConfigValue& map, std::string_view usage, NodeOptions& 
     for (const auto& item : value.items) quoted.push_back(quote(text_of(item, "a column").value, '"'));
     value = {.kind = ConfigValue::Kind::Scalar, .text = join(quoted, ","), .span = value.span};
   }
+  if (kind.value == "row_count" && value.kind != ConfigValue::Kind::Scalar) {
+    for (const auto& bound : entries_of(value, "`row_count`")) others.entries.push_back(bound);
+    return add_test({.kind = test::RowCount{}, .span = kind.span}, Arguments(others, usage), options);
+  }
   Scanner words(value, usage);
   TestSpec test{.kind = read_test_kind(kind, words), .span = kind.span};
+  if (!words.at_end() && kind.value == "row_count") words.fail("`row_count` takes a map here, such as {min: 1}", value.span);
   words.expect_end();
   add_test(std::move(test), Arguments(others, usage), options);
 }
@@ -257,7 +293,7 @@ const std::vector<OptionKind>& option_kinds() {
        [](Scanner& w, NodeOptions& o) { o.cast = cast_mode(w.word("a cast mode")); }},
       {"test", "tests",
        "@test [name=n] [severity=warn] unique a,b | not_null a | accepted_values a = x,y | relationships a -> s.t.c | "
-       "expression SQL",
+       "expression SQL | row_count [min=n] [max=n] [drop=50%]",
        kShared, true, read_test, read_test_map},
       {"column", "", "@column out <- schema.table.a, schema.table.b", kModels, true, read_column},
       {"doc", "docs", "@doc column text", kNodes, true, read_doc, read_doc_map},

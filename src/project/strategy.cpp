@@ -42,6 +42,10 @@ class Spelling {
   Spelling& time(std::string_view key, Duration value) {
     return value == Duration() ? *this : add(key, {format_duration(value)});
   }
+  Spelling& reach(const Overlap& overlap, bool reports_late) {
+    overlap.number.empty() ? time("overlap", overlap.time) : one("overlap", overlap.number);
+    return reports_late ? *this : one("late", "ignore");
+  }
   [[nodiscard]] std::string str() const { return text_; }
 
  private:
@@ -59,13 +63,35 @@ Names with(Names names, const std::optional<std::string>& first) {
   return names;
 }
 
-Duration read_overlap(const Arguments& arguments) {
-  const Argument* overlap = arguments.find("overlap");
-  if (overlap != nullptr && arguments.find("cursor") == nullptr) {
-    throw Failure(kConflict, "`overlap` needs a cursor to reach back from", overlap->key.span,
-                  "add `cursor=COLUMN`, or remove `overlap`");
+std::optional<Word> beside_cursor(const Arguments& arguments, std::string_view key) {
+  const Argument* given = arguments.find(key);
+  if (given != nullptr && arguments.find("cursor") == nullptr) {
+    throw Failure(kConflict, fmt::format("`{}` needs a cursor", key), given->key.span,
+                  fmt::format("add `cursor=COLUMN`, or remove `{}`", key));
   }
-  return arguments.duration("overlap");
+  return arguments.optional(key);
+}
+
+Overlap read_overlap(const Arguments& arguments) {
+  constexpr std::size_t kMostDigits = 18;
+  const auto overlap = beside_cursor(arguments, "overlap");
+  if (!overlap) return {};
+  const auto parts = split(overlap->value, '.');
+  const auto is_digits = [](const std::string& part) {
+    return !part.empty() && part.size() <= kMostDigits && std::ranges::all_of(part, is_digit);
+  };
+  if (!parts.empty() && parts.size() <= 2 && std::ranges::all_of(parts, is_digits)) return {.number = overlap->value};
+  try {
+    return {.time = duration_of(*overlap)};
+  } catch (Failure& failure) {
+    failure.diagnostic.help += "; or for a numeric cursor, a number such as 1000";
+    throw;
+  }
+}
+
+bool read_reports_late(const Arguments& arguments) {
+  const auto late = beside_cursor(arguments, "late");
+  return !late || choice(*late, "a way to handle late rows", {"report", "ignore"}) == 0;
 }
 
 // Strategies without options.
@@ -86,19 +112,20 @@ StrategyDescription description(const Plain& /*plain*/) {
 // append
 
 void read_options(const Arguments& arguments, Append& append) {
-  arguments.allow("`append`", {"cursor", "key", "overlap"});
-  append = {arguments.text("cursor"), arguments.names("key"), read_overlap(arguments)};
+  arguments.allow("`append`", {"cursor", "key", "overlap", "late"});
+  append = {arguments.text("cursor"), arguments.names("key"), read_overlap(arguments), read_reports_late(arguments)};
 }
 
 StrategyDescription description(const Append& append) {
   Spelling spelling(Append::kTraits.name);
-  spelling.one("cursor", append.cursor).add("key", append.key).time("overlap", append.overlap);
+  spelling.one("cursor", append.cursor).add("key", append.key).reach(append.overlap, append.reports_late);
   // Its key only tells new rows from stored ones, and says nothing of those that are stored.
   return {.spelling = spelling.str(),
           .layout = std::string(Append::kTraits.name),
           .key = append.key,
           .cursor = append.cursor,
           .overlap = append.overlap,
+          .reports_late = append.cursor && append.reports_late,
           .accumulates = true,
           .repeats_rows = append.key.empty() && !append.cursor};
 }
@@ -106,22 +133,28 @@ StrategyDescription description(const Append& append) {
 // merge
 
 void read_options(const Arguments& arguments, Merge& merge) {
-  arguments.allow("`merge`", {"key", "cursor", "overlap", "latest_by"});
+  arguments.allow("`merge`", {"key", "cursor", "overlap", "latest_by", "late", "deletes", "deleted_when"});
   merge = {arguments.required_names("key"), arguments.text("cursor"), read_overlap(arguments),
-           arguments.text("latest_by")};
+           arguments.text("latest_by"), read_reports_late(arguments)};
+  if (const auto deletes = arguments.optional("deletes")) {
+    merge.removes_absent = choice(*deletes, "a way to handle deletes", {"remove", "ignore"}) == 0;
+  }
+  merge.deleted_when = arguments.text("deleted_when");
 }
 
 StrategyDescription description(const Merge& merge) {
   Spelling spelling(Merge::kTraits.name);
-  spelling.add("key", merge.key).one("cursor", merge.cursor).time("overlap", merge.overlap);
-  spelling.one("latest_by", merge.latest_by);
+  spelling.add("key", merge.key).one("cursor", merge.cursor).reach(merge.overlap, merge.reports_late);
+  spelling.one("latest_by", merge.latest_by).one("deleted_when", merge.deleted_when);
+  if (merge.removes_absent) spelling.one("deletes", "remove");
   return {.spelling = spelling.str(),
           .layout = keyed_layout(Merge::kTraits, merge.key),
           .key = merge.key,
           .cursor = merge.cursor,
           .overlap = merge.overlap,
-          .other_columns = with({}, merge.latest_by),
-          .accumulates = true};
+          .reports_late = merge.cursor && merge.reports_late,
+          .other_columns = with(with({}, merge.deleted_when), merge.latest_by),
+          .accumulates = !merge.removes_absent, .needs_all_keys = merge.removes_absent, .drops_versions = merge.latest_by || merge.deleted_when};
 }
 
 // scd2
@@ -146,7 +179,7 @@ StrategyDescription description(const Scd2& scd2) {
           .layout = keyed_layout(Scd2::kTraits, scd2.key),
           .key = scd2.key,
           .other_columns = with(scd2.track.empty() ? scd2.ignore : scd2.track, scd2.time),
-          .accumulates = !scd2.close_deletes};
+          .accumulates = !scd2.close_deletes, .needs_all_keys = scd2.close_deletes};
 }
 
 // @partitioned by time

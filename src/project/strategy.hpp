@@ -44,19 +44,29 @@ struct View {
   static constexpr Traits kTraits{.name = "view", .rows = Rows::None};
 };
 
+/// How far back from the highest stored cursor a write looks: a time, or for a numeric cursor a number.
+struct Overlap {
+  Duration time{};
+  std::string number;  ///< digits, perhaps with a point; empty for none
+};
+
 struct Append {
   static constexpr Traits kTraits{.name = "append", .rows = Rows::Kept};
   std::optional<std::string> cursor;
   Names key;
-  Duration overlap{};
+  Overlap overlap;
+  bool reports_late = true;
 };
 
 struct Merge {
   static constexpr Traits kTraits{.name = "merge", .rows = Rows::Kept};
   Names key;
   std::optional<std::string> cursor;
-  Duration overlap{};
+  Overlap overlap;
   std::optional<std::string> latest_by;
+  bool reports_late = true;
+  bool removes_absent = false;
+  std::optional<std::string> deleted_when;
 };
 
 struct Scd2 {
@@ -105,13 +115,19 @@ struct StrategyDescription {
   std::string layout;
   Names key;
   std::optional<std::string> cursor;
-  Duration overlap{};
+  strategy::Overlap overlap;
+  /// It counts the rows that arrive behind its cursor.
+  bool reports_late = false;
   /// Those that its other options name.
   Names other_columns;
   /// A stored row stays although the new rows lack it.
   bool accumulates = false;
   /// Writing the same rows again would store them twice.
   bool repeats_rows = false;
+  /// It takes a key that the new rows lack for deleted, so a source must give all of its rows each time.
+  bool needs_all_keys = false;
+  /// It passes over some of the new rows by design, so their number says nothing of the table's.
+  bool drops_versions = false;
 };
 
 StrategyDescription describe(const Strategy& strategy);

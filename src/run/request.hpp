@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <functional>
 #include <optional>
 #include <set>
@@ -11,6 +12,8 @@
 #include "run/events.hpp"
 
 namespace hw::run {
+
+struct Context;
 
 /// What a retry takes over from the run before it.
 struct Resumption {
@@ -56,6 +59,10 @@ struct Caller {
   std::function<void(const std::string& action)> confirm;
   /// Told who holds the lake, before the run waits for it.
   std::function<void(const std::string& holder)> on_wait;
+  /// Where the project checks: called before the first write, and after the last with what stopped the run, if
+  /// anything did. Between the two the lake's lock is held, and the context lives. Neither may throw.
+  std::function<void(const Context&, lake::Lake&)> on_begin = [](const Context& /*context*/, lake::Lake& /*lake*/) {};
+  std::function<void(lake::Lake&, const std::exception*)> on_end = [](lake::Lake& /*lake*/, const std::exception* /*failure*/) {};
 };
 
 /// A request, resolved against a project and its lake.

@@ -30,8 +30,8 @@ def test_merge_shows_duplicate_keys_unless_latest_by_settles_them(project):
     assert "tie on `at_`" in project.cli("run", status=1).stderr
 
 
-@pytest.mark.parametrize("strategy", ["append cursor=at_", "merge key=id cursor=at_"])
-def test_a_null_cursor_is_an_error(project, strategy):
+def test_a_null_cursor_is_an_error_without_a_key(project):
+    strategy = "append cursor=at_"
     load(project, f"-- @materialize {strategy}", "(1, 1, 'a')").run()
     load(project, f"-- @materialize {strategy}", "(2, 2, 'b'), (3, null, 'c')")
     assert "NULL in 1 row" in project.run(status=1)["main.t"]["error"]

@@ -26,7 +26,7 @@ const Code kLateTest{
 
 const Code kBadTest{"HW0120", "a test does not fit its model",
                     "Each accepted value must be a value of its column's type, and a file in tests/ must read at "
-                    "least one of the project's tables."};
+                    "least one of the project's tables. `row_count drop=` needs a table, and not a view."};
 
 Sql all_present(const project::Names& columns) {
   return duck::join_each(columns, [](const auto& name) { return sql("{} IS NOT NULL", Identifier{name}); }, " AND ");
@@ -57,6 +57,11 @@ Sql offending_rows(const project::Node& node, const project::TestSpec& spec) {
                        table, link.parent.relation, Identifier{node.name.table}, Identifier{link.column},
                        Identifier{link.parent.column});
           },
+          [&](const test::RowCount& bounds) {
+            // The bounds are there for the test's fingerprint.
+            const std::string text = fmt::format("{} {} {}", bounds.min.value_or(0), bounds.max.value_or(-1), bounds.drop.value_or(100));
+            return sql("SELECT count(*) AS counted, {} AS bounds FROM {}", duck::Literal{text}, table);
+          },
           [&](const test::Expression& expression) {
             return sql("FROM {} WHERE NOT ({}\n)", table, Sql::trusted(expression.sql));
           }},
@@ -75,7 +80,9 @@ class TestAnalyser {
       for (const auto& spec : project_.nodes[id].tests) {
         if (!names_are_sound(id, spec)) continue;
         const auto script = make_source(spec.span.file->path, offending_rows(project_.nodes[id], spec).text());
-        add({spec.name, id, spec.severity, spec.span, script}, true);
+        Test made{spec.name, id, spec.severity, spec.span, script};
+        if (const auto* bounds = std::get_if<test::RowCount>(&spec.kind)) made.row_count = *bounds;
+        add(std::move(made), true);
       }
     }
     for (const auto& file : project_.sql_tests) add({file.name, 0, file.severity, {file.file}, file.file}, false);
@@ -143,6 +150,12 @@ class TestAnalyser {
                      if (!parent)
                        report(id, unknown_table(link.parent.relation.str(), spec.span, scripts_.relation_names()));
                      return own({link.column}) && parent && has_columns(id, *parent, {link.parent.column}, spec.span);
+                   },
+                   [&](const test::RowCount& bounds) {
+                     if (!bounds.drop || !project_.nodes[id].write.traits().is_view()) return true;
+                     report(id, error(kBadTest, "a view stores no rows, so their number cannot `drop`", spec.span,
+                                      "use `min=`, or put the test on a table"));
+                     return false;
                    },
                    [](const test::Expression&) { return true; }},
         spec.kind);

@@ -72,7 +72,7 @@ OpenSource::OpenSource(const project::Project& project, const project::Node& sou
   if (source.write.contract) request.declared = source.write.contract->columns;
   request.renamed_columns = source.write.renamed_columns;
   if (stored == nullptr) return;
-  request.state = stored->source.state;
+  if (!project::describe(source.write.strategy.value).needs_all_keys) request.state = stored->source.state;
   request.loaded = stored->source.files;
   request.stored = connect::with_new_names(source_columns(*stored), request.renamed_columns);
   request.may_have_row = stored->may_have_row;

@@ -148,7 +148,13 @@ std::optional<Columns> destination_columns(duck::Connection& duck, const project
   const bool live = options.outside == Outside::Live && selected && project.settings.target.sinks;
   const auto recorded = project.recorded.sinks.find(project::recorded_key(sink));
   if (!live && recorded != project.recorded.sinks.end()) {
-    return recorded->second.empty() ? std::nullopt : std::optional(recorded->second);
+    if (recorded->second.empty()) return std::nullopt;
+    // Whether the connector adds columns to a table that it replaces is asked before the delivery.
+    Columns columns = recorded->second;
+    for (const auto& column : sink.mode == SinkMode::Replace ? offered : Columns()) {
+      if (find_column(columns, column.name) == nullptr) columns.push_back({column.name, column.type});
+    }
+    return columns;
   }
   if (!selected) return std::nullopt;
   if (options.outside == Outside::Offline) {

@@ -24,7 +24,8 @@ const Code kRepeatedColumn{"HW0106", "two columns have one name",
 
 const Code kStrategy{
     "HW0113", "a strategy does not fit the model's columns",
-    "A partition column, scd2's `time=` and a cursor with an `overlap=` are dates or timestamps. scd2 "
+    "A partition column and scd2's `time=` are dates or timestamps. A cursor's `overlap=` is a duration for those, "
+    "and a number for a numeric cursor. `deleted_when=` is a BOOLEAN. scd2 "
     "adds valid_from, valid_to and is_current, and the view NAME_current, so those names are taken. An "
     "append with a cursor and no key compares whole rows, which needs every column to be repeatable."};
 
@@ -136,18 +137,32 @@ class StrategyCheck {
            "cast it in the query");
   }
 
-  void check_cursor(const std::optional<std::string>& cursor, Duration overlap) {
-    if (overlap.count() > 0) need_time(cursor, "a cursor with an overlap");
+  void check_cursor(const std::optional<std::string>& cursor, const strategy::Overlap& overlap) {
     const Column* column = cursor ? find_column(columns(), *cursor) : nullptr;
-    if (column == nullptr || !is_nested(column->type.id)) return;
-    refuse(fmt::format("the cursor `{}` is {}", *cursor, to_string(column->type)), "use a timestamp, a number or text");
+    if (column == nullptr) return;
+    const std::string what = fmt::format("the cursor `{}` is {}", *cursor, to_string(column->type));
+    if (is_nested(column->type.id)) return refuse(what, "use a timestamp, a number or text");
+    if (!is_numeric(column->type.id) && !overlap.number.empty()) {
+      refuse(what + ", but an overlap without a unit is for a number",
+             is_time(column->type) ? "write a duration, such as 90s, 6h or 3d" : "cast it in the query");
+    } else if (is_numeric(column->type.id) && overlap.time.count() > 0) {
+      refuse(what + ", but a cursor whose overlap is a duration must be a date or a timestamp", "write a number, as in `overlap=1000`");
+    } else if (overlap.time.count() > 0) {
+      need_time(cursor, "a cursor with an overlap");
+    }
   }
 
   void check(const strategy::Table& /*table*/) {}
   void check(const strategy::View& /*view*/) {}
   void check(const strategy::Manual& /*manual*/) {}
 
-  void check(const strategy::Merge& merge) { check_cursor(merge.cursor, merge.overlap); }
+  void check(const strategy::Merge& merge) {
+    check_cursor(merge.cursor, merge.overlap);
+    const Column* flag = merge.deleted_when ? find_column(columns(), *merge.deleted_when) : nullptr;
+    if (flag == nullptr || flag->type.id == TypeId::Boolean) return;
+    refuse(fmt::format("`{}` is {}, but `deleted_when=` needs a BOOLEAN", flag->name, to_string(flag->type)),
+           "name a column that holds a condition, such as `deleted_at is not null`");
+  }
 
   void check(const strategy::Append& append) {
     check_cursor(append.cursor, append.overlap);

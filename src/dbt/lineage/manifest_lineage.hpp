@@ -44,6 +44,7 @@ struct ManifestLineage {
   Coverage coverage;
   /// By `Relation::name`, for models and snapshots.
   std::map<std::string, ModelLogic> logic;
+  std::string adapter;
 };
 
 /// Reads a dbt manifest, or the manifest.json in a folder, with the catalog.json beside it if there is one.

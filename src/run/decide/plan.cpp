@@ -6,6 +6,7 @@
 
 #include "analysis/writes/evolution.hpp"
 #include "base/text.hpp"
+#include "lake/late_rows.hpp"
 #include "run/decide/decide.hpp"
 #include "run/write/model_sql.hpp"
 
@@ -27,6 +28,14 @@ void warn_of_old_windows(const Context& context, NodeId id, const Decision& deci
                                node.write.strategy.span,
                                fmt::format("if that matters: headwater run {} --from '{}' --to '{}'", node.name.str(),
                                            windows.front(), windows.back())));
+  }
+}
+
+void warn_of_late_rows(const Context& context, NodeId id, Diagnostics& warnings) {
+  const lake::StoredTable* stored = context.continued(id);
+  const auto left_out = stored != nullptr ? lake::recorded_left_out(*stored) : std::nullopt;
+  if (left_out && project::describe(context.strategy(id)).reports_late) {
+    warnings.push_back(lake::late_rows_warning(context.node(id), *stored, *left_out));
   }
 }
 
@@ -104,6 +113,7 @@ Plan plan_run(Context& context, duck::Connection& connection) {
     if (context.options.selected[id]) {
       decision = decide(context, id, observe(context, id, connection));
       plan.nodes.push_back(planned_node(context, id, decision));
+      warn_of_late_rows(context, id, plan.warnings);
       if (stored_inputs.contains(id)) warn_of_old_windows(context, id, decision, stored_inputs.at(id), plan.warnings);
     }
     decision.builds() ? imagine_write(context, id, decision) : follow_view(context, id);

@@ -4,9 +4,9 @@
 
 #include "analysis/outside/open_source.hpp"
 #include "duck/convert.hpp"
+#include "lake/cursor.hpp"
 #include "lake/data_files.hpp"
 #include "lake/source_states.hpp"
-#include "lake/write.hpp"
 #include "run/jobs/job.hpp"
 #include "types/storage.hpp"
 
@@ -31,9 +31,10 @@ std::optional<connect::CursorBound> cursor_bound(const JobContext& context, cons
   const auto strategy = project::describe(context.project.nodes[context.node].write.strategy.value);
   const Column* column =
       strategy.cursor && stored != nullptr ? find_column(stored->columns, *strategy.cursor) : nullptr;
-  if (column == nullptr) return std::nullopt;
-  const auto floor = lake::cursor_floor(context.duck, context.lake.table(stored->name), *column, strategy.overlap);
-  return floor ? std::optional(connect::CursorBound{*column, *floor}) : std::nullopt;
+  if (column == nullptr || strategy.needs_all_keys) return std::nullopt;
+  const lake::Cursor cursor(context.duck, context.lake.table(stored->name), *column, strategy.overlap);
+  if (!cursor.bound()) return std::nullopt;
+  return connect::CursorBound{*column, *cursor.bound()};
 }
 
 /// A connector compares in the source's own type. Text that is parsed on the way in sorts differently there.
@@ -125,9 +126,13 @@ Extracted extract_source(const JobContext& context, const lake::StoredTable* sto
   connect::ReadRequest& request = source.request;
   request.attempt = context.attempt;
   request.earlier = analysed.binding->columns;
-  if (const auto cursor = cursor_bound(context, stored);
-      cursor && source.type.info.capabilities.cursor && can_push_down(*cursor, analysed.binding->columns)) {
+  // The writer's own filter reaches into files just as well, and it then sees which rows were late.
+  const bool filters = source.type.info.capabilities.cursor && source.type.info.name != "files";
+  if (const auto cursor = filters ? cursor_bound(context, stored) : std::nullopt;
+      cursor && can_push_down(*cursor, analysed.binding->columns)) {
+    const auto strategy = project::describe(node.write.strategy.value);
     request.cursor = cursor;
+    request.counts_rows = strategy.reports_late && !strategy.drops_versions;
   }
   request.report = [&](Diagnostic diagnostic) {
     const auto is_same = [&](const Diagnostic& shown) { return shown.message == diagnostic.message; };
@@ -136,7 +141,7 @@ Extracted extract_source(const JobContext& context, const lake::StoredTable* sto
   };
   const connect::Scan& scan = reading->scan = source.connector->read(context.duck, request);
 
-  Extracted extracted{.version = scan.version, .keep_alive = reading};
+  Extracted extracted{.version = scan.version, .keep_alive = reading, .source_rows = scan.source_rows};
   if (scan.nothing_new && stored != nullptr && same_shape(stored->columns, analysed.table_columns)) {
     return extracted;
   }

@@ -42,6 +42,8 @@ struct Extracted {
   std::shared_ptr<void> keep_alive;
   /// A condition on the stored rows that go before these are written.
   std::optional<duck::Sql> superseded;
+  /// Where a source gave only the rows from the cursor on: how many it has in all.
+  std::optional<std::int64_t> source_rows;
 };
 
 /// `stored` is the table that the rows will be added to. Null where the write starts from nothing.

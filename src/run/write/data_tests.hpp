@@ -15,7 +15,9 @@ struct TestOutcome {
 };
 
 /// Throws a Failure where the test's query fails, which aborts an open transaction.
-TestOutcome run_data_test(const analysis::Analysis& analysis, const analysis::Test& test, duck::Connection& connection);
+/// `rows_before` is what the table had before the write that is being tested, if one is.
+TestOutcome run_data_test(const analysis::Analysis& analysis, const analysis::Test& test, duck::Connection& connection,
+                          std::optional<std::int64_t> rows_before = std::nullopt);
 
 /// The first relation that a test reads and that has not been built, if any.
 std::optional<NodeId> unbuilt_input(const Context& context, const analysis::Test& test);

@@ -13,11 +13,13 @@
 #include "connect/seed.hpp"
 #include "duck/convert.hpp"
 #include "lake/layout.hpp"
+#include "lake/late_rows.hpp"
 #include "lake/table.hpp"
 #include "run/deferral.hpp"
 #include "run/sinks/delivery.hpp"
 #include "run/write/data_tests.hpp"
 #include "run/write/model_sql.hpp"
+#include "run/write/row_count.hpp"
 #include "run/write/stored_rows.hpp"
 
 namespace hw::run {
@@ -68,7 +70,7 @@ bool NodeWriter::has_tests_to_run(NodeId id) {
   });
 }
 
-void NodeWriter::test(const analysis::Test& test, StepResult& result) {
+void NodeWriter::test(const analysis::Test& test, StepResult& result, std::optional<std::int64_t> rows_before) {
   if (const auto unbuilt = unbuilt_input(context_, test)) {
     const std::string name = context_.node(*unbuilt).name.str();
     result.tests.push_back({test.name, "skipped"});
@@ -84,7 +86,7 @@ void NodeWriter::test(const analysis::Test& test, StepResult& result) {
     return;
   }
   use_timezone(context_.project.settings.timezone);
-  TestOutcome outcome = run_data_test(*context_.analysis, test, lake_.connection());
+  TestOutcome outcome = run_data_test(*context_.analysis, test, lake_.connection(), rows_before);
   result.tests.push_back(std::move(outcome.result));
   if (outcome.diagnostic) result.diagnostics.push_back(std::move(*outcome.diagnostic));
   if (!outcome.diagnostic && fingerprint) context_.journal.add_passed_test(key, fingerprint->hex());
@@ -178,7 +180,9 @@ lake::WriteOutcome NodeWriter::with_rows(const Step& step, const WriteRows& writ
   const auto loaded = loaded_rows(step, seed);
   const RunnableSql script = loaded ? RunnableSql{.query = *loaded} : model_sql(context_, id);
   set_up(lake_.connection(), script);
-  const lake::WriteOutcome outcome = write(query_of(id, script));
+  lake::Query query = query_of(id, script);
+  query.origin = {context_.node(id).kind() != "model", step.extracted ? step.extracted->source_rows : std::nullopt};
+  const lake::WriteOutcome outcome = write(query);
   clean_up(lake_.connection(), script);
   if (seed && seed->confirm) seed->confirm();
   return outcome;
@@ -236,6 +240,10 @@ void NodeWriter::record(const Step& step, const Assessment& assessment, const la
   write.rows_total = outcome.total;
   write.window = window;
   write.fingerprint = assessment.fingerprint;
+  if (outcome.left_out) {
+    lake::record_left_out(*outcome.left_out, write);
+    result.diagnostics.push_back(lake::late_rows_warning(node, *context_.continued(id), *outcome.left_out));
+  }
   if (outcome.changed || write.versions.rows.empty()) write.versions = versions_after(context_, id, assessment);
   analysis::record_view_logic(context_.analysed(id).view_logic, write.versions);
   write.inputs.clear();
@@ -341,8 +349,12 @@ StepResult NodeWriter::apply(const Step& step) {
     context_.journal.begin();
     const lake::StoredTable* committed = context_.journal.committed(node.name);
     const auto before = committed != nullptr ? committed->last : std::nullopt;
-    if (step.writes) write(step, result);
-    for (const analysis::Test* gate : gates_of(step.node)) test(*gate, result);
+    const auto rows_before = step.writes ? count_rows(context_, lake_, step.node) : std::nullopt;
+    if (step.writes) {
+      write(step, result);
+      if (auto emptied = warn_if_emptied(context_, lake_, step.node, rows_before)) result.diagnostics.push_back(std::move(*emptied));
+    }
+    for (const analysis::Test* gate : gates_of(step.node)) test(*gate, result, rows_before);
     if (!has_errors(result.diagnostics) && !node.sinks.empty() && context_.project.settings.target.sinks) {
       owe_deliveries(lake_, node, *context_.journal.state().find(node.name)->last, before ? &*before : nullptr);
     }

@@ -45,7 +45,7 @@ class NodeWriter {
   [[nodiscard]] bool has_tests_to_run(NodeId id);
 
   /// Runs a test unless it has passed on the same data, and adds its outcome.
-  void test(const analysis::Test& test, StepResult& result);
+  void test(const analysis::Test& test, StepResult& result, std::optional<std::int64_t> rows_before = std::nullopt);
 
   /// Throws a Failure where an input is not built, or is too far out of date.
   void check_inputs(NodeId id);
