@@ -23,8 +23,8 @@ const Code kNoLastRun{
     "`retry` reads the results that the target's last run left in .headwater/. Without them, a plain `run` does "
     "the same job: it builds what is stale and sends what is owed."};
 
-constexpr const char* kRepeatedOptions[] = {"SELECTOR", "--var",  "--force", "--full-refresh",
-                                            "--atomic", "--from", "--to",    "--defer", "--tests"};
+constexpr const char* kRepeatedOptions[] = {"SELECTOR", "--var", "--force", "--full-refresh", "--atomic",
+                                            "--from",   "--to",  "--defer", "--tests"};
 
 fs::path results_file(const fs::path& root) { return root / ".headwater/run_results.json"; }
 

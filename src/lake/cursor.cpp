@@ -28,7 +28,8 @@ std::optional<std::string> value_of(duck::Connection& connection, const Sql& val
 
 Sql comes_after(const Column& column, const Sql& a, const Sql& b) {
   if (column.type.id != TypeId::Varchar) return sql("({} > {})", a, b);
-  return sql("coalesce(nullif(epoch_us({2}) - epoch_us({3}), 0) > 0, {0} > {1})", a, b, spelled_time(a), spelled_time(b));
+  return sql("coalesce(nullif(epoch_us({2}) - epoch_us({3}), 0) > 0, {0} > {1})", a, b, spelled_time(a),
+             spelled_time(b));
 }
 
 Sql latest_first(const Column& column) {
@@ -44,8 +45,9 @@ Cursor::Cursor(duck::Connection& connection, const Sql& table, Column column, co
   const duck::Row plain =
       connection.query(sql("SELECT CAST({} AS VARCHAR), {} {}", name(), is_ordinary(name()), top)).rows.at(0);
   if (plain.is_null(0)) return;
-  highest_ = plain.boolean(1) ? plain.values[0]
-                              : value_of(connection, sql("max({})", name()), sql("FROM {} WHERE {}", table, is_ordinary(name())));
+  highest_ = plain.boolean(1)
+                 ? plain.values[0]
+                 : value_of(connection, sql("max({})", name()), sql("FROM {} WHERE {}", table, is_ordinary(name())));
   if (!highest_) return;
   if (column_.type.id != TypeId::Varchar) {
     bound_ = value_of(connection, less(typed(*highest_), overlap));
@@ -77,7 +79,8 @@ Sql Cursor::less(const Sql& value, const project::strategy::Overlap& overlap) co
   if (overlap.number.empty()) return value;
   const Sql number = Sql::trusted(overlap.number);
   if (!is_integer(column_.type.id)) return sql("TRY(CAST({} - {} AS {}))", value, number, column_.type);
-  return sql("TRY_CAST(CAST({} AS HUGEINT) - CAST(floor({}) AS HUGEINT) AS {})", value, sql("CAST({} AS DECIMAL(38,18))", number), column_.type);
+  return sql("TRY_CAST(CAST({} AS HUGEINT) - CAST(floor({}) AS HUGEINT) AS {})", value,
+             sql("CAST({} AS DECIMAL(38,18))", number), column_.type);
 }
 
 Sql Cursor::is_recent() const {

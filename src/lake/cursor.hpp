@@ -19,7 +19,8 @@ duck::Sql latest_first(const Column& column);
 /// Infinity, NaN and the year 9999 stand for "never" and do not move it.
 class Cursor {
  public:
-  Cursor(duck::Connection& connection, const duck::Sql& table, Column column, const project::strategy::Overlap& overlap);
+  Cursor(duck::Connection& connection, const duck::Sql& table, Column column,
+         const project::strategy::Overlap& overlap);
 
   [[nodiscard]] const Column& column() const { return column_; }
   [[nodiscard]] duck::Sql name() const { return duck::to_sql(duck::Identifier{column_.name}); }

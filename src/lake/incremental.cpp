@@ -42,7 +42,8 @@ Sql rows_with_new_keys(Lake& lake, const Sql& table, const Sql& fresh, const pro
   // A row past the highest stored cursor is new whatever its key, unless it was stored before it had a cursor.
   Sql wanted = sql("FROM {} n ANTI JOIN (FROM {} WHERE {}) s ON {} AND (s.{} IS NULL OR NOT {})", fresh, table,
                    cursor->is_recent(), same_key, cursor->name(), cursor->is_past_stored(sql("n.{}", cursor->name())));
-  if (lake.connection().integer(sql("SELECT count(*) FROM {} WHERE {} IS NULL", fresh, cursor->name())) == 0) return wanted;
+  if (lake.connection().integer(sql("SELECT count(*) FROM {} WHERE {} IS NULL", fresh, cursor->name())) == 0)
+    return wanted;
   return sql("FROM ({}) n ANTI JOIN {} s ON {} AND n.{} IS NULL", wanted, table, same_key, cursor->name());
 }
 
@@ -63,8 +64,9 @@ class Merger {
     std::string help = "make the key unique in the query, or add `latest_by=COLUMN` to keep the latest row";
     if (order_ != nullptr) {
       // Staged, since MERGE reads the wrong columns of its target when its source is a SELECT DISTINCT.
-      latest.emplace(lake_.connection(), sql("SELECT DISTINCT * FROM {} QUALIFY rank() OVER (PARTITION BY {} ORDER BY {}) = 1",
-                                             staged.table(), duck::identifiers(merge_.key), latest_first(*order_)));
+      latest.emplace(lake_.connection(),
+                     sql("SELECT DISTINCT * FROM {} QUALIFY rank() OVER (PARTITION BY {} ORDER BY {}) = 1",
+                         staged.table(), duck::identifiers(merge_.key), latest_first(*order_)));
       help = fmt::format("these rows differ but tie on `{}`, so `latest_by` cannot pick one", order_->name);
     }
     const Sql& fresh = latest ? latest->table() : staged.table();
@@ -99,9 +101,12 @@ class Merger {
   }
 
   std::int64_t remove_absent(const Sql& all) {
-    StagedRows gone(lake_.connection(), sql("SELECT {} FROM {} s ANTI JOIN {} n ON {}", duck::identifiers(merge_.key), table_, all, same_key_));
+    StagedRows gone(lake_.connection(), sql("SELECT {} FROM {} s ANTI JOIN {} n ON {}", duck::identifiers(merge_.key),
+                                            table_, all, same_key_));
     const std::int64_t removed =
-        gone.count() == 0 ? 0 : lake_.connection().integer(sql("DELETE FROM {} s USING {} n WHERE {}", table_, gone.table(), same_key_));
+        gone.count() == 0
+            ? 0
+            : lake_.connection().integer(sql("DELETE FROM {} s USING {} n WHERE {}", table_, gone.table(), same_key_));
     gone.drop();
     return removed;
   }
@@ -110,8 +115,8 @@ class Merger {
   std::int64_t remove_marked(const Sql& fresh) {
     const Identifier mark{*merge_.deleted_when};
     const std::int64_t marked_earlier = lake_.connection().integer(sql("DELETE FROM {} WHERE {}", table_, mark));
-    return marked_earlier + lake_.connection().integer(sql("DELETE FROM {} s USING {} n WHERE n.{} AND {} AND {}", table_,
-                                                           fresh, mark, same_key_, is_no_older()));
+    return marked_earlier + lake_.connection().integer(sql("DELETE FROM {} s USING {} n WHERE n.{} AND {} AND {}",
+                                                           table_, fresh, mark, same_key_, is_no_older()));
   }
 
   std::int64_t insert_or_update(const Sql& fresh) {
@@ -122,8 +127,8 @@ class Merger {
                                       : sql("WHEN MATCHED AND {} AND NOT {} THEN UPDATE SET {}", is_no_older(),
                                             same_values(values, "n", "s"), duck::join_each(values, assign));
     return lake_.connection().integer(
-        sql("MERGE INTO {} s USING {} n ON {} {} WHEN NOT MATCHED THEN INSERT ({}) VALUES ({})", table_, fresh, same_key_,
-            update, duck::identifiers(request_.provided), duck::join_each(request_.provided, of_new_row)));
+        sql("MERGE INTO {} s USING {} n ON {} {} WHEN NOT MATCHED THEN INSERT ({}) VALUES ({})", table_, fresh,
+            same_key_, update, duck::identifiers(request_.provided), duck::join_each(request_.provided, of_new_row)));
   }
 
   Lake& lake_;

@@ -93,10 +93,11 @@ std::optional<LeftOut> LateRows::of(const project::strategy::Merge& merge) const
   }
   const Sql given = sql("(SELECT *, {} AS \"(deletes)\" FROM {})", deletes, given_);
   // A key that is absent may have been deleted since.
-  const Sql absent = sql("FROM {} n ANTI JOIN {} s ON {} ANTI JOIN (FROM ({}\n) WHERE {}) d ON {} AND {} IS NOT TRUE", given,
-                         table_, same_key, request_.rows, deletes, same_values(merge.key, "n", "d"), after(cursor_.column(), "n", "d"));
-  return count(sql("SELECT n.{0} FROM {1} n JOIN {2} s ON {3} WHERE {4} UNION ALL SELECT n.{0} {5}", cursor_.name(), given,
-                   table_, same_key, matters, absent));
+  const Sql absent =
+      sql("FROM {} n ANTI JOIN {} s ON {} ANTI JOIN (FROM ({}\n) WHERE {}) d ON {} AND {} IS NOT TRUE", given, table_,
+          same_key, request_.rows, deletes, same_values(merge.key, "n", "d"), after(cursor_.column(), "n", "d"));
+  return count(sql("SELECT n.{0} FROM {1} n JOIN {2} s ON {3} WHERE {4} UNION ALL SELECT n.{0} {5}", cursor_.name(),
+                   given, table_, same_key, matters, absent));
 }
 
 void record_left_out(const LeftOut& left_out, WriteRecord& write) {

@@ -26,7 +26,8 @@ void PendingRuns::keep(const RunEntry& entry) {
     own_lock_ = open((folder_ / (entry.run_id + ".lock")).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     if (own_lock_ >= 0) flock(own_lock_, LOCK_EX);
   }
-  const nlohmann::json json{{"order", entry.order}, {"has_ended", entry.has_ended}, {"summary", entry.summary}, {"details", entry.details}};
+  const nlohmann::json json{
+      {"order", entry.order}, {"has_ended", entry.has_ended}, {"summary", entry.summary}, {"details", entry.details}};
   write_file(folder_ / (entry.run_id + ".json"), json.dump());
 }
 

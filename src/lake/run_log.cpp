@@ -21,18 +21,21 @@ duck::Table from_run_log(Lake& lake, const Sql& select, const Sql& rest) {
 }
 
 std::vector<RunEntry> select_runs(Lake& lake, const Sql& details, const Sql& where, std::int64_t limit) {
-  const duck::Table found = from_run_log(
-      lake, sql("SELECT run_id, started, has_ended, summary, {}", details),
-      sql("{} QUALIFY row_number() OVER (PARTITION BY run_id ORDER BY has_ended DESC, logged) = 1 ORDER BY started DESC LIMIT {}", where, limit));
+  const duck::Table found = from_run_log(lake, sql("SELECT run_id, started, has_ended, summary, {}", details),
+                                         sql("{} QUALIFY row_number() OVER (PARTITION BY run_id ORDER BY has_ended "
+                                             "DESC, logged) = 1 ORDER BY started DESC LIMIT {}",
+                                             where, limit));
   std::vector<RunEntry> entries;
-  for (const auto& row : found.rows) entries.push_back({row.text(0), row.integer(1), row.integer(2) != 0, row.text(3), row.text(4)});
+  for (const auto& row : found.rows)
+    entries.push_back({row.text(0), row.integer(1), row.integer(2) != 0, row.text(3), row.text(4)});
   return entries;
 }
 
 }  // namespace
 
 void log_runs(Lake& lake, const std::vector<RunEntry>& entries) {
-  std::int64_t logged = std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now()).time_since_epoch().count();
+  std::int64_t logged =
+      std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now()).time_since_epoch().count();
   const Sql rows = duck::join_each(entries, [&](const RunEntry& entry) {
     return sql("({}, {}, {}, {}, {}, {})", Literal{entry.run_id}, entry.order, logged++, entry.has_ended ? 1 : 0,
                Literal{entry.summary}, Literal{entry.details});

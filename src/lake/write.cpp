@@ -96,7 +96,8 @@ WriteOutcome change_table(Lake& lake, const Destination& to, const Sql& partitio
   const std::int64_t total = total_is_known
                                  ? *stored.last->rows_total + change.written - change.deleted
                                  : lake.connection().integer(sql("SELECT count(*) FROM {}", lake.table(to.name)));
-  return {change.written, total, change.written > 0 || change.deleted > 0 || !same_shape(stored.columns, to.columns), change.left_out};
+  return {change.written, total, change.written > 0 || change.deleted > 0 || !same_shape(stored.columns, to.columns),
+          change.left_out};
 }
 
 WriteOutcome replace_view(Lake& lake, const RelationName& name, const StoredTable* replaced, const Sql& query) {

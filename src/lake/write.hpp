@@ -86,5 +86,4 @@ WriteOutcome append_unless_stored(Lake& lake, const Destination& to, const Query
 /// Creates a partitioned table or changes its columns, and builds no window.
 WriteOutcome shape_table(Lake& lake, const Destination& to, const project::strategy::Windowed& windowed);
 
-
 }  // namespace hw::lake

@@ -118,13 +118,16 @@ class AdvisoryLock : public WriterLock {
 };
 
 std::unique_ptr<WriterLock> lock_of(const duck::Database& database, const Catalog& catalog) {
-  if (const auto* postgres = std::get_if<PostgresCatalog>(&catalog)) return std::make_unique<AdvisoryLock>(database, postgres->url);
+  if (const auto* postgres = std::get_if<PostgresCatalog>(&catalog))
+    return std::make_unique<AdvisoryLock>(database, postgres->url);
   return std::make_unique<FileLock>(std::get<fs::path>(catalog).string() + ".lock");
 }
 
 }  // namespace
 
-bool has_writer(const duck::Database& database, const Catalog& catalog) { return lock_of(database, catalog)->is_taken(); }
+bool has_writer(const duck::Database& database, const Catalog& catalog) {
+  return lock_of(database, catalog)->is_taken();
+}
 
 std::unique_ptr<WriterLock> acquire_writer_lock(const duck::Database& database, const Catalog& catalog,
                                                 const OpenOptions& options) {

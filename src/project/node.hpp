@@ -51,7 +51,8 @@ struct RowCount {
 
 /// `@test`.
 struct TestSpec {
-  std::variant<test::Unique, test::NotNull, test::AcceptedValues, test::Relationships, test::Expression, test::RowCount> kind;
+  std::variant<test::Unique, test::NotNull, test::AcceptedValues, test::Relationships, test::Expression, test::RowCount>
+      kind;
   std::string name;  ///< given or made up, and unique in its node
   Severity severity = Severity::Error;
   Span span;

@@ -11,7 +11,8 @@
 namespace hw::project {
 namespace {
 
-const std::vector<std::string> kTestKinds = {"unique", "not_null", "accepted_values", "relationships", "expression", "row_count"};
+const std::vector<std::string> kTestKinds = {"unique",        "not_null",   "accepted_values",
+                                             "relationships", "expression", "row_count"};
 
 Arguments last_arguments(Scanner& words) {
   Arguments arguments(words.arguments(), words.whole(), words.usage());
@@ -150,7 +151,8 @@ void read_test_map(const ConfigValue& map, std::string_view usage, NodeOptions& 
   }
   Scanner words(value, usage);
   TestSpec test{.kind = read_test_kind(kind, words), .span = kind.span};
-  if (!words.at_end() && kind.value == "row_count") words.fail("`row_count` takes a map here, such as {min: 1}", value.span);
+  if (!words.at_end() && kind.value == "row_count")
+    words.fail("`row_count` takes a map here, such as {min: 1}", value.span);
   words.expect_end();
   add_test(std::move(test), Arguments(others, usage), options);
 }

@@ -154,7 +154,9 @@ StrategyDescription description(const Merge& merge) {
           .overlap = merge.overlap,
           .reports_late = merge.cursor && merge.reports_late,
           .other_columns = with(with({}, merge.deleted_when), merge.latest_by),
-          .accumulates = !merge.removes_absent, .needs_all_keys = merge.removes_absent, .drops_versions = merge.latest_by || merge.deleted_when};
+          .accumulates = !merge.removes_absent,
+          .needs_all_keys = merge.removes_absent,
+          .drops_versions = merge.latest_by || merge.deleted_when};
 }
 
 // scd2
@@ -179,7 +181,8 @@ StrategyDescription description(const Scd2& scd2) {
           .layout = keyed_layout(Scd2::kTraits, scd2.key),
           .key = scd2.key,
           .other_columns = with(scd2.track.empty() ? scd2.ignore : scd2.track, scd2.time),
-          .accumulates = !scd2.close_deletes, .needs_all_keys = scd2.close_deletes};
+          .accumulates = !scd2.close_deletes,
+          .needs_all_keys = scd2.close_deletes};
 }
 
 // @partitioned by time

@@ -5,8 +5,9 @@
 
 namespace hw::report {
 
-run::RunReport run_and_record(const std::filesystem::path& project_root, const std::function<const project::Project&()>& load,
-                              const run::Request& request, const run::Caller& caller) {
+run::RunReport run_and_record(const std::filesystem::path& project_root,
+                              const std::function<const project::Project&()>& load, const run::Request& request,
+                              const run::Caller& caller) {
   RunRecorder recorder(project_root, request.selectors.load.target, request.run_id);
   std::optional<openlineage::RunEmitter> emitter;
   run::Caller recording = caller;

@@ -13,9 +13,10 @@
 namespace hw::report {
 namespace {
 
-const Code kNotLogged{"HW1505", "a run was not entered in the lake's log",
-                      "`headwater runs` reads the table `headwater_runs` in the catalog's database. The run itself is "
-                      "not affected. Its record stays in .headwater/runs, and the next run from this folder enters it."};
+const Code kNotLogged{
+    "HW1505", "a run was not entered in the lake's log",
+    "`headwater runs` reads the table `headwater_runs` in the catalog's database. The run itself is "
+    "not affected. Its record stays in .headwater/runs, and the next run from this folder enters it."};
 
 /// The entry of a run whose process is gone.
 lake::RunEntry as_ended(lake::RunEntry entry) {
@@ -31,7 +32,8 @@ lake::RunEntry as_ended(lake::RunEntry entry) {
 RunRecorder::RunRecorder(const std::filesystem::path& project_root, std::string target, std::string run_id)
     : pending_(project_root, target),
       target_(std::move(target)),
-      order_(std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now()).time_since_epoch().count()),
+      order_(
+          std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now()).time_since_epoch().count()),
       report_{std::move(run_id), now()} {
   keep();
 }
@@ -39,13 +41,14 @@ RunRecorder::RunRecorder(const std::filesystem::path& project_root, std::string 
 lake::RunEntry RunRecorder::entry() const {
   run::RunReport timed{report_.run_id, report_.started_at, clock_.seconds(), report_.nodes};
   const Json whole = run_json(timed);
-  const Json summary{{"run_id", timed.run_id},       {"status", status_},         {"started_at", whole["started_at"]},
+  const Json summary{{"run_id", timed.run_id},      {"status", status_},         {"started_at", whole["started_at"]},
                      {"seconds", whole["seconds"]}, {"counts", whole["counts"]}, {"target", target_}};
   // So that a run in which nothing changed takes next to no room.
   std::erase_if(timed.nodes, [](const run::NodeResult& node) {
     return node.status == run::Status::Skipped && node.diagnostics.empty() && node.sinks.empty();
   });
-  const Json details{{"diagnostics", diagnostics_json(diagnostics_)}, {"nodes", array_of(timed.nodes, node_result_json)}};
+  const Json details{{"diagnostics", diagnostics_json(diagnostics_)},
+                     {"nodes", array_of(timed.nodes, node_result_json)}};
   return {timed.run_id, order_, status_ != "running", to_text(summary, false), to_text(details, false)};
 }
 

@@ -44,7 +44,8 @@ class RunRecorder {
 class RunHistory {
  public:
   /// `project` is null where its settings cannot be read, and `lake` where there is none.
-  RunHistory(const std::filesystem::path& project_root, const std::string& target, const project::Project* project, lake::Lake* lake)
+  RunHistory(const std::filesystem::path& project_root, const std::string& target, const project::Project* project,
+             lake::Lake* lake)
       : pending_(project_root, target), project_(project), lake_(lake) {}
 
   /// Newest first: `run_id`, `status`, `started_at`, `seconds` and `counts` of each.

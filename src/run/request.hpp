@@ -62,7 +62,8 @@ struct Caller {
   /// Where the project checks: called before the first write, and after the last with what stopped the run, if
   /// anything did. Between the two the lake's lock is held, and the context lives. Neither may throw.
   std::function<void(const Context&, lake::Lake&)> on_begin = [](const Context& /*context*/, lake::Lake& /*lake*/) {};
-  std::function<void(lake::Lake&, const std::exception*)> on_end = [](lake::Lake& /*lake*/, const std::exception* /*failure*/) {};
+  std::function<void(lake::Lake&, const std::exception*)> on_end = [](lake::Lake& /*lake*/,
+                                                                      const std::exception* /*failure*/) {};
 };
 
 /// A request, resolved against a project and its lake.

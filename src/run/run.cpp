@@ -43,14 +43,14 @@ RunReport run_project(const project::Project& project, const Request& request, c
   }
   caller.on_begin(context, *session.lake);
   try {
-  // Before the run, whose own changes to a table no `pull` could have recorded.
-  const Diagnostics outdated = outdated_schemas(context);
-  session.prepare_to_build(caller);
-  RunReport report = build(context, *session.lake, session.analysis_options, session.unit_tests, caller.observe);
-  show(caller, record_found_current(context, report, *session.lake));
-  show(caller, outdated);
-  caller.on_end(*session.lake, nullptr);
-  return report;
+    // Before the run, whose own changes to a table no `pull` could have recorded.
+    const Diagnostics outdated = outdated_schemas(context);
+    session.prepare_to_build(caller);
+    RunReport report = build(context, *session.lake, session.analysis_options, session.unit_tests, caller.observe);
+    show(caller, record_found_current(context, report, *session.lake));
+    show(caller, outdated);
+    caller.on_end(*session.lake, nullptr);
+    return report;
   } catch (const std::exception& failure) {
     caller.on_end(*session.lake, &failure);
     throw;

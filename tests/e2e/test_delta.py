@@ -86,7 +86,13 @@ def test_a_replaced_table_gains_a_column_and_a_merged_one_loses_keys(delta):
     """
     for rows in ("(1), (2)) t(id)", "(2, 'b')) t(id, name)"):
         delta.write({"models/whole.sql": model.format("whole mode=replace", rows)})
-        delta.write({"models/keyed.sql": model.format("keyed mode=merge key=id", "(1), (2)) t(id)" if "name" not in rows else "(2)) t(id)")})
+        delta.write(
+            {
+                "models/keyed.sql": model.format(
+                    "keyed mode=merge key=id", "(1), (2)) t(id)" if "name" not in rows else "(2)) t(id)"
+                )
+            }
+        )
         delta.run()
     assert (rows_of(delta, "whole"), rows_of(delta, "keyed")) == ([(2, "b")], [(2,)])
 

@@ -158,7 +158,9 @@ def test_a_merge_that_deletes_follows_tombstones_and_keeps_what_it_read_before(t
 
 
 def test_framed_json_and_binary_keys_are_read(topic):
-    topic.send(((-2).to_bytes(8, "big", signed=True), b'\0\0\0\0\7{"n": 0.5}'), ((42).to_bytes(4, "big"), '{"n": 3e38}'))
+    topic.send(
+        ((-2).to_bytes(8, "big", signed=True), b'\0\0\0\0\7{"n": 0.5}'), ((42).to_bytes(4, "big"), '{"n": 3e38}')
+    )
     source = f"{{connection: bus, topic: '{topic.name}', columns: "
     project = topic.project.configure(f"""{topic.connections}sources:
   raw.keyed: {source}{{key: BIGINT, value: VARCHAR}}, key_format: integer}}

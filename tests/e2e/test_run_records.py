@@ -40,7 +40,9 @@ def test_every_run_is_recorded(project):
     assert len(project.json("runs", "--limit", "9")["runs"]) == 6
 
 
-@pytest.mark.parametrize(("stop", "catalog"), [(signal.SIGKILL, "sqlite"), (signal.SIGKILL, "postgres"), (signal.SIGINT, "sqlite")])
+@pytest.mark.parametrize(
+    ("stop", "catalog"), [(signal.SIGKILL, "sqlite"), (signal.SIGKILL, "postgres"), (signal.SIGINT, "sqlite")]
+)
 def test_a_run_that_is_stopped_is_interrupted(project, request, tmp_path, stop, catalog):
     where = request.getfixturevalue("postgres").url if catalog == "postgres" else tmp_path / "catalog.sqlite"
     settings = f"name: test\ntargets:\n  shared: {{catalog: '{where}', data: '{tmp_path}/data'}}\n"
@@ -79,7 +81,13 @@ def test_row_count_holds_a_write_back_unless_tests_only_warn(project):
     run(10)
     run(5)
     nodes = run(2, status=1)
-    assert outcomes(nodes) == {"src": [], "least": ["failed"], "most": ["passed"], "half": ["failed"], "history": ["failed"]}
+    assert outcomes(nodes) == {
+        "src": [],
+        "least": ["failed"],
+        "most": ["passed"],
+        "half": ["failed"],
+        "history": ["failed"],
+    }
     assert "fell from 5 rows to 2" in nodes["main.history"]["error"]
     counts = "select (select count(*) from half) as a, (select count(*) from history_current) as b"
     assert project.rows(counts) == [(5, 5)]

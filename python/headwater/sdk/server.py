@@ -49,7 +49,13 @@ class Server:
                 result = connector.read(replace(request, warn=lambda m, h: warnings.append({"message": m, "help": h})))
                 staged = write_staged(result.rows, Path(params["staging"]), progress)
                 state = result.state() if callable(result.state) else result.state
-                return {**staged, "state": state, "version": result.version, "warnings": warnings, "source_rows": result.source_rows}
+                return {
+                    **staged,
+                    "state": state,
+                    "version": result.version,
+                    "warnings": warnings,
+                    "source_rows": result.source_rows,
+                }
             case "version":
                 return {"version": connector.version(self._read_request(params, progress))}
             case "describe_destination":
@@ -81,7 +87,10 @@ class Server:
         return ReadRequest(
             options=_checked(params["options"], self._kind.source_options),
             declared=parse_columns(params["declared"]),
-            cursor=cursor and Cursor(column=parse_columns([cursor["column"]])[0], value=cursor["value"], count=cursor.get("count", False)),
+            cursor=cursor
+            and Cursor(
+                column=parse_columns([cursor["column"]])[0], value=cursor["value"], count=cursor.get("count", False)
+            ),
             state=params["state"],
             attempt=_attempt(params),
             progress=progress,

@@ -59,7 +59,8 @@ Sql offending_rows(const project::Node& node, const project::TestSpec& spec) {
           },
           [&](const test::RowCount& bounds) {
             // The bounds are there for the test's fingerprint.
-            const std::string text = fmt::format("{} {} {}", bounds.min.value_or(0), bounds.max.value_or(-1), bounds.drop.value_or(100));
+            const std::string text =
+                fmt::format("{} {} {}", bounds.min.value_or(0), bounds.max.value_or(-1), bounds.drop.value_or(100));
             return sql("SELECT count(*) AS counted, {} AS bounds FROM {}", duck::Literal{text}, table);
           },
           [&](const test::Expression& expression) {

@@ -146,7 +146,8 @@ class StrategyCheck {
       refuse(what + ", but an overlap without a unit is for a number",
              is_time(column->type) ? "write a duration, such as 90s, 6h or 3d" : "cast it in the query");
     } else if (is_numeric(column->type.id) && overlap.time.count() > 0) {
-      refuse(what + ", but a cursor whose overlap is a duration must be a date or a timestamp", "write a number, as in `overlap=1000`");
+      refuse(what + ", but a cursor whose overlap is a duration must be a date or a timestamp",
+             "write a number, as in `overlap=1000`");
     } else if (overlap.time.count() > 0) {
       need_time(cursor, "a cursor with an overlap");
     }

@@ -13,9 +13,10 @@ namespace {
 
 namespace openlineage = report::openlineage;
 
-const Code kNoNamespace{"HW1503", "a dbt manifest does not say where its warehouse is",
-                        "OpenLineage names a dataset after the server that holds it, so that the events of different "
-                        "tools meet. dbt keeps that in profiles.yml and not in the manifest, so `--namespace` gives it."};
+const Code kNoNamespace{
+    "HW1503", "a dbt manifest does not say where its warehouse is",
+    "OpenLineage names a dataset after the server that holds it, so that the events of different "
+    "tools meet. dbt keeps that in profiles.yml and not in the manifest, so `--namespace` gives it."};
 
 void print_document(const LoadedGraph& loaded) {
   report::Json head = report::document();
@@ -58,7 +59,8 @@ std::vector<std::string> lineage_events(const LoadedGraph& loaded, const Invocat
 }
 
 Exit send_lineage(const Invocation& invocation) {
-  if (output_format(invocation, "openlineage") != "openlineage") throw UsageError("--send posts OpenLineage events only");
+  if (output_format(invocation, "openlineage") != "openlineage")
+    throw UsageError("--send posts OpenLineage events only");
   openlineage::Transport transport;
   const auto events = lineage_events(load_graph(invocation), invocation);
   for (const auto& event : events) transport.send(event);
@@ -91,8 +93,8 @@ Command lineage_command() {
           {selector_option(), exclude_option(),
            choice("--format", {"tree", "json", "mermaid", "dot", "openlineage"}, "How to print it; a tree by default"),
            flag("--send", "Post OpenLineage events to OPENLINEAGE_URL"),
-           option("--namespace", "URI", "The OpenLineage namespace of the tables"),
-           dbt_option(), offline_option(), var_option(), json_option()},
+           option("--namespace", "URI", "The OpenLineage namespace of the tables"), dbt_option(), offline_option(),
+           var_option(), json_option()},
           show_lineage};
 }
 

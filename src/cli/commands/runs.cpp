@@ -17,7 +17,9 @@ using report::Json;
 
 constexpr std::int64_t kListedRuns = 100;
 
-std::string text_at(const Json& json, const char* key) { return json.at(key).is_null() ? "" : json.at(key).is_string() ? json.at(key).get<std::string>() : json.at(key).dump(); }
+std::string text_at(const Json& json, const char* key) {
+  return json.at(key).is_null() ? "" : json.at(key).is_string() ? json.at(key).get<std::string>() : json.at(key).dump();
+}
 
 std::string seconds_of(const Json& timed) { return fmt::format("{:.2f} s", timed.at("seconds").get<double>()); }
 
@@ -36,11 +38,14 @@ std::string runs_table(const Json& runs) {
 
 /// Its file may have changed since, so it is shown from the record alone.
 std::string recorded_diagnostic(const Json& diagnostic) {
-  std::string text = fmt::format("{}[{}]: {}\n", text_at(diagnostic, "severity"), text_at(diagnostic, "code"), text_at(diagnostic, "message"));
+  std::string text = fmt::format("{}[{}]: {}\n", text_at(diagnostic, "severity"), text_at(diagnostic, "code"),
+                                 text_at(diagnostic, "message"));
   if (!diagnostic.at("file").is_null()) {
-    text += fmt::format("--> {}:{}:{}\n", text_at(diagnostic, "file"), text_at(diagnostic, "line"), text_at(diagnostic, "column"));
+    text += fmt::format("--> {}:{}:{}\n", text_at(diagnostic, "file"), text_at(diagnostic, "line"),
+                        text_at(diagnostic, "column"));
   }
-  for (const Json& note : diagnostic.at("notes")) text += "= " + replace_all(trim(note.get<std::string>()), "\n", "\n  ") + "\n";
+  for (const Json& note : diagnostic.at("notes"))
+    text += "= " + replace_all(trim(note.get<std::string>()), "\n", "\n  ") + "\n";
   if (const std::string help = text_at(diagnostic, "help"); !help.empty()) text += "= help: " + help + "\n";
   std::vector<std::string> lines = split(trim(text), '\n');
   for (auto& line : lines) line = printable(line);
@@ -86,7 +91,8 @@ Exit show_runs(const Invocation& invocation) {
   const report::RunHistory history(root, load_options(invocation).target, project ? &*project : nullptr, lake.get());
   if (const auto run_id = invocation.value("RUN_ID")) {
     const auto run = history.find(*run_id);
-    if (!run) throw UsageError(fmt::format("there is no run `{}` on this target", *run_id), "`headwater runs` lists them");
+    if (!run)
+      throw UsageError(fmt::format("there is no run `{}` on this target", *run_id), "`headwater runs` lists them");
     invocation.has("--json") ? report::print_json(*run) : report::print(run_details(*run));
     return Exit::Success;
   }

@@ -145,7 +145,8 @@ class Postgres final : public Session {
   std::string default_schema() override { return "public"; }
 
   std::optional<RemoteTable> find_table(const RelationName& name) override {
-    const auto found = query(sql(R"(
+    const auto found =
+        query(sql(R"(
       SELECT r.nspname::text, r.relname::text, a.attname::text, base.type, base.modifier,
         format_type(t.oid, -1) AS native, a.attnotnull OR d.typnotnull AS required,
         a.atthasdef OR a.attidentity <> '' OR d.typdefault IS NOT NULL AS has_default,
@@ -160,7 +161,7 @@ class Postgres final : public Session {
       JOIN pg_type t ON t.oid = CASE WHEN d.typtype = 'd' THEN d.typbasetype ELSE d.oid END
       CROSS JOIN {2} base
       ORDER BY a.attnum)",
-                                 Literal{name.schema}, Literal{name.table}, base_type(sql("a.atttypid"), sql("a.atttypmod"))));
+                  Literal{name.schema}, Literal{name.table}, base_type(sql("a.atttypid"), sql("a.atttypmod"))));
     if (found.rows.empty()) return std::nullopt;
     RemoteTable table{.name = {found.rows[0].text(0), found.rows[0].text(1)}};
     for (const auto& row : found.rows) {
@@ -178,18 +179,18 @@ class Postgres final : public Session {
 
   RemoteColumns describe_query(const Sql& from) override {
     const Columns described = duck().describe(sql("FROM {}", remote(sql("SELECT * FROM {} q", from))));
-    const Sql types = duck::join_each(described, [](const Column& column) {
-      return sql("pg_typeof(q.{})::oid", Identifier{column.name});
-    });
-    const duck::Table bases =
-        query(sql("SELECT base.type, base.modifier FROM (SELECT 1) one LEFT JOIN (SELECT * FROM {} q LIMIT 0) q ON true, "
-                  "unnest(ARRAY[{}]) WITH ORDINALITY AS given(type, place), {} base ORDER BY given.place",
-                  from, types, base_type(sql("given.type"), sql("-1"))));
+    const Sql types = duck::join_each(
+        described, [](const Column& column) { return sql("pg_typeof(q.{})::oid", Identifier{column.name}); });
+    const duck::Table bases = query(
+        sql("SELECT base.type, base.modifier FROM (SELECT 1) one LEFT JOIN (SELECT * FROM {} q LIMIT 0) q ON true, "
+            "unnest(ARRAY[{}]) WITH ORDINALITY AS given(type, place), {} base ORDER BY given.place",
+            from, types, base_type(sql("given.type"), sql("-1"))));
     RemoteColumns columns;
     for (std::size_t i = 0; i < described.size(); ++i) {
       const Type& type = described[i].type;
       const duck::Row& base = bases.rows.at(i);
-      columns.push_back(type.id == TypeId::Decimal ? exact_column(type) : column_of(base.text(0), static_cast<int>(base.integer(1))));
+      columns.push_back(type.id == TypeId::Decimal ? exact_column(type)
+                                                   : column_of(base.text(0), static_cast<int>(base.integer(1))));
       columns.back().column.name = described[i].name;
     }
     return columns;
@@ -207,7 +208,8 @@ class Postgres final : public Session {
     const Sql typed = duck::join_each(selection.columns, [](const RemoteColumn& remote) {
       const Identifier name{remote.column.name};
       if (!holds_decimals(remote.wire)) return to_sql(name);
-      const Sql has_nan = remote.wire.id == TypeId::List ? sql("list_contains({}, 'NaN')", name) : sql("{} = 'NaN'", name);
+      const Sql has_nan =
+          remote.wire.id == TypeId::List ? sql("list_contains({}, 'NaN')", name) : sql("{} = 'NaN'", name);
       return sql("CASE WHEN {3} THEN {1} ELSE CAST({0} AS {2}) END AS {0}", name, refuse_nan(remote), remote.wire,
                  has_nan);
     });

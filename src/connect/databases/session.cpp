@@ -57,7 +57,8 @@ Place Session::place(const RelationName& table) const {
 }
 
 void Session::add_column(const Place& table, const Column& column) {
-  execute(sql("ALTER TABLE {} ADD COLUMN {} {}", table.remote, identifier(column.name), Sql::trusted(column_for(column).native)));
+  execute(sql("ALTER TABLE {} ADD COLUMN {} {}", table.remote, identifier(column.name),
+              Sql::trusted(column_for(column).native)));
 }
 
 void Session::drop_table(const Place& table) { execute(sql("DROP TABLE IF EXISTS {}", table.remote)); }

@@ -184,7 +184,8 @@ class Sqlite final : public Session {
   }
 
   void add_column(const Place& table, const Column& column) override {
-    duck().execute(sql("ALTER TABLE {} ADD COLUMN {} {}", table.local, Identifier{column.name}, column_for(column).wire));
+    duck().execute(
+        sql("ALTER TABLE {} ADD COLUMN {} {}", table.local, Identifier{column.name}, column_for(column).wire));
   }
 
   void drop_table(const Place& table) override { duck().execute(sql("DROP TABLE IF EXISTS {}", table.local)); }

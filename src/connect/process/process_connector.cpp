@@ -114,7 +114,9 @@ Message sink_message(const project::SinkSpec& sink) {
 Message read_message(const ReadRequest& request) {
   Message cursor;
   if (request.cursor) {
-    cursor = {{"column", columns_message({request.cursor->column}).front()}, {"value", request.cursor->value}, {"count", request.counts_rows}};
+    cursor = {{"column", columns_message({request.cursor->column}).front()},
+              {"value", request.cursor->value},
+              {"count", request.counts_rows}};
   }
   return {{"options", request.options},
           {"declared", columns_message(request.declared)},

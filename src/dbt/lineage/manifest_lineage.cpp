@@ -61,7 +61,8 @@ ManifestLineage manifest_lineage(const std::filesystem::path& manifest) {
   Resolver resolver(dbt);
   resolver.resolve_all();
 
-  ManifestLineage result{.graph = {.project = dbt.project}, .diagnostics = dbt.diagnostics, .adapter = dbt.warehouse.adapter};
+  ManifestLineage result{
+      .graph = {.project = dbt.project}, .diagnostics = dbt.diagnostics, .adapter = dbt.warehouse.adapter};
   append(result.diagnostics, resolver.diagnostics);
   sort_diagnostics(result.diagnostics);
   for (std::size_t i = 0; i < dbt.nodes.size(); ++i) {

@@ -17,7 +17,8 @@ void RunEmitter::operator()(const run::Event& event) {
     started != nullptr ? start(started->name) : end(finished->result);
   } catch (const std::exception& fault) {
     const Diagnostic cause = to_diagnostic(fault);
-    if (!problem_) problem_ = error(kNotSent, "an OpenLineage event was not sent: " + cause.message, cause.span, cause.help);
+    if (!problem_)
+      problem_ = error(kNotSent, "an OpenLineage event was not sent: " + cause.message, cause.span, cause.help);
   }
 }
 

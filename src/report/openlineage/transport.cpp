@@ -130,8 +130,10 @@ std::optional<Diagnostic> Transport::finish() {
   }
   if (thread_.joinable()) thread_.join();
   if (lost_ == 0) return std::nullopt;
-  return error(kNotSent, fmt::format("{} did not reach {}{}: {}", count_of(lost_, "OpenLineage event"), origin_, path_, first_fault_),
-               {}, "check the server, OPENLINEAGE_URL and OPENLINEAGE_API_KEY");
+  return error(
+      kNotSent,
+      fmt::format("{} did not reach {}{}: {}", count_of(lost_, "OpenLineage event"), origin_, path_, first_fault_), {},
+      "check the server, OPENLINEAGE_URL and OPENLINEAGE_API_KEY");
 }
 
 }  // namespace hw::report::openlineage

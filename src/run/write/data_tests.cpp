@@ -17,8 +17,8 @@ const Code kTestFailed{"HW0420", "a data test failed",
 
 }  // namespace
 
-TestOutcome run_data_test(const analysis::Analysis& analysis, const analysis::Test& test,
-                          duck::Connection& connection, std::optional<std::int64_t> rows_before) {
+TestOutcome run_data_test(const analysis::Analysis& analysis, const analysis::Test& test, duck::Connection& connection,
+                          std::optional<std::int64_t> rows_before) {
   const RunnableSql script = runnable(analysis.compiler->compile(test.script));
   lake::Offenders offenders;
   std::optional<std::string> finding;
@@ -44,7 +44,8 @@ TestOutcome run_data_test(const analysis::Analysis& analysis, const analysis::Te
   if (test.row_count) {
     offenders.count = 1;
     diagnostic.notes.clear();
-    diagnostic.help = "correct the input; or if that number is right, change the bounds, or accept it once with `run --tests warn`";
+    diagnostic.help =
+        "correct the input; or if that number is right, change the bounds, or accept it once with `run --tests warn`";
   }
   if (test.severity != Severity::Error) diagnostic.help.clear();
   return {{test.name, test.severity == Severity::Error ? "failed" : "warned", offenders.count}, std::move(diagnostic)};

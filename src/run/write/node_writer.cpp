@@ -12,8 +12,8 @@
 #include "base/overloaded.hpp"
 #include "connect/seed.hpp"
 #include "duck/convert.hpp"
-#include "lake/layout.hpp"
 #include "lake/late_rows.hpp"
+#include "lake/layout.hpp"
 #include "lake/table.hpp"
 #include "run/deferral.hpp"
 #include "run/sinks/delivery.hpp"
@@ -352,7 +352,8 @@ StepResult NodeWriter::apply(const Step& step) {
     const auto rows_before = step.writes ? count_rows(context_, lake_, step.node) : std::nullopt;
     if (step.writes) {
       write(step, result);
-      if (auto emptied = warn_if_emptied(context_, lake_, step.node, rows_before)) result.diagnostics.push_back(std::move(*emptied));
+      if (auto emptied = warn_if_emptied(context_, lake_, step.node, rows_before))
+        result.diagnostics.push_back(std::move(*emptied));
     }
     for (const analysis::Test* gate : gates_of(step.node)) test(*gate, result, rows_before);
     if (!has_errors(result.diagnostics) && !node.sinks.empty() && context_.project.settings.target.sinks) {

@@ -113,7 +113,9 @@ class Delta(Connector):
             rows = pa.RecordBatchReader.from_stream(table.scan(names or None, predicate))
             total = None
             if predicate and request.cursor and request.cursor.count:
-                narrow = [column.name for column in columns if column.name.lower() == request.cursor.column.name.lower()]
+                narrow = [
+                    column.name for column in columns if column.name.lower() == request.cursor.column.name.lower()
+                ]
                 total = sum(map(len, pa.RecordBatchReader.from_stream(table.scan(narrow))))
         return ReadResult(rows, version=None if predicate else _version(table), source_rows=total)
 

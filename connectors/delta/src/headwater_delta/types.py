@@ -57,7 +57,9 @@ def refuse_partition_types(schema: pa.Schema, partition_by: Sequence[str]) -> No
             problem = f"`{field.name}` is a BLOB, which Delta would change in a partition column"
             raise Error(problem, help=f"partition by a column that holds `hex({field.name})`")
         if field.type.num_fields:
-            raise Error(f"`{field.name}` is nested, so it cannot name a partition", help="partition by one of its parts")
+            raise Error(
+                f"`{field.name}` is nested, so it cannot name a partition", help="partition by one of its parts"
+            )
 
 
 def _leaves(values: "pa.Array[Any]") -> Iterator["pa.Array[Any]"]:

@@ -147,9 +147,15 @@ class Kafka(Connector):
 
     def _extent(self, consumer: Consumer, request: ReadRequest) -> Extent:
         topic, partitions = request.options["topic"], self._source_partitions(request)
-        id = self._admin.describe_topics(TopicCollection([topic]), request_timeout=self._timeout)[topic].result().topic_id
+        id = (
+            self._admin.describe_topics(TopicCollection([topic]), request_timeout=self._timeout)[topic]
+            .result()
+            .topic_id
+        )
         known = id is not None and (id.get_most_significant_bits() or id.get_least_significant_bits())
-        offsets = {p: range(*consumer.get_watermark_offsets(TopicPartition(topic, p), self._timeout)) for p in partitions}
+        offsets = {
+            p: range(*consumer.get_watermark_offsets(TopicPartition(topic, p), self._timeout)) for p in partitions
+        }
         return Extent(topic, str(id) if known else None, offsets)
 
     def _create(self, sink: Sink) -> None:

@@ -49,7 +49,11 @@ def _fields(message: Message, fields: Sequence["pa.Field[pa.DataType]"]) -> Iter
             help="declare only the message's own columns, and take `value` apart in a model",
         )
     for field in fields:
-        value = data is None if field.name.lower() == "_deleted" and field.name not in document else field_of(document, field.name)
+        value = (
+            data is None
+            if field.name.lower() == "_deleted" and field.name not in document
+            else field_of(document, field.name)
+        )
         try:
             yield from_json(value, field.type)
         except (ValueError, ArithmeticError, NotImplementedError, TypeError):
@@ -149,8 +153,8 @@ class BoundedRead:
                 kept.append(last)
         if undecided:
             self._request.warn(
-                f"the last message of {len(undecided)} of the keys is in doubt: messages in several partitions have the "
-                f"same timestamp, and {place(undecided[0])} is one that was chosen",
+                f"the last message of {len(undecided)} of the keys is in doubt: messages in several partitions have "
+                f"the same timestamp, and {place(undecided[0])} is one that was chosen",
                 "send those keys again",
             )
         yield from (kept[start : start + _BATCH] for start in range(0, len(kept), _BATCH))
