@@ -58,10 +58,13 @@ test-long: build venv $(TEST_NEEDS)
 
 lint: $(LINTS)
 
-lint-cpp: configure
+# Each folder of src/ is read as one unit, which also finds any two private names that would collide in a build.
+lint-cpp:
+	@scripts/setup.sh build
 	@scripts/setup.sh lint
 	@clang-format-22 --dry-run --Werror $(CXX_FILES)
-	@python3 scripts/tidy.py build $(CACHE) $(JOBS) $(filter %.cpp,$(CXX_FILES))
+	@cmake -S . -B build-lint -G Ninja -DHEADWATER_DEVELOP=ON -DHEADWATER_UNIT_SIZE=1000 --log-level=WARNING
+	@python3 scripts/tidy.py build-lint $(CACHE) $(JOBS)
 
 lint-python: venv
 	$(VENV)/bin/ruff format --check .

@@ -1,6 +1,6 @@
-"""Run clang-tidy on each source that has not already passed exactly as it is now.
+"""Run clang-tidy on each unit of a build that has not already passed exactly as it is now.
 
-usage: tidy.py BUILD_DIR CACHE_DIR JOBS FILE...
+usage: tidy.py BUILD_DIR CACHE_DIR JOBS
 
 A pass is remembered in CACHE_DIR under a hash of the tool's version and settings, the compile command, and every file
 that the source includes. Paths are hashed relative to the working directory, so checkouts share their passes.
@@ -51,10 +51,12 @@ def fingerprints(build: Path, sources: list[str], jobs: int) -> dict[str, str]:
 
 
 def main() -> None:
-    if len(sys.argv) < 5:
+    if len(sys.argv) != 4:
         sys.exit(__doc__)
     build, passes, jobs = Path(sys.argv[1]), Path(sys.argv[2], "tidy"), int(sys.argv[3])
-    sources = [os.path.abspath(file) for file in sys.argv[4:]]
+    compiled = [entry["file"] for entry in json.loads((build / "compile_commands.json").read_text())]
+    written = [Path.cwd() / "src", Path.cwd() / "tests", build.resolve() / "units"]
+    sources = [file for file in compiled if any(map(Path(file).is_relative_to, written))]
     passes.mkdir(parents=True, exist_ok=True)
     known = fingerprints(build, sources, jobs)
 
