@@ -224,6 +224,7 @@ Operator read_operator(const PlanJson& json, std::size_t depth) {
     result.kept = json["projection_map"].numbers();
     if (!result.kept.empty()) result.width = result.kept.size();
   } else {
+    if (name == "UNNEST") result.width += result.expressions.size();
     result.unknown = spoken(name);
   }
   // Only the optimizer is known to set these.
