@@ -24,7 +24,7 @@ const Code kNoLastRun{
     "the same job: it builds what is stale and sends what is owed."};
 
 constexpr const char* kRepeatedOptions[] = {"SELECTOR", "--var", "--force", "--full-refresh", "--atomic",
-                                            "--from",   "--to",  "--defer", "--tests"};
+                                            "--from",   "--to",  "--defer", "--tests", kRestate};
 
 fs::path results_file(const fs::path& root) { return root / ".headwater/run_results.json"; }
 
@@ -41,7 +41,8 @@ run::Request request_of(const Invocation& invocation) {
           .from = invocation.value("--from"),
           .to = invocation.value("--to"),
           .defer = invocation.value("--defer"),
-          .wait = duration_value(invocation, "--wait")};
+          .wait = duration_value(invocation, "--wait"),
+          .restatement = invocation.has(kRestate) ? std::optional(run::Restatement{invocation.has("--yes")}) : std::nullopt};
 }
 
 /// `--tests warn` applies before the analysis, which takes a `not_null` test that can fail a write for a proof.

@@ -4,6 +4,9 @@
 
 namespace hw::cli {
 
+/// Among the arguments of a run that `restate` asked for, so that `retry` repeats that too.
+inline constexpr const char* kRestate = "restate";
+
 Option log_format_option();
 
 /// Checks, builds, and reports as `--json` and `--log-format` ask. Keeps .headwater/run_results.json up to date.

@@ -6,6 +6,7 @@
 #include "base/install.hpp"
 #include "base/redact.hpp"
 #include "lake/bookkeeping_table.hpp"
+#include "lake/window_checks.hpp"
 
 namespace hw::lake {
 namespace {
@@ -224,7 +225,7 @@ std::optional<std::string> commit_id_in(const std::string& extra_info) {
 }
 
 bool Entries::empty() const {
-  return writes.empty() && failed_windows.empty() && results.empty() && passed_tests.empty();
+  return writes.empty() && failed_windows.empty() && window_checks.empty() && results.empty() && passed_tests.empty();
 }
 
 void insert_entries(Lake& lake, const Entries& entries, const std::string& run_id) {
@@ -233,6 +234,7 @@ void insert_entries(Lake& lake, const Entries& entries, const std::string& run_i
          [&](const WriteRecord& write) { return to_row(write, fingerprint_scheme(lake)); });
   insert(lake, kFailedWindows, entries.failed_windows,
          [&](const FailedWindow& failed) { return to_row(failed, run_id); });
+  insert_window_checks(lake, entries.window_checks);
   insert(lake, kResults, entries.results, [&](const ResultRecord& result) { return to_row(result, base); });
   insert(lake, kTests, entries.passed_tests, [&](const auto& test) {
     return Json{{"test", test.first}, {"run_id", run_id}, {"base_snapshot", base}, {"passed_with", test.second}};

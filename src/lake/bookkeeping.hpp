@@ -36,6 +36,7 @@ struct FailedWindow {
 struct Entries {
   std::vector<WriteRecord> writes;
   std::vector<FailedWindow> failed_windows;
+  std::map<std::string, WindowCheck> window_checks;  ///< by table id
   std::vector<ResultRecord> results;
   std::map<std::string, std::string> passed_tests;  ///< each one's fingerprint
 

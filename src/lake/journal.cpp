@@ -92,6 +92,7 @@ void Journal::add(const WriteRecord& write) {
   if (write.operation == "replace") {
     table = {};
     state_.windows.erase(key);
+    state_.window_checks.erase(write.table_id);
   }
   table.name = write.name;
   table.is_view = project::recorded_traits(write.strategy).is_view();

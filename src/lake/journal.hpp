@@ -37,6 +37,9 @@ class Journal {
   void add_passed_test(const std::string& test, const std::string& fingerprint) {
     entries_.passed_tests[test] = fingerprint;
   }
+  /// A check is of what is committed, so it holds from `learn` on, whatever is rolled back. `add` has it stored.
+  void learn(const std::string& table_id, const WindowCheck& check) { state_.window_checks[table_id] = check; }
+  void add(const std::string& table_id, const WindowCheck& check) { entries_.window_checks[table_id] = check; }
   /// Stands in another lake's table, for planning.
   void assume(const StoredTable& table, std::vector<WindowRecord> windows);
 

@@ -8,6 +8,7 @@
 #include "lake/snapshot_log.hpp"
 #include "lake/source_states.hpp"
 #include "lake/table.hpp"
+#include "lake/window_checks.hpp"
 
 namespace hw::lake {
 namespace {
@@ -171,6 +172,7 @@ LakeState read_state(Lake& lake) {
   const auto used = used_bookkeeping(lake);
   read_windows(lake, contains_name(used, "failed_windows") ? select_failed_windows(lake) : std::vector<FailedWindow>(),
                state);
+  if (contains_name(used, kWindowChecks)) state.window_checks = select_window_checks(lake);
   if (contains_name(used, "tests")) state.passed_tests = select_passed_tests(lake);
   if (lake.has_bookkeeping()) read_source_states(lake, state);
   return state;

@@ -85,6 +85,30 @@ struct WindowRecord {
   Fingerprint fingerprint;
 };
 
+/// A built window whose rows are no longer what its query gives.
+struct LateWindow {
+  enum class Cause {
+    Changed,   ///< rows of `input` came late, changed or went
+    Rebuilt,   ///< a window of `input`, which is partitioned, was rebuilt
+    OnlyCopy,  ///< `input` no longer has the old rows that it was computed from
+  };
+
+  Window window;
+  Cause cause = Cause::Changed;
+  std::string input;          ///< empty where it is not known which
+  std::int64_t sequence = 0;  ///< of the lake's last write when it was found; a later write of the window repairs it
+
+  bool operator==(const LateWindow&) const = default;
+};
+
+/// The last time that a partitioned table's built windows were held against its inputs.
+struct WindowCheck {
+  std::int64_t sequence = 0;  ///< of the lake's last write then
+  SnapshotId snapshot = 0;    ///< at which the inputs were read
+  std::map<std::string, std::string> inputs;  ///< as in a Fingerprint
+  std::vector<LateWindow> late;               ///< all that were not yet repaired, in order
+};
+
 struct StoredTable {
   RelationName name;
   bool is_view = false;
@@ -106,6 +130,8 @@ struct LakeState {
   std::map<std::string, StoredTable> tables;
   /// Since each partitioned table was last replaced, oldest first.
   std::map<std::string, std::vector<WindowRecord>> windows;
+  /// By `WriteRecord::table_id`.
+  std::map<std::string, WindowCheck> window_checks;
   /// For each test, the fingerprint with which it last passed.
   std::map<std::string, std::string> passed_tests;
 

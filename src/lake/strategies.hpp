@@ -37,6 +37,8 @@ std::int64_t track_history(Lake& lake, const WriteRequest& request, const projec
 
 /// The rows of `fresh` less those of `stored`, as multisets.
 duck::Sql unstored_rows(const WriteRequest& request, const duck::Sql& fresh, const duck::Sql& stored);
+/// The table has no collation, so new rows must not be compared with its rows under one.
+duck::Sql without_collations(const Destination& to, const Query& query);
 
 std::int64_t insert_rows(Lake& lake, const RelationName& table, const duck::Sql& query);
 

@@ -27,16 +27,6 @@ std::int64_t add_rows(Lake& lake, const RelationName& table, const Content& cont
                     content);
 }
 
-/// The table has no collation, so new rows must not be compared with its rows under one.
-Sql without_collations(const Destination& to, const Query& query) {
-  std::vector<Sql> texts;
-  for (const auto& name : query.provided) {
-    if (!query.is_uncollated && find_column(to.columns, name)->type.id == TypeId::Varchar)
-      texts.push_back(sql("{0} COLLATE \"binary\" AS {0}", Identifier{name}));
-  }
-  return texts.empty() ? query.rows : sql("SELECT * REPLACE ({}) FROM ({}\n)", duck::join(texts), query.rows);
-}
-
 WriteRequest request_for(const Destination& to, const Query& query) {
   return {to.name, to.columns, continued(to), without_collations(to, query), query.provided, query.origin};
 }
@@ -75,6 +65,15 @@ Change replace_partitions(Lake& lake, const Destination& to, const Identifier& c
 }
 
 }  // namespace
+
+Sql without_collations(const Destination& to, const Query& query) {
+  std::vector<Sql> texts;
+  for (const auto& name : query.provided) {
+    if (!query.is_uncollated && find_column(to.columns, name)->type.id == TypeId::Varchar)
+      texts.push_back(sql("{0} COLLATE \"binary\" AS {0}", Identifier{name}));
+  }
+  return texts.empty() ? query.rows : sql("SELECT * REPLACE ({}) FROM ({}\n)", duck::join(texts), query.rows);
+}
 
 std::int64_t insert_rows(Lake& lake, const RelationName& table, const Sql& query) {
   return lake.connection().integer(sql("INSERT INTO {} BY NAME SELECT * FROM ({}\n)", lake.table(table), query));

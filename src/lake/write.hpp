@@ -63,6 +63,7 @@ struct WriteOutcome {
   std::optional<std::int64_t> total;
   bool changed = true;  ///< false where the table is just as it was
   std::optional<LeftOut> left_out;
+  bool is_in_place = false;  ///< of a strategy that keeps no rows: the table was edited, and not replaced
 };
 
 /// All of these work in the open transaction, and the table's schema must exist. They throw a Failure, with a few of

@@ -204,10 +204,11 @@ std::string read_start(const Word& start, Grain grain) {
 }
 
 Windowed read_windowed(const Word& kind, Grain grain, const Arguments& arguments) {
-  arguments.allow("`" + kind.value + "`", {"column", "start", "tz", "lookback"});
+  arguments.allow("`" + kind.value + "`", {"column", "start", "tz", "lookback", "late"});
   if (const auto zone = arguments.optional("tz")) check_time_zone(*zone);
+  const auto late = arguments.optional("late");
   return {grain, arguments.required("column").value, read_start(arguments.required("start"), grain),
-          arguments.text("tz").value_or(""), arguments.duration("lookback")};
+          arguments.text("tz").value_or(""), arguments.duration("lookback"), late && choice(*late, "a way to handle late rows", {"report", "rebuild"}) == 1};
 }
 
 StrategyDescription description(const Windowed& windowed) {
@@ -215,6 +216,7 @@ StrategyDescription description(const Windowed& windowed) {
   Spelling spelling(name);
   spelling.one("column", windowed.column).one("start", windowed.start).one("tz", windowed.timezone);
   spelling.time("lookback", windowed.lookback);
+  if (windowed.rebuilds_late) spelling.one("late", "rebuild");
   return {.spelling = spelling.str(),
           .layout = fmt::format("{} column={} tz={}", name, lower(windowed.column), windowed.timezone),
           .other_columns = {windowed.column}};
@@ -252,9 +254,9 @@ void for_each_strategy(const Each& each) {
 std::string_view strategy::to_string(Grain grain) { return kGrains.at(static_cast<std::size_t>(grain)); }
 
 Strategy materialize_strategy(const Word& kind, const Arguments& arguments) {
-  if (contains_name({"incremental", "snapshot", "ephemeral", "partitioned"}, kind.value)) {
+  if (contains_name({"snapshot", "ephemeral", "partitioned"}, kind.value)) {
     throw Failure(kMalformedOption, fmt::format("`{}` is not a write strategy", kind.value), kind.span,
-                  "use `append` or `merge` to add rows, `scd2` for history, `view` to store nothing, or @partitioned");
+                  "use `incremental` to follow changes, `append` or `merge` to add rows, " " `scd2` for history, `view` to store nothing, or @partitioned");
   }
   Names names;
   Strategy chosen;

@@ -30,6 +30,8 @@ struct Traits {
   bool has_windows = false;
   /// It replaces whole tables or partitions and compares no rows, so it can take over files that others wrote.
   bool takes_files = false;
+  /// It always equals its query, and only what its inputs' changes reach is computed again.
+  bool follows_inputs = false;
 
   [[nodiscard]] constexpr bool is_view() const { return rows == Rows::None; }
   /// Whether all that it needs of a node is rows, so that they can come from a script, a source or another engine.
@@ -38,6 +40,10 @@ struct Traits {
 
 struct Table {
   static constexpr Traits kTraits{.name = "table", .rows = Rows::Replaced, .takes_files = true};
+};
+
+struct Incremental {
+  static constexpr Traits kTraits{.name = "incremental", .rows = Rows::Replaced, .follows_inputs = true};
 };
 
 struct View {
@@ -94,6 +100,7 @@ struct Windowed {
   std::string start;     ///< "2026-01-01" or "2026-01-01 08:00", in `timezone`
   std::string timezone;  ///< the project's unless `tz=` is given
   Duration lookback{};
+  bool rebuilds_late = false;
 };
 
 /// `@partitioned dynamic`.
@@ -104,7 +111,7 @@ struct Dynamic {
 
 }  // namespace strategy
 
-using Strategy = std::variant<strategy::Table, strategy::View, strategy::Append, strategy::Merge, strategy::Scd2,
+using Strategy = std::variant<strategy::Table, strategy::Incremental, strategy::View, strategy::Append, strategy::Merge, strategy::Scd2,
                               strategy::Manual, strategy::Windowed, strategy::Dynamic>;
 
 /// What follows from a strategy's options.

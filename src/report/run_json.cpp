@@ -17,6 +17,10 @@ Json sink_json(const run::SinkResult& sink) {
   return {{"connection", sink.connection}, {"entity", sink.entity}, {"status", sink.status}, {"rows", sink.rows}};
 }
 
+Json maintenance_json(const run::Maintenance& maintenance) {
+  return {{"how", maintenance.how()}, {"reason", maintenance.explanation()}};
+}
+
 Json counts_json(const run::RunReport& report) {
   Json counts;
   for (const auto status : {run::Status::Built, run::Status::Skipped, run::Status::Failed, run::Status::Blocked}) {
@@ -35,7 +39,7 @@ Json node_result_json(const run::NodeResult& result) {
   const auto test_json = [](const lake::TestResult& test) {
     return Json{{"name", test.name}, {"status", test.status}, {"failures", test.failures}};
   };
-  return {{"name", result.name.str()},
+  Json json{{"name", result.name.str()},
           {"status", to_string(result.status)},
           {"rows", or_null(result.rows)},
           {"snapshot", or_null(result.snapshot)},
@@ -47,6 +51,11 @@ Json node_result_json(const run::NodeResult& result) {
           {"windows", or_null(result.windows)},
           {"sinks", array_of(result.sinks, sink_json)},
           {"diagnostics", diagnostics_json(result.diagnostics)}};
+  if (const auto& maintenance = result.maintenance) {
+    json["maintenance"] = maintenance_json(*maintenance);
+    json["maintenance"].update({{"rows_removed", maintenance->rows_removed}, {"rows_added", maintenance->rows_added}});
+  }
+  return json;
 }
 
 Json run_json(const run::RunReport& report) {
@@ -108,13 +117,14 @@ Json plan_json(const run::Plan& plan, bool with_sql) {
   Json json = document();
   json["nodes"] = array_of(plan.nodes, [&](const run::PlannedNode& node) {
     Json entry{{"name", node.name.str()},
-               {"stale", !node.reasons.empty()},
+               {"stale", !node.reasons.empty() || !node.doubts.empty()}, {"doubts", node.doubts},
                {"reasons", node.reasons},
                {"windows", node.windows},
                {"written_at", node.written_at ? Json(format_instant(*node.written_at)) : Json()},
                {"freshness", node.freshness ? Json(format_duration(*node.freshness)) : Json()},
                {"fresh_at", node.fresh_at ? Json(format_instant(*node.fresh_at)) : Json()},
                {"overdue", node.is_overdue}};
+    if (node.maintenance) entry["maintenance"] = maintenance_json(*node.maintenance);
     if (with_sql) entry["sql"] = or_null(node.sql);
     return entry;
   });

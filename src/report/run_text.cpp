@@ -18,11 +18,20 @@ using run::Status;
 constexpr std::size_t kBarWidth = 20;
 constexpr std::size_t kLongestActivity = 40;
 
+std::string how_maintained(const run::Maintenance& maintenance) {
+  return maintenance.why_in_full ? "in full, " + maintenance.explanation() : "a slice";
+}
+
 std::string details(const run::NodeResult& result) {
   if (result.status == Status::Blocked) return join(result.reasons, "; ");
   std::vector<std::string> parts;
   if (result.windows) parts.push_back(count_of(*result.windows, "window"));
-  if (result.rows) parts.push_back(count_of(*result.rows, "row"));
+  if (const auto& maintenance = result.maintenance) {
+    parts.push_back(fmt::format("{}: {} added, {} removed", how_maintained(*maintenance),
+                                count_of(maintenance->rows_added, "row"), maintenance->rows_removed));
+  } else if (result.rows) {
+    parts.push_back(count_of(*result.rows, "row"));
+  }
   const auto passed = std::ranges::count(result.tests, "passed", &lake::TestResult::status);
   if (passed > 0) parts.push_back(count_of(passed, "test") + " passed");
   for (const auto& sink : result.sinks) {
@@ -111,6 +120,7 @@ std::string dry_run_text(const run::Plan& plan) {
   for (const auto& node : plan.nodes) {
     if (node.reasons.empty()) continue;
     text += printable(fmt::format("-- {}: {}", node.name.str(), join(node.reasons, "; "))) + "\n";
+    if (node.maintenance) text += printable("-- computed: " + how_maintained(*node.maintenance)) + "\n";
     if (!node.windows.empty()) text += fmt::format("-- from {} to {}\n", node.windows.front(), node.windows.back());
     text += node.sql ? *node.sql + "\n\n" : "\n";
   }
@@ -122,6 +132,7 @@ std::string status_text(const run::Plan& plan) {
   std::vector<std::vector<std::string>> rows;
   for (const auto& node : plan.nodes) {
     auto reasons = node.reasons;
+    reasons.insert(reasons.end(), node.doubts.begin(), node.doubts.end());
     if (node.is_overdue) reasons.push_back(why_overdue(node));
     if (reasons.empty()) continue;
     rows.push_back({node.name.str(), node.is_overdue ? "overdue" : "stale",

@@ -9,6 +9,13 @@ bool Context::is_sound(NodeId id) const {
   return analysed(id).binding && !analysed(id).has_errors && analysed(id).state == analysis::NodeState::Bound;
 }
 
+bool Context::restates_rows(NodeId id) const {
+  const auto& own = traits(id);
+  if (!options.restatement || node(id).kind() == "source" || continued(id) == nullptr) return false;
+  if (own.has_windows || own.keeps_history || own.runs_statements) return false;
+  return options.restated[id] || !project::describe(strategy(id)).repeats_rows;
+}
+
 bool Context::is_deferred(NodeId id) const { return deferral != nullptr && deferral->find(node(id).name) != nullptr; }
 
 const lake::StoredTable* Context::readable(NodeId id) const {

@@ -34,6 +34,12 @@ struct Selectors {
 std::vector<bool> select_nodes(const project::Project& project, const analysis::Analysis& analysis,
                                const Selectors& selectors);
 
+/// Computes the selected tables again, and all that was computed from them.
+struct Restatement {
+  /// Rows that cannot be computed again go too.
+  bool discards = false;
+};
+
 /// What a caller asks of one run.
 struct Request {
   std::string run_id = lake::new_run_id();
@@ -48,6 +54,7 @@ struct Request {
   std::optional<std::string> defer;
   /// How long to wait for another writer. Nothing means for ever.
   std::optional<Duration> wait;
+  std::optional<Restatement> restatement;
   /// Chooses the nodes in place of `selectors`.
   std::optional<Resumption> resumption;
 };
@@ -81,6 +88,9 @@ struct RunOptions {
   std::optional<std::string> to;
   /// Of a backfill that is retried: windows that were built after this sequence number are done.
   std::optional<std::int64_t> built_after;
+  std::optional<Restatement> restatement;
+  /// Of a restatement, by NodeId: those that it names. The others that are selected are downstream of them.
+  std::vector<bool> restated;
 };
 
 }  // namespace hw::run

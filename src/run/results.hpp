@@ -6,6 +6,7 @@
 
 #include "base/diagnostic.hpp"
 #include "lake/history.hpp"
+#include "run/follow/maintenance.hpp"
 
 namespace hw::run {
 
@@ -34,6 +35,7 @@ struct NodeResult {
   std::vector<lake::TestResult> tests;
   std::vector<SinkResult> sinks;
   Diagnostics diagnostics;
+  std::optional<Maintenance> maintenance;  ///< of an incremental table that was built
 
   /// The errors' messages.
   [[nodiscard]] std::optional<std::string> error() const;

@@ -87,9 +87,12 @@ void Session::select() {
   analysis_ =
       std::make_shared<const analysis::Analysis>(analyser_.analyse(project, {.outside = analysis::Outside::Offline}));
   options.deliver_only.resize(project.nodes.size());
+  options.restatement = request_.restatement;
+  if (options.restatement) options.restated = select_nodes(project, *analysis_, request_.selectors);
   const auto& resumption = request_.resumption;
   if (!resumption) {
     options.selected = select_nodes(project, *analysis_, request_.selectors);
+    if (options.restatement) options.selected = analysis::reachable(analysis::reversed(input_edges(*analysis_)), options.selected);
     return;
   }
   options.built_after = resumption->checkpoint.first_sequence;
@@ -102,11 +105,19 @@ void Session::select() {
 void Session::choose_full_refresh(const lake::LakeState& state) {
   options.full_refresh.assign(project.nodes.size(), false);
   only_copies_.clear();
-  for (NodeId id = 0; id < project.nodes.size() && request_.full_refresh; ++id) {
+  for (NodeId id = 0; id < project.nodes.size(); ++id) {
     if (!options.selected[id] || options.deliver_only[id]) continue;
     const project::Node& node = project.nodes[id];
     const lake::StoredTable* stored = analysis::stored_table(state, node);
-    const bool is_only_copy = stored != nullptr && analysis::holds_only_copy(node, *stored);
+    const bool is_restated = options.restatement && options.restated[id] && stored != nullptr;
+    const auto& traits = node.write.traits();
+    const bool is_only_copy =
+        stored != nullptr && (analysis::holds_only_copy(node, *stored) || (is_restated && traits.runs_statements));
+    // Nothing shows which of a script's windows can still be computed.
+    if (is_restated && traits.has_windows && (needs_job(node) || node.kind() == "seed")) only_copies_.push_back(node.name.str());
+    // Any other table that keeps its rows is restated in place.
+    const bool starts_again = is_restated && !traits.has_windows && (is_only_copy || !project::keeps_rows(node.write.strategy.value));
+    if (!request_.full_refresh && !starts_again) continue;
     options.full_refresh[id] = !is_only_copy || is_named(node, request_.selectors);
     if (is_only_copy && options.full_refresh[id]) only_copies_.push_back(node.name.str());
     if (options.full_refresh[id]) continue;

@@ -154,6 +154,7 @@ class StrategyCheck {
   }
 
   void check(const strategy::Table& /*table*/) {}
+  void check(const strategy::Incremental& /*incremental*/) {}
   void check(const strategy::View& /*view*/) {}
   void check(const strategy::Manual& /*manual*/) {}
 

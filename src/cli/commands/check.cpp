@@ -7,6 +7,7 @@
 #include "cli/workspace.hpp"
 #include "report/diagnostics.hpp"
 #include "run/unit_tests.hpp"
+#include "run/follow/model_slicer.hpp"
 
 namespace hw::cli {
 namespace {
@@ -34,6 +35,7 @@ Exit check(const Invocation& invocation) {
   Diagnostics of_unit_tests;
   run::load_unit_tests(project, analysis, of_unit_tests);
   append(diagnostics, of_unit_tests);
+  append(diagnostics, run::explain_unsliced(project, analysis));
   sort_diagnostics(diagnostics);
   if (invocation.has("--json")) {
     auto json = report::document();

@@ -1,20 +1,25 @@
 #include "run/decide/decide.hpp"
 
+#include <algorithm>
 #include <map>
 
 #include "base/text.hpp"
+#include "run/decide/in_full.hpp"
 
 namespace hw::run {
 namespace {
 
 /// Those from `--from` to `--to`, or else all that are not built.
-void choose_windows(const RunOptions& options, const lake::Window& range, Decision& decision) {
+void choose_windows(const RunOptions& options, NodeId id, const lake::Window& backfill, Decision& decision) {
   using Kind = WindowState::Kind;
-  const bool is_backfill = options.from || options.to;
+  const bool is_backfill = options.restatement ? options.restated[id] : options.from || options.to;
+  const lake::Window range = is_backfill ? backfill : Calendar().backfill;
   std::map<std::string, std::int64_t> counts;
   for (const auto& state : decision.window_states) {
     const bool is_done = state.kind == Kind::Built &&
                          (!is_backfill || (options.built_after && state.built->sequence > *options.built_after));
+    const bool is_only_copy = state.is_held && state.late->cause == lake::LateWindow::Cause::OnlyCopy;
+    if (state.is_held && (!is_backfill || (is_only_copy && options.restatement && !options.restatement->discards))) continue;
     if (is_done || !overlap(state.named.window, range)) continue;
     decision.windows.push_back(state.named);
     ++counts[is_backfill                 ? "to backfill"
@@ -31,6 +36,17 @@ bool needs_shaping(const Context& context, NodeId id) {
          !same_shape(stored->columns, context.analysed(id).table_columns);
 }
 
+bool is_check_due(const Context& context, NodeId id, const Decision& decision) {
+  const auto& now = decision.assessment->fingerprint.inputs;
+  const lake::WindowCheck* check = last_check(context, id);
+  if (!can_check_windows(context, id, *decision.assessment)) return false;
+  return std::ranges::any_of(decision.window_states, [&](const WindowState& state) {
+    if (state.built == nullptr) return false;
+    if (state.built->fingerprint.inputs == now) return state.late != nullptr;
+    return check == nullptr ? state.is_kept() : check->inputs != now || state.built->sequence > check->sequence;
+  });
+}
+
 }  // namespace
 
 Decision decide(const Context& context, NodeId id, const Facts& facts) {
@@ -43,9 +59,12 @@ Decision decide(const Context& context, NodeId id, const Facts& facts) {
   const Assessment& assessment = decision.assessment.emplace(assess(context, id, facts.source));
   const bool has_windows = context.traits(id).has_windows;
   if (!has_windows || needs_shaping(context, id)) decision.reasons = assessment.reasons;
+  if (!decision.builds() && context.restates_rows(id)) decision.reasons = {"it is restated"};
+  if (decision.builds() && context.traits(id).follows_inputs) decision.maintenance = {why_in_full(context, id, assessment)};
   if (!has_windows) return decision;
   decision.window_states = window_states(context, id, &assessment, facts.calendar.windows);
-  choose_windows(context.options, facts.calendar.backfill, decision);
+  choose_windows(context.options, id, facts.calendar.backfill, decision);
+  decision.checks_windows = is_check_due(context, id, decision);
   return decision;
 }
 

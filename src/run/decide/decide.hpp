@@ -16,6 +16,10 @@ struct Decision {
   /// Of a table that is partitioned by time: all of its windows, and those to build.
   std::vector<WindowState> window_states;
   std::vector<lake::NamedWindow> windows;
+  /// An input has changed since its older windows were built or checked, so a run first finds which that reaches.
+  bool checks_windows = false;
+  /// Of an incremental table that is built. A slice may yet turn out to be impossible, or slower.
+  std::optional<Maintenance> maintenance;
 
   [[nodiscard]] bool builds() const { return !reasons.empty(); }
 };

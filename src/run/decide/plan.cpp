@@ -9,27 +9,10 @@
 #include "lake/late_rows.hpp"
 #include "run/decide/decide.hpp"
 #include "run/write/model_sql.hpp"
+#include "run/follow/model_slicer.hpp"
 
 namespace hw::run {
 namespace {
-
-const Code kOldWindows{
-    "HW0424", "older windows were built from an input that has since changed",
-    "When a table without partitions changes, nothing says which windows that affects, so a run "
-    "rebuilds only the recent ones. Backfill with `--from` and `--to` if the change reaches further."};
-
-void warn_of_old_windows(const Context& context, NodeId id, const Decision& decision, const InputVersionMap& inputs,
-                         Diagnostics& warnings) {
-  const project::Node& node = context.node(id);
-  for (const auto& [input, windows] : windows_behind_inputs(context, id, decision.window_states, inputs)) {
-    warnings.push_back(warning(kOldWindows,
-                               fmt::format("{} changed after {} of {} were built", input,
-                                           count_of(std::ssize(windows), "older window"), node.name.str()),
-                               node.write.strategy.span,
-                               fmt::format("if that matters: headwater run {} --from '{}' --to '{}'", node.name.str(),
-                                           windows.front(), windows.back())));
-  }
-}
 
 void warn_of_late_rows(const Context& context, NodeId id, Diagnostics& warnings) {
   const lake::StoredTable* stored = context.continued(id);
@@ -61,6 +44,13 @@ void imagine_write(Context& context, NodeId id, const Decision& decision) {
     context.journal.add(write);
   }
   if (context.traits(id).is_view()) context.view_versions[id] = std::move(versions);
+}
+
+std::optional<Maintenance> planned_maintenance(const Context& context, NodeId id, const Decision& decision,
+                                               const duck::Database& database) {
+  if (!decision.maintenance || decision.maintenance->why_in_full) return decision.maintenance;
+  const auto unsliced = find_unsliced(context, id, database);
+  return unsliced && unsliced->tables.empty() ? Maintenance{"of " + unsliced->obstacle.construct} : decision.maintenance;
 }
 
 PlannedNode planned_node(const Context& context, NodeId id, const Decision& decision) {
@@ -113,8 +103,15 @@ Plan plan_run(Context& context, duck::Connection& connection) {
     if (context.options.selected[id]) {
       decision = decide(context, id, observe(context, id, connection));
       plan.nodes.push_back(planned_node(context, id, decision));
-      warn_of_late_rows(context, id, plan.warnings);
-      if (stored_inputs.contains(id)) warn_of_old_windows(context, id, decision, stored_inputs.at(id), plan.warnings);
+      Diagnostics doubts;
+      warn_of_late_rows(context, id, doubts);
+      if (stored_inputs.contains(id)) {
+        append(doubts, window_warnings(context, id, decision.window_states, stored_inputs.at(id),
+                                       can_check_windows(context, id, *decision.assessment)));
+      }
+      append(plan.warnings, doubts);
+      for (const auto& doubt : doubts) plan.nodes.back().doubts.push_back(doubt.message);
+      plan.nodes.back().maintenance = planned_maintenance(context, id, decision, connection.database());
     }
     decision.builds() ? imagine_write(context, id, decision) : follow_view(context, id);
   }

@@ -19,6 +19,9 @@ struct PlannedNode {
   std::optional<std::string> freshness_column;
   std::optional<Instant> fresh_at;  ///< that column's newest value, or else when it was last found current
   bool is_overdue = false;
+  /// Why it may not hold what its query gives, though a run would not repair that.
+  std::vector<std::string> doubts;
+  std::optional<Maintenance> maintenance;
 };
 
 struct Plan {

@@ -18,6 +18,13 @@ struct WindowState {
   std::string detail;
   /// The write that built a Built or a Stale one. It points into the journal, until the next write.
   const lake::WindowRecord* built = nullptr;
+  /// Where it is Stale because a change of an input reached it. It points into the journal too.
+  const lake::LateWindow* late = nullptr;
+  /// It is Stale, and only `restate` or a backfill builds it.
+  bool is_held = false;
+
+  /// Whether its rows stay as they are unless a change is found to reach them.
+  [[nodiscard]] bool is_kept() const { return kind == Kind::Built || late != nullptr; }
 };
 
 std::string_view to_string(WindowState::Kind kind);
@@ -26,9 +33,13 @@ std::string_view to_string(WindowState::Kind kind);
 std::vector<WindowState> window_states(const Context& context, NodeId id, const Assessment* assessment,
                                        const std::vector<lake::NamedWindow>& windows);
 
-/// For each input without partitions, the labels of the Built windows that read another version of it than `now`.
-std::map<std::string, std::vector<std::string>> windows_behind_inputs(const Context& context, NodeId id,
-                                                                      const std::vector<WindowState>& states,
-                                                                      const InputVersionMap& now);
+/// Null where the table's windows have not been held against its inputs since it was last replaced.
+const lake::WindowCheck* last_check(const Context& context, NodeId id);
+
+/// Whether the windows that a change reaches can be found, by computing them again here.
+bool can_check_windows(const Context& context, NodeId id, const Assessment& assessment);
+
+/// What to say of the stale windows that a run leaves, and of those that an input may have changed under.
+Diagnostics window_warnings(const Context& context, NodeId id, const std::vector<WindowState>& states, const InputVersionMap& now, bool can_check);
 
 }  // namespace hw::run

@@ -17,6 +17,8 @@
 #include "run/write/data_tests.hpp"
 #include "run/write/group_writer.hpp"
 #include "run/write/model_sql.hpp"
+#include <set>
+#include "run/follow/late_windows.hpp"
 
 namespace hw::run {
 namespace {
@@ -29,6 +31,21 @@ constexpr std::size_t kFirstBatchOfWindows = 8;
 constexpr std::size_t kBatchGrowth = 16;
 /// Each batch may read all of its inputs, so more windows than this start as one batch where one pass gives them.
 constexpr std::size_t kLongHistory = 500;
+
+/// Whether the open transaction has written a table or a view that a node reads, directly or through views.
+bool reads_uncommitted(const Context& context, NodeId id) {
+  std::set<NodeId> seen;
+  for (std::vector<NodeId> pending = context.analysed(id).inputs; !pending.empty();) {
+    const NodeId input = pending.back();
+    pending.pop_back();
+    if (!seen.insert(input).second) continue;
+    const RelationName& name = context.node(input).name;
+    if (context.journal.committed(name) != context.journal.state().find(name)) return true;
+    const auto& further = context.analysed(input).inputs;
+    if (context.traits(input).is_view()) pending.insert(pending.end(), further.begin(), further.end());
+  }
+  return false;
+}
 
 /// Takes each node in turn, decides what it needs, and hands that to a job or to the writer.
 class Runner {
@@ -169,12 +186,20 @@ class Runner {
     const Facts facts =
         observe(context_, id, node.kind() == "source" ? own.emplace(lake_.connect()) : lake_.connection());
     Decision decision = decide(context_, id, facts);
+    if (decision.checks_windows && !context_.options.atomic) {
+      if (!commit_inputs_of(id)) return close(id);
+      check_older_windows(id, decide(context_, id, facts));
+      decision = decide(context_, id, facts);
+    }
+    if (context_.traits(id).has_windows) warn_of_windows_left(id, decision);
     if (!decision.builds()) return keep(id);
 
     observer_(event::NodeStarted{node.name, reached_});
     board_[id].status = Status::Built;
     board_[id].reasons = std::move(decision.reasons);
     Step step{.node = id, .windows = std::move(decision.windows), .source = facts.source};
+    if (decision.maintenance && !decision.maintenance->why_in_full) return slice(std::move(step));
+    if (decision.maintenance) step.sliced = std::make_shared<const Sliced>(lake::Untold{*decision.maintenance->why_in_full});
     const bool is_empty_table = step.windows.empty() && context_.traits(id).has_windows;
     if (node.engine) writer_.check_inputs(id);
     if (needs_job(node) && !is_empty_table) return extract(std::move(step));
@@ -183,6 +208,56 @@ class Runner {
     step.windows.empty() ? static_cast<void>(group_.apply(step)) : apply_in_batches(step);
     close(id);
     stands_alone ? group_.commit() : group_.commit_if_due();
+  }
+
+  /// Changes can be read only once they are committed. False where that blocks the node.
+  bool commit_inputs_of(NodeId id) {
+    if (reads_uncommitted(context_, id)) group_.commit();
+    const auto by = board_.blocker(id);
+    if (by) board_.block(id, *by);
+    return !by && !group_.is_abandoned();
+  }
+
+  void check_older_windows(NodeId id, const Decision& decision) {
+    writer_.check_inputs(id);
+    const lake::WindowCheck check = check_windows(context_, id, decision, lake_);
+    const std::string table_id = context_.continued(id)->last->table_id;
+    context_.journal.learn(table_id, check);
+    group_.note([this, table_id, check] { context_.journal.add(table_id, check); });
+  }
+
+  void warn_of_windows_left(NodeId id, const Decision& decision) {
+    auto left = decision.window_states;
+    std::erase_if(left, [&](const WindowState& state) {
+      return std::ranges::binary_search(decision.windows, state.named.window, {}, &lake::NamedWindow::window);
+    });
+    const Assessment& assessment = *decision.assessment;
+    for (const auto& one : window_warnings(context_, id, left, assessment.fingerprint.inputs, can_check_windows(context_, id, assessment))) {
+      observer_(event::Message{one});
+    }
+  }
+
+  /// Finds the rows of an incremental table that differ, beside the writer.
+  void slice(Step step) {
+    const NodeId id = step.node;
+    if (!commit_inputs_of(id)) return close(id);
+    writer_.check_inputs(id);
+    const SliceTask task = plan_slice(context_, id, lake_.connection());
+    ++extracting_;
+    jobs_.slice(id, task, [this, step](const auto& result) mutable {
+      --extracting_;
+      throw_if_interrupted();
+      if (group_.is_abandoned()) return;
+      board_[step.node].seconds += result.seconds;
+      if (const auto* problem = std::get_if<Diagnostic>(&result.outcome)) {
+        group_.fail(step, {.diagnostics = {*problem}});
+      } else {
+        step.sliced = std::get<0>(result.outcome);
+        group_.apply(step);
+      }
+      close(step.node);
+      group_.commit_if_due();
+    });
   }
 
   /// The table is up to date. Its tests or its sinks may not be.

@@ -58,6 +58,7 @@ void Scoreboard::add(const Step& step, const StepResult& step_result) {
     }
   }
   if (has_errors(step_result.diagnostics)) return;
+  if (step_result.maintenance) result.maintenance = step_result.maintenance;
   append(result.diagnostics, step_result.diagnostics);
   if (step_result.rows) result.rows = result.rows.value_or(0) + *step_result.rows;
   if (!step.windows.empty()) result.windows = result.windows.value_or(0) + std::ssize(step.windows);

@@ -21,6 +21,9 @@
 #include "run/write/model_sql.hpp"
 #include "run/write/row_count.hpp"
 #include "run/write/stored_rows.hpp"
+#include "base/text.hpp"
+#include "lake/recompute.hpp"
+#include "base/shell.hpp"
 
 namespace hw::run {
 namespace {
@@ -31,6 +34,10 @@ using duck::sql;
 const Code kInput{"HW0421", "an input is missing or out of date",
                   "A run builds only what is selected, and reads everything else as it is stored. `+NAME` selects a "
                   "model with all that it reads, and `--defer TARGET` reads the rest from another lake."};
+
+const Code kKeptRows{"HW1602", "a restated table keeps rows that its query no longer gives",
+                     "Their key was deleted upstream, or the source has trimmed its old rows, and nothing tells which. "
+                     "`restate` repairs every other row, and discards these only with `--yes`."};
 
 std::vector<std::string> provided_columns(const analysis::NodeAnalysis& analysed) {
   std::vector<std::string> names;
@@ -198,6 +205,36 @@ lake::WriteOutcome NodeWriter::write_view(NodeId id, const Assessment& assessmen
   return lake::replace_view(lake_, context_.node(id).name, stored, view_sql(context_, id, lake_.connection()));
 }
 
+void NodeWriter::write_incremental(const Step& step, const Assessment& assessment, StepResult& result) {
+  lake::Rewritten written;
+  std::optional<std::string> why_in_full;
+  if (const auto* slice = std::get_if<ComputedSlice>(step.sliced.get())) {
+    written.edited = lake::edit_table(lake_, *context_.journal.state().find(context_.node(step.node).name), slice->edit);
+  } else {
+    why_in_full = std::get<lake::Untold>(*step.sliced).reason;
+    with_rows(step, [&](const lake::Query& query) {
+      return (written = lake::write_in_full(lake_, destination(step.node), query)).edited.outcome;
+    });
+  }
+  written.edited.outcome.is_in_place = !written.is_replaced;
+  record(step, assessment, written.edited.outcome, std::nullopt, result);
+  result.maintenance = {why_in_full, written.edited.removed, *written.edited.outcome.written};
+}
+
+lake::WriteOutcome NodeWriter::restate(const Step& step, StepResult& result) {
+  const project::Node& node = context_.node(step.node);
+  const bool discards = context_.options.restatement->discards ;
+  return with_rows(step, [&](const lake::Query& query) {
+    const auto [outcome, only_copies] = lake::restate_rows(lake_, destination(step.node), node.write.strategy.value, query, discards);
+    if (only_copies > 0) {
+      result.diagnostics.push_back(warning(
+          kKeptRows, fmt::format("{} keeps {} that its query no longer gives", node.name.str(), count_of(only_copies, "row")),
+          node.write.strategy.span, fmt::format("they may be the only copy; to discard them: headwater restate {} --yes", shell_word(node.name.str()))));
+    }
+    return outcome;
+  });
+}
+
 lake::WriteOutcome NodeWriter::write_manual(NodeId id) {
   const project::Node& node = context_.node(id);
   if (context_.continued(id) == nullptr) {
@@ -227,7 +264,7 @@ void NodeWriter::record(const Step& step, const Assessment& assessment, const la
   const NodeId id = step.node;
   const project::Node& node = context_.node(id);
   const bool continues = context_.continued(id) != nullptr;
-  lake::WriteRecord write = context_.journal.draft(node.name, continues ? "update" : "replace", context_.time);
+  lake::WriteRecord write = context_.journal.draft(node.name, continues || outcome.is_in_place ? "update" : "replace", context_.time);
   write.strategy = project::to_string(context_.strategy(id));
   write.layout = project::describe(context_.strategy(id)).layout;
   const bool is_manual = context_.traits(id).runs_statements;
@@ -251,6 +288,8 @@ void NodeWriter::record(const Step& step, const Assessment& assessment, const la
     const lake::StoredTable& table = *context_.readable(input);
     if (context_.is_deferred(input)) {
       write.inputs.push_back({context_.deferral->target(), table.name.str(), context_.deferral->snapshot()});
+    } else if (const auto* slice = std::get_if<ComputedSlice>(step.sliced.get())) {
+      write.inputs.push_back({lake_.target(), table.name.str(), slice->snapshot});
     } else {
       write.inputs.push_back(
           {lake_.target(), table.name.str(), table.last ? table.last->snapshot : lake_.base_snapshot()});
@@ -308,6 +347,7 @@ void NodeWriter::write(const Step& step, StepResult& result) {
     record(step, assessment, outcome, std::nullopt, result);
   };
   const auto write_rows = [&](const WriteRows& write) { keep_record(with_rows(step, write)); };
+  if (context_.restates_rows(id)) return keep_record(restate(step, result));
   const lake::Destination to = destination(id);
   std::visit(
       Overloaded{[&](const strategy::Table&) {
@@ -316,7 +356,8 @@ void NodeWriter::write(const Step& step, StepResult& result) {
                                                 content_of(step, query));
                    });
                  },
-                 [&](const strategy::View&) { keep_record(write_view(id, assessment)); },
+                 [&](const strategy::Incremental&) { write_incremental(step, assessment, result); },
+[&](const strategy::View&) { keep_record(write_view(id, assessment)); },
                  [&](const strategy::Append& append) {
                    write_rows([&](const lake::Query& query) {
                      return assessment.may_repeat_last_write ? lake::append_unless_stored(lake_, to, query)

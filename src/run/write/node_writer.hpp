@@ -9,6 +9,7 @@
 #include "run/decide/staleness.hpp"
 #include "run/jobs/job.hpp"
 #include "run/results.hpp"
+#include "run/follow/slicing.hpp"
 
 namespace hw::run {
 
@@ -23,6 +24,8 @@ struct Step {
   /// The rows, where a job made them.
   std::shared_ptr<const Extracted> extracted;
   SourceFacts source;
+  /// Of an incremental table.
+  std::shared_ptr<const Sliced> sliced;
 };
 
 struct StepResult {
@@ -31,6 +34,7 @@ struct StepResult {
   /// With an error among them, the transaction must be rolled back.
   Diagnostics diagnostics;
   double seconds = 0;
+  std::optional<Maintenance> maintenance;
 };
 
 /// Writes a node, tests it, and records both.
@@ -69,6 +73,8 @@ class NodeWriter {
   /// Calls `write` with all of the node's rows: a job's, a seed's or its own query's.
   lake::WriteOutcome with_rows(const Step& step, const WriteRows& write);
   lake::WriteOutcome write_view(NodeId id, const Assessment& assessment);
+  void write_incremental(const Step& step, const Assessment& assessment, StepResult& result);
+  lake::WriteOutcome restate(const Step& step, StepResult& result);
   lake::WriteOutcome write_manual(NodeId id);
   void record(const Step& step, const Assessment& assessment, const lake::WriteOutcome& outcome,
               const std::optional<lake::Window>& window, StepResult& result);

@@ -1,4 +1,5 @@
 -- One row per customer, with what they have bought and kept.
+-- @materialize incremental
 -- @test unique customer_id
 -- @test not_null company
 select
