@@ -82,23 +82,26 @@ Sql difference(const Sql& before, const Sql& after, const Columns& columns) {
 }
 
 Sql difference_beyond_rounding(const Sql& before, const Sql& after, const Columns& columns) {
-  const Sql copies = sql("SELECT {0}CAST(sign({1}) AS BIGINT) AS {1} FROM (SELECT *, unnest(range(abs({1}))) FROM ({2}))",
-                         leading(columns), kSurplus, difference(before, after, columns));
+  const Sql copies =
+      sql("SELECT {0}CAST(sign({1}) AS BIGINT) AS {1} FROM (SELECT *, unnest(range(abs({1}))) FROM ({2}))",
+          leading(columns), kSurplus, difference(before, after, columns));
   std::vector<std::string> exact;
   std::vector<std::string> floating;
   std::vector<Sql> close;
   for (const Column& column : columns) {
     (is_floating(column) ? floating : exact).push_back(column.name);
     if (!is_floating(column)) continue;
-    close.push_back(sql("(a.{0} IS NOT DISTINCT FROM b.{0} OR (isfinite(a.{0} - b.{0}) AND "
-                        "abs(a.{0} - b.{0}) <= {1} * greatest(abs(a.{0}), abs(b.{0}))))",
-                        Identifier{column.name}, column.type.id == TypeId::Double ? sql("1e-9") : sql("1e-5")));
+    close.push_back(
+        sql("(a.{0} IS NOT DISTINCT FROM b.{0} OR (isfinite(a.{0} - b.{0}) AND "
+            "abs(a.{0} - b.{0}) <= {1} * greatest(abs(a.{0}), abs(b.{0}))))",
+            Identifier{column.name}, column.type.id == TypeId::Double ? sql("1e-9") : sql("1e-5")));
   }
   if (floating.empty()) return copies;
   const Sql same = same_values(exact, "a", "b");
   exact.emplace_back(kSurplus.name);
   return sql(
-      "WITH \"(ranked)\" AS MATERIALIZED (SELECT *, row_number() OVER (PARTITION BY {1} ORDER BY {2}) AS \"(rank)\" FROM ({3})) "
+      "WITH \"(ranked)\" AS MATERIALIZED (SELECT *, row_number() OVER (PARTITION BY {1} ORDER BY {2}) AS \"(rank)\" "
+      "FROM ({3})) "
       "SELECT {0}{4} FROM \"(ranked)\" a ANTI JOIN \"(ranked)\" b "
       "ON a.{4} = -b.{4} AND a.\"(rank)\" = b.\"(rank)\" AND {5} AND {6}",
       leading(columns), duck::identifiers(exact), duck::identifiers(floating), copies, kSurplus, same,
@@ -117,7 +120,8 @@ Edit least_edit(duck::Connection& connection, const Sql& name, const Sql& stored
   if (connection.integer(sql("SELECT count(*) FROM {} WHERE {} < -1", name, kSurplus)) == 0) return edit;
   std::vector<Sql> same;
   const auto theirs = identity_of(columns, "d");
-  for (const Sql& own : identity_of(columns)) same.push_back(sql("{} IS NOT DISTINCT FROM {}", own, theirs[same.size()]));
+  for (const Sql& own : identity_of(columns))
+    same.push_back(sql("{} IS NOT DISTINCT FROM {}", own, theirs[same.size()]));
   edit.removed = sql(
       "{0} UNION ALL SELECT {1}, t.rowid FROM ({2}\n) t JOIN (FROM {3} WHERE {4} < -1) d ON {5} "
       "QUALIFY row_number() OVER (PARTITION BY d.rowid ORDER BY t.rowid DESC) <= -d.{4}",
@@ -131,8 +135,9 @@ Change apply_edit(Lake& lake, const RelationName& table, const Columns& columns,
   const auto count = [&](const Sql& rows) { return connection.integer(sql("SELECT count(*) FROM ({})", rows)); };
   Change change;
   if (const std::int64_t expected = count(edit.removed); expected > 0) {
-    change.deleted = connection.integer(sql("DELETE FROM {} WHERE {} AND rowid IN (SELECT rowid FROM ({}))",
-                                            lake.table(table), bounds_of(connection, edit.removed, columns), edit.removed));
+    change.deleted =
+        connection.integer(sql("DELETE FROM {} WHERE {} AND rowid IN (SELECT rowid FROM ({}))", lake.table(table),
+                               bounds_of(connection, edit.removed, columns), edit.removed));
     if (change.deleted != expected) throw std::runtime_error(table.str() + " was changed while its rows were compared");
   }
   if (count(edit.added) > 0) change.written = insert_rows(lake, table, edit.added);

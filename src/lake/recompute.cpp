@@ -37,8 +37,8 @@ void refuse_losing_retired_columns(duck::Connection& connection, const Destinati
   refuse_rows(connection,
               sql("SELECT s.* EXCLUDE (rowid) FROM ({}) s SEMI JOIN (FROM ({}) WHERE {} < 0) n ON {} WHERE {}", stored,
                   difference(stored, fresh, compared), kSurplus, same_values(query.provided, "n", "s"), has_value),
-              error(kRetiredValues, "restating would discard values in columns that the query no longer gives, in {}", {},
-                    "copy them if they matter, and then add --yes"));
+              error(kRetiredValues, "restating would discard values in columns that the query no longer gives, in {}",
+                    {}, "copy them if they matter, and then add --yes"));
 }
 
 }  // namespace
@@ -48,8 +48,8 @@ Sql rows_once_written(const project::Strategy& strategy, const Sql& rows) {
   if (merge == nullptr) return rows;
   Sql kept = rows;
   if (merge->latest_by) {
-    kept = sql("SELECT DISTINCT * FROM ({}\n) QUALIFY rank() OVER (PARTITION BY {} ORDER BY {} DESC NULLS LAST) = 1", rows,
-               duck::identifiers(merge->key), Identifier{*merge->latest_by});
+    kept = sql("SELECT DISTINCT * FROM ({}\n) QUALIFY rank() OVER (PARTITION BY {} ORDER BY {} DESC NULLS LAST) = 1",
+               rows, duck::identifiers(merge->key), Identifier{*merge->latest_by});
   }
   return merge->deleted_when ? sql("FROM ({}\n) WHERE {} IS NOT TRUE", kept, Identifier{*merge->deleted_when}) : kept;
 }
@@ -66,11 +66,13 @@ std::vector<std::string> identifying_columns(const project::Strategy& strategy) 
 
 Rewritten write_in_full(Lake& lake, const Destination& to, const Query& query) {
   const StoredTable* stored = std::get<Afresh>(to.start).replaced;
-  const auto before = stored != nullptr && stored->last && !stored->changed_outside ? stored->last->rows_total : std::nullopt;
+  const auto before =
+      stored != nullptr && stored->last && !stored->changed_outside ? stored->last->rows_total : std::nullopt;
   if (!before || *before > kFewRows || !can_edit(*stored, to.columns) || stored->last->commit_id == lake.commit_id()) {
     const bool is_counted = before || stored == nullptr || stored->is_view;
-    const std::int64_t removed =
-        is_counted ? before.value_or(0) : lake.connection().integer(sql("SELECT count(*) FROM {}", lake.table(to.name)));
+    const std::int64_t removed = is_counted
+                                     ? before.value_or(0)
+                                     : lake.connection().integer(sql("SELECT count(*) FROM {}", lake.table(to.name)));
     return {{replace_table(lake, to.name, to.columns, stored, query), removed}, true};
   }
   Change change;
@@ -98,7 +100,8 @@ Restated restate_rows(Lake& lake, const Destination& to, const project::Strategy
 
     const Sql table = sql("(SELECT *, rowid FROM {})", lake.table(to.name));
     const Sql is_given = sql("EXISTS (FROM {} n WHERE {})", given.table(), same_values(identity, "n", "s"));
-    if (!discards) result.only_copies = connection.integer(sql("SELECT count(*) FROM {} s WHERE NOT {}", table, is_given));
+    if (!discards)
+      result.only_copies = connection.integer(sql("SELECT count(*) FROM {} s WHERE NOT {}", table, is_given));
     const Sql stored = discards ? sql("FROM {}", table) : sql("FROM {} s WHERE {}", table, is_given);
 
     Columns compared = to.columns;

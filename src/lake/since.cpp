@@ -25,7 +25,9 @@ bool is_too_many(std::int64_t changed, std::int64_t total) {
   return changed > kFewRows && static_cast<double>(changed) > kLargestShare * static_cast<double>(total);
 }
 
-Untold too_many(const RelationName& name) { return {fmt::format("too much of {} changed for a slice to be quicker", name.str())}; }
+Untold too_many(const RelationName& name) {
+  return {fmt::format("too much of {} changed for a slice to be quicker", name.str())};
+}
 
 }  // namespace
 
@@ -45,7 +47,8 @@ Sql Since::living(std::string_view kind, const RelationName& name) const {
 }
 
 std::optional<std::variant<Sql, Untold>> Since::view(const RelationName& name) {
-  const auto found = connection_.query(sql("SELECT t.sql, t.begin_snapshot, t.column_aliases FROM {}", living("view", name)));
+  const auto found =
+      connection_.query(sql("SELECT t.sql, t.begin_snapshot, t.column_aliases FROM {}", living("view", name)));
   if (found.rows.empty()) return std::nullopt;
   const duck::Row& row = found.rows[0];
   if (row.integer(1) > base_) return Untold{fmt::format("the view {} changed", name.str())};
@@ -74,7 +77,8 @@ TableChanges Since::compare_snapshots(const RelationName& name, const Columns& c
     const Column* old = find_column(earlier, column.name);
     return old != nullptr && old->type == column.type;
   };
-  if (!existed || !std::ranges::all_of(columns, had_it)) return Untold{fmt::format("the columns of {} changed", name.str())};
+  if (!existed || !std::ranges::all_of(columns, had_it))
+    return Untold{fmt::format("the columns of {} changed", name.str())};
 
   const std::int64_t total = gives_up && !columns.empty() ? count(lake_.table(name)) : 0;
   if (total > kFewRows) {
@@ -89,8 +93,9 @@ TableChanges Since::changes(const RelationName& name, const Columns& columns, bo
   const auto table = connection_.query(sql("SELECT t.table_id, t.begin_snapshot FROM {}", living("table", name)));
   if (table.rows.empty()) return Untold{fmt::format("{} is not a table of this lake", name.str())};
   const std::int64_t id = table.rows[0].integer(0);
-  const auto log = connection_.query(sql("SELECT changes_made FROM {} WHERE snapshot_id BETWEEN {} AND {} ORDER BY snapshot_id",
-                                         lake_.metadata("ducklake_snapshot_changes"), base_, now_));
+  const auto log =
+      connection_.query(sql("SELECT changes_made FROM {} WHERE snapshot_id BETWEEN {} AND {} ORDER BY snapshot_id",
+                            lake_.metadata("ducklake_snapshot_changes"), base_, now_));
   // What happened in a snapshot is forgotten when it expires.
   bool has_feed = std::ssize(log.rows) == now_ - base_ + 1 && table.rows[0].integer(1) <= base_;
   bool was_written = !has_feed;
@@ -105,7 +110,8 @@ TableChanges Since::changes(const RelationName& name, const Columns& columns, bo
     }
   }
   if (!was_written) return Unchanged{};
-  if (!can_compare(columns)) return Untold{fmt::format("{} changed, and has a VARIANT, which cannot be compared", name.str())};
+  if (!can_compare(columns))
+    return Untold{fmt::format("{} changed, and has a VARIANT, which cannot be compared", name.str())};
   if (!has_feed) return compare_snapshots(name, columns, gives_up);
 
   const Sql span = sql("{}, {}, {}, CAST({} AS BIGINT), CAST({} AS BIGINT)", Literal{lake_.catalog()},
@@ -114,7 +120,8 @@ TableChanges Since::changes(const RelationName& name, const Columns& columns, bo
   const std::int64_t total = count(lake_.table(name));
   const std::int64_t growth = total - count(lake_.table_at(name, base_));
   if (gives_up && total > kFewRows && is_too_many(2 * count(inserted) - growth, total)) return too_many(name);
-  TableChanges found = stage(difference(sql("FROM ducklake_table_deletions({})", span), sql("FROM {}", inserted), columns));
+  TableChanges found =
+      stage(difference(sql("FROM ducklake_table_deletions({})", span), sql("FROM {}", inserted), columns));
   const auto* rows = std::get_if<ChangedRows>(&found);
   const std::int64_t surplus =
       rows != nullptr ? connection_.integer(sql("SELECT CAST(sum({}) AS BIGINT) FROM {}", kSurplus, rows->table)) : 0;
@@ -125,9 +132,11 @@ TableChanges Since::changes(const RelationName& name, const Columns& columns, bo
 std::optional<SnapshotId> snapshot_seen_by(const Lake& lake, duck::Connection& connection, const WriteRecord& write) {
   if (!write.snapshot) return std::nullopt;
   SnapshotId first_read = 0;
-  for (const auto& input : write.inputs) first_read = std::max(first_read, input.snapshot.value_or(write.base_snapshot));
+  for (const auto& input : write.inputs)
+    first_read = std::max(first_read, input.snapshot.value_or(write.base_snapshot));
   const auto commits = connection.query(
-      sql("SELECT commit_extra_info, changes_made FROM {} WHERE snapshot_id > {} AND snapshot_id <= {} ORDER BY snapshot_id",
+      sql("SELECT commit_extra_info, changes_made FROM {} WHERE snapshot_id > {} AND snapshot_id <= {} ORDER BY "
+          "snapshot_id",
           lake.metadata("ducklake_snapshot_changes"), std::min(first_read, write.base_snapshot), *write.snapshot));
   const auto may_change_rows = [](const duck::Row& commit) {
     const std::string& changes = commit.text(1);

@@ -103,8 +103,8 @@ struct LateWindow {
 
 /// The last time that a partitioned table's built windows were held against its inputs.
 struct WindowCheck {
-  std::int64_t sequence = 0;  ///< of the lake's last write then
-  SnapshotId snapshot = 0;    ///< at which the inputs were read
+  std::int64_t sequence = 0;                  ///< of the lake's last write then
+  SnapshotId snapshot = 0;                    ///< at which the inputs were read
   std::map<std::string, std::string> inputs;  ///< as in a Fingerprint
   std::vector<LateWindow> late;               ///< all that were not yet repaired, in order
 };

@@ -42,11 +42,12 @@ void insert_window_checks(Lake& lake, const WindowChecks& checks) {
 }
 
 WindowChecks select_window_checks(Lake& lake) {
-  const auto latest = lake.connection().query(duck::sql(
-      "SELECT table_id, sequence, snapshot, inputs, late FROM (FROM {} QUALIFY row_number() OVER (PARTITION BY table_id "
-      "ORDER BY snapshot DESC) = 1) c WHERE NOT EXISTS (FROM {} w WHERE w.table_id = c.table_id AND "
-      "w.sequence > c.sequence AND w.operation IN ('replace', 'rollback'))",
-      lake.bookkeeping(kWindowChecks), lake.bookkeeping("writes")));
+  const auto latest = lake.connection().query(
+      duck::sql("SELECT table_id, sequence, snapshot, inputs, late FROM (FROM {} QUALIFY row_number() OVER (PARTITION "
+                "BY table_id "
+                "ORDER BY snapshot DESC) = 1) c WHERE NOT EXISTS (FROM {} w WHERE w.table_id = c.table_id AND "
+                "w.sequence > c.sequence AND w.operation IN ('replace', 'rollback'))",
+                lake.bookkeeping(kWindowChecks), lake.bookkeeping("writes")));
   WindowChecks checks;
   for (const duck::Row& row : latest.rows) {
     WindowCheck& check = checks[row.text(0)] = {row.integer(1), row.integer(2)};

@@ -207,8 +207,12 @@ Windowed read_windowed(const Word& kind, Grain grain, const Arguments& arguments
   arguments.allow("`" + kind.value + "`", {"column", "start", "tz", "lookback", "late"});
   if (const auto zone = arguments.optional("tz")) check_time_zone(*zone);
   const auto late = arguments.optional("late");
-  return {grain, arguments.required("column").value, read_start(arguments.required("start"), grain),
-          arguments.text("tz").value_or(""), arguments.duration("lookback"), late && choice(*late, "a way to handle late rows", {"report", "rebuild"}) == 1};
+  return {grain,
+          arguments.required("column").value,
+          read_start(arguments.required("start"), grain),
+          arguments.text("tz").value_or(""),
+          arguments.duration("lookback"),
+          late && choice(*late, "a way to handle late rows", {"report", "rebuild"}) == 1};
 }
 
 StrategyDescription description(const Windowed& windowed) {
@@ -256,7 +260,8 @@ std::string_view strategy::to_string(Grain grain) { return kGrains.at(static_cas
 Strategy materialize_strategy(const Word& kind, const Arguments& arguments) {
   if (contains_name({"snapshot", "ephemeral", "partitioned"}, kind.value)) {
     throw Failure(kMalformedOption, fmt::format("`{}` is not a write strategy", kind.value), kind.span,
-                  "use `incremental` to follow changes, `append` or `merge` to add rows, " " `scd2` for history, `view` to store nothing, or @partitioned");
+                  "use `incremental` to follow changes, `append` or `merge` to add rows, "
+                  " `scd2` for history, `view` to store nothing, or @partitioned");
   }
   Names names;
   Strategy chosen;

@@ -111,8 +111,8 @@ struct Dynamic {
 
 }  // namespace strategy
 
-using Strategy = std::variant<strategy::Table, strategy::Incremental, strategy::View, strategy::Append, strategy::Merge, strategy::Scd2,
-                              strategy::Manual, strategy::Windowed, strategy::Dynamic>;
+using Strategy = std::variant<strategy::Table, strategy::Incremental, strategy::View, strategy::Append, strategy::Merge,
+                              strategy::Scd2, strategy::Manual, strategy::Windowed, strategy::Dynamic>;
 
 /// What follows from a strategy's options.
 struct StrategyDescription {

@@ -40,17 +40,17 @@ Json node_result_json(const run::NodeResult& result) {
     return Json{{"name", test.name}, {"status", test.status}, {"failures", test.failures}};
   };
   Json json{{"name", result.name.str()},
-          {"status", to_string(result.status)},
-          {"rows", or_null(result.rows)},
-          {"snapshot", or_null(result.snapshot)},
-          {"seconds", rounded(result.seconds)},
-          {"tests", array_of(result.tests, test_json)},
-          {"error", or_null(result.error())},
-          {"reasons", result.reasons},
-          {"written", result.is_written},
-          {"windows", or_null(result.windows)},
-          {"sinks", array_of(result.sinks, sink_json)},
-          {"diagnostics", diagnostics_json(result.diagnostics)}};
+            {"status", to_string(result.status)},
+            {"rows", or_null(result.rows)},
+            {"snapshot", or_null(result.snapshot)},
+            {"seconds", rounded(result.seconds)},
+            {"tests", array_of(result.tests, test_json)},
+            {"error", or_null(result.error())},
+            {"reasons", result.reasons},
+            {"written", result.is_written},
+            {"windows", or_null(result.windows)},
+            {"sinks", array_of(result.sinks, sink_json)},
+            {"diagnostics", diagnostics_json(result.diagnostics)}};
   if (const auto& maintenance = result.maintenance) {
     json["maintenance"] = maintenance_json(*maintenance);
     json["maintenance"].update({{"rows_removed", maintenance->rows_removed}, {"rows_added", maintenance->rows_added}});
@@ -117,7 +117,8 @@ Json plan_json(const run::Plan& plan, bool with_sql) {
   Json json = document();
   json["nodes"] = array_of(plan.nodes, [&](const run::PlannedNode& node) {
     Json entry{{"name", node.name.str()},
-               {"stale", !node.reasons.empty() || !node.doubts.empty()}, {"doubts", node.doubts},
+               {"stale", !node.reasons.empty() || !node.doubts.empty()},
+               {"doubts", node.doubts},
                {"reasons", node.reasons},
                {"windows", node.windows},
                {"written_at", node.written_at ? Json(format_instant(*node.written_at)) : Json()},

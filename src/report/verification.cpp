@@ -41,7 +41,8 @@ std::string verification_text(const run::Verification& verification, const std::
   const std::string repair = printable(fmt::format(". `headwater restate {}{}` repairs them", join(differing, " "),
                                                    target.empty() ? "" : " --target " + target));
   return (rows.empty() ? "" : text_table({"table", "result", "why"}, rows) + "\n") +
-         fmt::format("{} agreed, {} differed{}\n", count_of(agreeing, "table"), differing.size(), differing.empty() ? "" : repair);
+         fmt::format("{} agreed, {} differed{}\n", count_of(agreeing, "table"), differing.size(),
+                     differing.empty() ? "" : repair);
 }
 
 }  // namespace hw::report

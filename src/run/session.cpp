@@ -92,7 +92,8 @@ void Session::select() {
   const auto& resumption = request_.resumption;
   if (!resumption) {
     options.selected = select_nodes(project, *analysis_, request_.selectors);
-    if (options.restatement) options.selected = analysis::reachable(analysis::reversed(input_edges(*analysis_)), options.selected);
+    if (options.restatement)
+      options.selected = analysis::reachable(analysis::reversed(input_edges(*analysis_)), options.selected);
     return;
   }
   options.built_after = resumption->checkpoint.first_sequence;
@@ -114,9 +115,11 @@ void Session::choose_full_refresh(const lake::LakeState& state) {
     const bool is_only_copy =
         stored != nullptr && (analysis::holds_only_copy(node, *stored) || (is_restated && traits.runs_statements));
     // Nothing shows which of a script's windows can still be computed.
-    if (is_restated && traits.has_windows && (needs_job(node) || node.kind() == "seed")) only_copies_.push_back(node.name.str());
+    if (is_restated && traits.has_windows && (needs_job(node) || node.kind() == "seed"))
+      only_copies_.push_back(node.name.str());
     // Any other table that keeps its rows is restated in place.
-    const bool starts_again = is_restated && !traits.has_windows && (is_only_copy || !project::keeps_rows(node.write.strategy.value));
+    const bool starts_again =
+        is_restated && !traits.has_windows && (is_only_copy || !project::keeps_rows(node.write.strategy.value));
     if (!request_.full_refresh && !starts_again) continue;
     options.full_refresh[id] = !is_only_copy || is_named(node, request_.selectors);
     if (is_only_copy && options.full_refresh[id]) only_copies_.push_back(node.name.str());

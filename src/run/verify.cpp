@@ -34,8 +34,10 @@ std::optional<std::string> why_unverifiable(const Context& context, NodeId id, c
 }
 
 void count_into(Verified& result, duck::Connection& connection, const Sql& difference) {
-  const duck::Row counts =
-      connection.query(sql("SELECT count(*) FILTER ({0} > 0), count(*) FILTER ({0} < 0) FROM ({1})", lake::kSurplus, difference)).rows.at(0);
+  const duck::Row counts = connection
+                               .query(sql("SELECT count(*) FILTER ({0} > 0), count(*) FILTER ({0} < 0) FROM ({1})",
+                                          lake::kSurplus, difference))
+                               .rows.at(0);
   result.missing += counts.integer(0);
   result.extra += counts.integer(1);
 }
@@ -49,12 +51,14 @@ void verify_windows(const Context& context, NodeId id, const Decision& decision,
     only_copies += is_only_copy ? 1 : 0;
     if (!is_only_copy) windows.push_back(state.named);
   }
-  if (only_copies > 0) result.reason = count_of(only_copies, "window") + " whose input has trimmed its rows could not be compared";
+  if (only_copies > 0)
+    result.reason = count_of(only_copies, "window") + " whose input has trimmed its rows could not be compared";
   compare_windows(context, id, windows, lake, connection,
                   [&](const Sql& difference, const Sql& /*fresh*/) { count_into(result, connection, difference); });
 }
 
-void verify_rows(const Context& context, NodeId id, const lake::Lake& lake, duck::Connection& connection, Verified& result) {
+void verify_rows(const Context& context, NodeId id, const lake::Lake& lake, duck::Connection& connection,
+                 Verified& result) {
   const project::Strategy& strategy = context.strategy(id);
   const RunnableSql script = model_sql(context, id);
   set_up(connection, script);
@@ -67,14 +71,16 @@ void verify_rows(const Context& context, NodeId id, const lake::Lake& lake, duck
     keeps_others = !scd2->close_deletes;
     std::erase_if(columns, [&](const Column& column) {
       if (contains_name(scd2->key, column.name) || contains_name(scd2->track, column.name)) return false;
-      return !scd2->track.empty() || contains_name(scd2->ignore, column.name) || iequals(column.name, scd2->time.value_or(""));
+      return !scd2->track.empty() || contains_name(scd2->ignore, column.name) ||
+             iequals(column.name, scd2->time.value_or(""));
     });
   }
   if (keeps_others) {
     stored = sql("FROM ({}) s SEMI JOIN ({}\n) n ON {}", stored, script.query,
                  lake::same_values(lake::identifying_columns(strategy), "n", "s"));
   }
-  count_into(result, connection, lake::difference_beyond_rounding(stored, lake::rows_once_written(strategy, script.query), columns));
+  count_into(result, connection,
+             lake::difference_beyond_rounding(stored, lake::rows_once_written(strategy, script.query), columns));
 }
 
 Verified verify_table(const Context& context, NodeId id, const lake::Lake* lake) {

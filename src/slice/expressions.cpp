@@ -41,9 +41,12 @@ const std::map<std::string_view, duck::Pattern>& infix_operators() {
 
 /// Each takes its first argument, and then the others as a list.
 const std::map<std::string_view, duck::Pattern>& other_operators() {
-  static const std::map<std::string_view, duck::Pattern> kOperators = {
-      {"OPERATOR_NOT", "(NOT {0})"},   {"OPERATOR_IS_NULL", "({0} IS NULL)"}, {"OPERATOR_IS_NOT_NULL", "({0} IS NOT NULL)"},
-      {"COMPARE_IN", "({0} IN ({1}))"}, {"COMPARE_NOT_IN", "({0} NOT IN ({1}))"}, {"OPERATOR_COALESCE", "coalesce({0}, {1})"}};
+  static const std::map<std::string_view, duck::Pattern> kOperators = {{"OPERATOR_NOT", "(NOT {0})"},
+                                                                       {"OPERATOR_IS_NULL", "({0} IS NULL)"},
+                                                                       {"OPERATOR_IS_NOT_NULL", "({0} IS NOT NULL)"},
+                                                                       {"COMPARE_IN", "({0} IN ({1}))"},
+                                                                       {"COMPARE_NOT_IN", "({0} NOT IN ({1}))"},
+                                                                       {"OPERATOR_COALESCE", "coalesce({0}, {1})"}};
   return kOperators;
 }
 
@@ -69,7 +72,8 @@ bool can_name(const Type& type) {
 
 Sql write_case(const std::vector<Sql>& parts) {
   std::vector<Sql> branches;
-  for (std::size_t i = 0; i + 1 < parts.size(); i += 2) branches.push_back(sql("WHEN {} THEN {}", parts[i], parts[i + 1]));
+  for (std::size_t i = 0; i + 1 < parts.size(); i += 2)
+    branches.push_back(sql("WHEN {} THEN {}", parts[i], parts[i + 1]));
   return sql("CASE {} ELSE {} END", duck::join(branches, " "), parts.back());
 }
 

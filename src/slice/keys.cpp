@@ -67,14 +67,17 @@ std::vector<Term> own_terms(const Keys& keys) {
 
 Keys measure_keys(duck::Connection& connection, Sql table, std::vector<KeyColumn> columns) {
   const Sql measures = duck::join_each(columns, [](const KeyColumn& key) {
-    return sql("approx_count_distinct({0}), count({0}) < count(*), CAST(min({0}) AS VARCHAR), CAST(max({0}) AS VARCHAR)",
-               key.name);
+    return sql(
+        "approx_count_distinct({0}), count({0}) < count(*), CAST(min({0}) AS VARCHAR), CAST(max({0}) AS VARCHAR)",
+        key.name);
   });
   const duck::Row row = connection.query(sql("SELECT {} FROM {}", measures, table)).rows.at(0);
   std::vector<std::size_t> order(columns.size());
   std::iota(order.begin(), order.end(), 0);
   // Among columns with about as many values, the first is more likely an identifier than the last.
-  const auto magnitude = [&](std::size_t i) { return std::bit_width(static_cast<std::uint64_t>(row.integer(4 * i))) / 2; };
+  const auto magnitude = [&](std::size_t i) {
+    return std::bit_width(static_cast<std::uint64_t>(row.integer(4 * i))) / 2;
+  };
   std::ranges::stable_sort(order, std::greater(), magnitude);
 
   Keys keys{std::move(table)};

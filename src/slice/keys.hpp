@@ -21,8 +21,8 @@ struct Keys {
   std::vector<KeyColumn> columns;
 };
 
-/// Measures the columns of a table of keys, and keeps the few that narrow the most. `columns` needs only its first three
-/// fields.
+/// Measures the columns of a table of keys, and keeps the few that narrow the most. `columns` needs only its first
+/// three fields.
 Keys measure_keys(duck::Connection& connection, duck::Sql table, std::vector<KeyColumn> columns);
 
 /// What to write after FROM for those rows of `table` that matter to a slice. It has constant bounds, so that files

@@ -136,7 +136,8 @@ class Reacher {
     return has_all ? Rows(union_of(branches)) : std::nullopt;
   }
 
-  static Rows through(const Step& /*step*/, const Unchanging& /*rows*/, const Expressions& /*wanted*/, Which /*which*/) {
+  static Rows through(const Step& /*step*/, const Unchanging& /*rows*/, const Expressions& /*wanted*/,
+                      Which /*which*/) {
     return std::nullopt;
   }
 
@@ -164,7 +165,8 @@ class Reacher {
   Rows through(const Step& step, const Partition& partition, const Expressions& wanted, Which which) {
     const auto is_constant = [](const Expression& value) { return !reads_columns(value); };
     // An aggregate of no rows is still a row.
-    if (which == Which::All && std::ranges::all_of(wanted, is_constant)) return select_values(wanted, {}, sql("(SELECT 1)"));
+    if (which == Which::All && std::ranges::all_of(wanted, is_constant))
+      return select_values(wanted, {}, sql("(SELECT 1)"));
     if (which == Which::All) return values(*step.children[0], wanted, which);
     if (!std::ranges::all_of(wanted, [&](const Expression& value) { return follows_from(value, partition.keys); })) {
       return effort_ == Effort::Windows ? rest_of_partition(step, partition, wanted) : std::nullopt;
@@ -212,7 +214,8 @@ class Reacher {
       if (which == Which::Changed ? !step.children[side]->origins.contains(origin_) : !starts[side]) continue;
       const JoinNeeds needs(step, side, wanted);
       Rows rows = from_side(step, side, needs, join.equalities, which);
-      for (std::size_t i = 0; !rows && !needs.far.empty() && join.equalities.size() > 1 && i < join.equalities.size(); ++i) {
+      for (std::size_t i = 0; !rows && !needs.far.empty() && join.equalities.size() > 1 && i < join.equalities.size();
+           ++i) {
         rows = from_side(step, side, needs, {join.equalities[i]}, which);
       }
       if (!rows) return std::nullopt;
@@ -253,7 +256,8 @@ class Reacher {
       from = sql("{} {} JOIN ({}) b ON {}", from, join.keeps[side] ? sql("LEFT") : sql("INNER"), *far,
                  duck::join(matches, " AND "));
     }
-    from = sql("{}, (VALUES (true, true){}{}) sides(near, far)", from, needs.may_lack_near() ? sql(", (false, true)") : Sql(),
+    from = sql("{}, (VALUES (true, true){}{}) sides(near, far)", from,
+               needs.may_lack_near() ? sql(", (false, true)") : Sql(),
                needs.may_lack_far() ? sql(", (true, false)") : Sql());
     return select_values(needs.rest, [&](std::size_t part) { return needs.parts.at(part); }, from);
   }
@@ -265,14 +269,16 @@ class Reacher {
 };
 
 /// The step nearest to the origin that lets a change reach everything, or else the nearest that might.
-void find_obstacles(const Step& step, Origin origin, std::optional<Obstacle>& certain, std::optional<Obstacle>& likely) {
+void find_obstacles(const Step& step, Origin origin, std::optional<Obstacle>& certain,
+                    std::optional<Obstacle>& likely) {
   for (const auto& child : step.children) {
     if (child->origins.contains(origin)) find_obstacles(*child, origin, certain, likely);
   }
   if (const auto* partition = std::get_if<Partition>(&step.kind)) {
     auto& found = partition->keys.empty() ? certain : likely;
     if (!found) found = partition->obstacle;
-  } else if (const auto* join = std::get_if<Join>(&step.kind); join != nullptr && join->equalities.empty() && !certain) {
+  } else if (const auto* join = std::get_if<Join>(&step.kind);
+             join != nullptr && join->equalities.empty() && !certain) {
     certain = {"a join or a subquery with no equality to follow", "join"};
   }
 }
@@ -294,9 +300,9 @@ Obstacle obstacle_to(const Step& root, Origin origin) {
   std::optional<Obstacle> certain;
   std::optional<Obstacle> likely;
   find_obstacles(root, origin, certain, likely);
-  return certain.value_or(likely.value_or(
-      Obstacle{"a result with no whole number, decimal, text, date or time that is copied or simply computed from the input",
-               "select"}));
+  return certain.value_or(likely.value_or(Obstacle{
+      "a result with no whole number, decimal, text, date or time that is copied or simply computed from the input",
+      "select"}));
 }
 
 }  // namespace hw::slice

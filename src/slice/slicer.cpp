@@ -124,7 +124,8 @@ std::variant<Slicer, Obstacle> Slicer::of(duck::Connection& connection, const Qu
     slicer.text_ = tables.put_in(hides_tables ? duck::expand_macros(connection, query.text, query.macros) : query.text);
     if (tables.obstacle) return *tables.obstacle;
     const auto collates = [](const Sql& text) { return has_word(text, "collate"); };
-    if (collates(slicer.text_) || std::ranges::any_of(query.macros, collates)) return Obstacle{"a collation", "collate"};
+    if (collates(slicer.text_) || std::ranges::any_of(query.macros, collates))
+      return Obstacle{"a collation", "collate"};
 
     const duck::BindResult result = duck::bind_queries(connection, {slicer.text_}).at(0);
     if (const auto* problem = std::get_if<duck::SqlError>(&result)) throw duck::QueryFailure(*problem);
@@ -179,8 +180,9 @@ std::variant<Slice, Obstacle> Slicer::slice(Origin origin, const std::vector<boo
     std::erase_if(outputs, [&](std::size_t column) { return !follow(uses_.size() + i, column, Effort::OneValue); });
     if (!outputs.empty()) continue;
     const Obstacle& breaker = steps_.tie_breakers[i];
-    return Obstacle{breaker.construct + ", whose ties can fall either way, while no column of the result keeps each of "
-                                        "its groups together",
+    return Obstacle{breaker.construct +
+                        ", whose ties can fall either way, while no column of the result keeps each of "
+                        "its groups together",
                     breaker.keyword};
   }
 

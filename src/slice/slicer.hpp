@@ -53,8 +53,8 @@ class Slicer {
   [[nodiscard]] std::optional<Reached> values_reached(Origin origin, std::size_t output,
                                                       const std::vector<InputRows>& inputs) const;
 
-  /// A condition on a row `t` at `origin` and a window from `w.start` to `w.end`, without which the query's filters keep
-  /// the row out of that window. Nothing where none of them reads the window.
+  /// A condition on a row `t` at `origin` and a window from `w.start` to `w.end`, without which the query's filters
+  /// keep the row out of that window. Nothing where none of them reads the window.
   [[nodiscard]] std::optional<duck::Sql> window_filter(Origin origin) const;
 
  private:

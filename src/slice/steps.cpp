@@ -195,9 +195,10 @@ class StepReader {
     }
     groups.obstacle = columns.empty()       ? Obstacle{"an aggregate with no GROUP BY", ""}
                       : groups.keys.empty() ? Obstacle{"grouping sets with no key in common", "group"}
-                                            : Obstacle{"a GROUP BY, none of whose keys can be followed from the input "
-                                                       "to a column of the result",
-                                                       "group"};
+                                            : Obstacle{
+                                                  "a GROUP BY, none of whose keys can be followed from the input "
+                                                  "to a column of the result",
+                                                  "group"};
     // The one row of a scalar subquery, which DuckDB takes with `first` and counts, is no tie.
     const bool is_scalar = plan.expressions.size() <= 2 && !plan.expressions.empty() &&
                            plan.expressions[0].name == "first" && !plan.expressions[0].offset && columns.empty();
@@ -262,15 +263,15 @@ class StepReader {
   StepPtr read_set_operation(const Operator& plan, std::vector<StepPtr> children) {
     StepPtr all = make_step(Union{}, std::move(children), plan.width);
     if (plan.name == "UNION" && plan.all) return all;
-    return partitioned({copies(plan.width), {"a comparison of whole rows, none of whose columns can be followed",
-                                             lower(plan.name)}},
-                       std::move(all));
+    return partitioned(
+        {copies(plan.width), {"a comparison of whole rows, none of whose columns can be followed", lower(plan.name)}},
+        std::move(all));
   }
 
   StepPtr read_distinct(const Operator& plan, StepPtr child) {
-    Partition alike{meant(plan.keys),
-                    {"a DISTINCT, none of whose keys can be followed from the input to a column of the result",
-                     "distinct"}};
+    Partition alike{
+        meant(plan.keys),
+        {"a DISTINCT, none of whose keys can be followed from the input to a column of the result", "distinct"}};
     const auto is_key = [&](const Expression& column) {
       return std::ranges::any_of(alike.keys, [&](const Expression& key) { return is_same(key, column); });
     };
@@ -281,7 +282,8 @@ class StepReader {
   StepPtr read_own(const Operator& plan, std::vector<StepPtr> children) {
     const std::string& name = plan.name;
     if (name == "GET") return read_input(plan);
-    if (name == "CTE_REF") return ctes_.contains(plan.id) ? ctes_.at(plan.id) : refuse({"a recursive CTE", "recursive"});
+    if (name == "CTE_REF")
+      return ctes_.contains(plan.id) ? ctes_.at(plan.id) : refuse({"a recursive CTE", "recursive"});
     if (name == "MATERIALIZED_CTE") return children.at(1);
     if (name == "DELIM_GET" || name == "DUMMY_SCAN") return make_step(Unchanging{}, {}, plan.width);
     if (name == "EXPRESSION_GET") return mapped({}, children.at(0), plan.width);
@@ -292,7 +294,8 @@ class StepReader {
     if (name == "AGGREGATE_AND_GROUP_BY") return read_aggregate(plan, children.at(0));
     if (name == "WINDOW") return read_window(plan, children.at(0));
     if (name == "DISTINCT") return read_distinct(plan, children.at(0));
-    if (name == "UNION" || name == "EXCEPT" || name == "INTERSECT") return read_set_operation(plan, std::move(children));
+    if (name == "UNION" || name == "EXCEPT" || name == "INTERSECT")
+      return read_set_operation(plan, std::move(children));
     if (!plan.join_type.empty()) return read_join(plan, std::move(children));
     return refuse({"the operator " + name, ""});
   }

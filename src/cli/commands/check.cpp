@@ -6,8 +6,8 @@
 #include "base/text.hpp"
 #include "cli/workspace.hpp"
 #include "report/diagnostics.hpp"
-#include "run/unit_tests.hpp"
 #include "run/follow/model_slicer.hpp"
+#include "run/unit_tests.hpp"
 
 namespace hw::cli {
 namespace {

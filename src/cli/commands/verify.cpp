@@ -1,11 +1,13 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
 #include "cli/workspace.hpp"
 #include "lake/files/check.hpp"
 #include "report/diagnostics.hpp"
+#include "report/verification.hpp"
 
 namespace hw::cli {
 namespace {
@@ -34,8 +36,24 @@ Exit verify_files(const Invocation& invocation) {
   return check.damaged.empty() ? Exit::Success : Exit::Problem;
 }
 
+Exit verify_rows(const Invocation& invocation) {
+  const project::Project project = open_project(invocation);
+  const run::Verification verification = run::verify_tables(project, selectors_of(invocation));
+  if (invocation.has("--json")) {
+    report::print_json(report::verification_json(verification));
+  } else {
+    report::print_diagnostics(verification.diagnostics);
+    report::print(report::verification_text(verification, project.settings.target.name));
+  }
+  const bool differs =
+      std::ranges::any_of(verification.tables, [](const run::Verified& table) { return table.agrees == false; });
+  return differs || has_errors(verification.diagnostics) ? Exit::Problem : Exit::Success;
+}
+
 Exit verify(const Invocation& invocation) {
-  if (!invocation.has("--files")) throw UsageError("say what to verify", "add --files");
+  if (!invocation.has("--files")) return verify_rows(invocation);
+  if (invocation.has("SELECTOR") || invocation.has("--exclude"))
+    throw UsageError("--files checks the whole lake, and takes no selector");
   return verify_files(invocation);
 }
 
@@ -43,8 +61,10 @@ Exit verify(const Invocation& invocation) {
 
 Command verify_command() {
   return {"verify",
-          "Check what the lake stores",
-          {flag("--files", "Check that every file that the catalog lists is there and whole"), json_option()},
+          "Compute tables afresh from their stored inputs, and compare",
+          {selector_option(), exclude_option(),
+           flag("--files", "Check instead that every file that the catalog lists is there and whole"), var_option(),
+           json_option()},
           verify};
 }
 

@@ -19,7 +19,8 @@ void choose_windows(const RunOptions& options, NodeId id, const lake::Window& ba
     const bool is_done = state.kind == Kind::Built &&
                          (!is_backfill || (options.built_after && state.built->sequence > *options.built_after));
     const bool is_only_copy = state.is_held && state.late->cause == lake::LateWindow::Cause::OnlyCopy;
-    if (state.is_held && (!is_backfill || (is_only_copy && options.restatement && !options.restatement->discards))) continue;
+    if (state.is_held && (!is_backfill || (is_only_copy && options.restatement && !options.restatement->discards)))
+      continue;
     if (is_done || !overlap(state.named.window, range)) continue;
     decision.windows.push_back(state.named);
     ++counts[is_backfill                 ? "to backfill"
@@ -60,7 +61,8 @@ Decision decide(const Context& context, NodeId id, const Facts& facts) {
   const bool has_windows = context.traits(id).has_windows;
   if (!has_windows || needs_shaping(context, id)) decision.reasons = assessment.reasons;
   if (!decision.builds() && context.restates_rows(id)) decision.reasons = {"it is restated"};
-  if (decision.builds() && context.traits(id).follows_inputs) decision.maintenance = {why_in_full(context, id, assessment)};
+  if (decision.builds() && context.traits(id).follows_inputs)
+    decision.maintenance = {why_in_full(context, id, assessment)};
   if (!has_windows) return decision;
   decision.window_states = window_states(context, id, &assessment, facts.calendar.windows);
   choose_windows(context.options, id, facts.calendar.backfill, decision);

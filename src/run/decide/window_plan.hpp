@@ -40,6 +40,7 @@ const lake::WindowCheck* last_check(const Context& context, NodeId id);
 bool can_check_windows(const Context& context, NodeId id, const Assessment& assessment);
 
 /// What to say of the stale windows that a run leaves, and of those that an input may have changed under.
-Diagnostics window_warnings(const Context& context, NodeId id, const std::vector<WindowState>& states, const InputVersionMap& now, bool can_check);
+Diagnostics window_warnings(const Context& context, NodeId id, const std::vector<WindowState>& states,
+                            const InputVersionMap& now, bool can_check);
 
 }  // namespace hw::run

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <deque>
 #include <mutex>
+#include <set>
 #include <utility>
 
 #include "analysis/analyser.hpp"
@@ -13,12 +14,11 @@
 #include "run/decide/decide.hpp"
 #include "run/execute/schedule.hpp"
 #include "run/execute/scoreboard.hpp"
+#include "run/follow/late_windows.hpp"
 #include "run/sinks/courier.hpp"
 #include "run/write/data_tests.hpp"
 #include "run/write/group_writer.hpp"
 #include "run/write/model_sql.hpp"
-#include <set>
-#include "run/follow/late_windows.hpp"
 
 namespace hw::run {
 namespace {
@@ -199,7 +199,8 @@ class Runner {
     board_[id].reasons = std::move(decision.reasons);
     Step step{.node = id, .windows = std::move(decision.windows), .source = facts.source};
     if (decision.maintenance && !decision.maintenance->why_in_full) return slice(std::move(step));
-    if (decision.maintenance) step.sliced = std::make_shared<const Sliced>(lake::Untold{*decision.maintenance->why_in_full});
+    if (decision.maintenance)
+      step.sliced = std::make_shared<const Sliced>(lake::Untold{*decision.maintenance->why_in_full});
     const bool is_empty_table = step.windows.empty() && context_.traits(id).has_windows;
     if (node.engine) writer_.check_inputs(id);
     if (needs_job(node) && !is_empty_table) return extract(std::move(step));
@@ -232,7 +233,8 @@ class Runner {
       return std::ranges::binary_search(decision.windows, state.named.window, {}, &lake::NamedWindow::window);
     });
     const Assessment& assessment = *decision.assessment;
-    for (const auto& one : window_warnings(context_, id, left, assessment.fingerprint.inputs, can_check_windows(context_, id, assessment))) {
+    for (const auto& one : window_warnings(context_, id, left, assessment.fingerprint.inputs,
+                                           can_check_windows(context_, id, assessment))) {
       observer_(event::Message{one});
     }
   }

@@ -70,10 +70,12 @@ class WindowChecker {
       ends.push_back(duck::to_sql(state.named.window.end.time_since_epoch().count()));
     }
     const auto times = [](const std::vector<Sql>& counts) {
-      return sql("make_timestamptz(unnest(CAST({} AS BIGINT[])))", duck::Literal{"[" + duck::join(counts).text() + "]"});
+      return sql("make_timestamptz(unnest(CAST({} AS BIGINT[])))",
+                 duck::Literal{"[" + duck::join(counts).text() + "]"});
     };
-    duck_.execute(sql("CREATE TEMP TABLE \"(windows)\" AS SELECT unnest(range({})) AS position, {} AS start, {} AS \"end\"",
-                      states_.size(), times(starts), times(ends)));
+    duck_.execute(
+        sql("CREATE TEMP TABLE \"(windows)\" AS SELECT unnest(range({})) AS position, {} AS start, {} AS \"end\"",
+            states_.size(), times(starts), times(ends)));
   }
 
   Positions positions(const Sql& query) {
@@ -83,11 +85,12 @@ class WindowChecker {
   }
 
   Positions windows_holding(const Sql& rows, const Sql& column) {
-    const bool has_zone = find_column(context_.analysed(id_).table_columns, options_.column)->type.id == TypeId::TimestampTz;
-    return positions(sql(
-        "SELECT DISTINCT w.position FROM (SELECT DISTINCT CAST({} AS TIMESTAMPTZ) AS moment FROM ({}\n)) v "
-        "ASOF JOIN \"(windows)\" w ON v.moment >= w.start WHERE v.moment < w.end",
-        has_zone ? column : sql("CAST({} AS TIMESTAMP)", column), rows));
+    const bool has_zone =
+        find_column(context_.analysed(id_).table_columns, options_.column)->type.id == TypeId::TimestampTz;
+    return positions(
+        sql("SELECT DISTINCT w.position FROM (SELECT DISTINCT CAST({} AS TIMESTAMPTZ) AS moment FROM ({}\n)) v "
+            "ASOF JOIN \"(windows)\" w ON v.moment >= w.start WHERE v.moment < w.end",
+            has_zone ? column : sql("CAST({} AS TIMESTAMP)", column), rows));
   }
 
   void suspect(std::size_t position, const Suspect& why) {
@@ -167,12 +170,14 @@ class WindowChecker {
                                                              const std::vector<slice::InputRows>& inputs) const {
     const Columns& columns = context_.analysed(id_).binding->columns;
     const auto output = static_cast<std::size_t>(find_column(columns, options_.column) - columns.data());
-    return stored_as_computed(context_.analysed(id_)).at(output) ? slicer.values_reached(origin, output, inputs) : std::nullopt;
+    return stored_as_computed(context_.analysed(id_)).at(output) ? slicer.values_reached(origin, output, inputs)
+                                                                 : std::nullopt;
   }
 
   /// A condition that a changed row was trimmed: it went, and is older than all that stayed. Its age is in the dates
   /// that the partition column needs, or else in any that is read.
-  std::optional<Sql> is_trimmed(const slice::Slicer& slicer, slice::Origin origin, std::vector<slice::InputRows> inputs) const {
+  std::optional<Sql> is_trimmed(const slice::Slicer& slicer, slice::Origin origin,
+                                std::vector<slice::InputRows> inputs) const {
     Columns dates = slicer.uses()[origin].read;
     std::erase_if(dates, [](const Column& column) { return !slice::is_on_calendar(column.type); });
     Columns needed = dates;
@@ -193,8 +198,9 @@ class WindowChecker {
                                       std::vector<slice::InputRows> inputs, const Sql& rows) {
     if (duck_.integer(sql("SELECT count(*) FROM {}", rows)) == 0) return Positions();
     // The other rows of this table are looked up as they are and as they were, so they stay among its rows.
-    inputs[origin].table = sql("(SELECT {0} FROM {1} UNION ALL SELECT {0} FROM {2})", duck::identifiers(inputs[origin].columns),
-                               inputs[origin].table, *inputs[origin].changes);
+    inputs[origin].table =
+        sql("(SELECT {0} FROM {1} UNION ALL SELECT {0} FROM {2})", duck::identifiers(inputs[origin].columns),
+            inputs[origin].table, *inputs[origin].changes);
     inputs[origin].changes = rows;
     std::optional<Positions> found;
     const auto reached = values_reached(slicer, origin, inputs);
@@ -214,7 +220,8 @@ class WindowChecker {
     const Cause cause = builder && context_.traits(*builder).has_windows ? Cause::Rebuilt : Cause::Changed;
     const auto trimmed = is_trimmed(slicer, origin, inputs);
     const auto mark = [&](const Sql& condition, const Suspect& why) {
-      const auto found = reached_by(slicer, origin, inputs, sql("(FROM {} WHERE {})", *inputs[origin].changes, condition));
+      const auto found =
+          reached_by(slicer, origin, inputs, sql("(FROM {} WHERE {})", *inputs[origin].changes, condition));
       if (!found) return suspect_all(why);
       for (const std::size_t position : *found) suspect(position, why);
     };

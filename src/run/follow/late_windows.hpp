@@ -4,8 +4,8 @@
 
 namespace hw::run {
 
-/// Finds the built windows whose rows a change of an input has altered. The plan narrows down which can be, and those are
-/// computed again and compared. Everything that the model reads must be committed.
+/// Finds the built windows whose rows a change of an input has altered. The plan narrows down which can be, and those
+/// are computed again and compared. Everything that the model reads must be committed.
 lake::WindowCheck check_windows(const Context& context, NodeId id, const Decision& decision, const lake::Lake& lake);
 
 /// Calls `each` with the difference, beyond rounding, from the stored rows of some of these windows to what the model

@@ -41,9 +41,10 @@ slice::Named named_in_project(const Context& context, duck::Connection& connecti
   if (!context.analysed(*id).binding->files.empty()) return Obstacle{"a file that a view reads", ""};
   const RunnableSql script = bare_sql(context, *id, std::nullopt, connection);
   const analysis::NodeAnalysis& view = context.analysed(*id);
-  return duck::convert_query(duck::sql("FROM ({}\n) AS expanded({})", duck::expand_macros(connection, script.query, script.setup),
-                                       duck::identifiers(column_names(view.binding->columns))),
-                             view.assignments);
+  return duck::convert_query(
+      duck::sql("FROM ({}\n) AS expanded({})", duck::expand_macros(connection, script.query, script.setup),
+                duck::identifiers(column_names(view.binding->columns))),
+      view.assignments);
 }
 
 Span place_of(const project::Node& node, const Obstacle& obstacle) {
@@ -132,14 +133,14 @@ Diagnostics explain_unsliced(const project::Project& project, const analysis::An
   const Context context{project, {std::shared_ptr<void>(), &analysis}, options, {nullptr, {}, ""}};
   std::vector<NodeId> models;
   for (const NodeId id : analysis.order) {
-    if (context.traits(id).follows_inputs && context.node(id).kind() == "model" && context.is_sound(id)) models.push_back(id);
+    if (context.traits(id).follows_inputs && context.node(id).kind() == "model" && context.is_sound(id))
+      models.push_back(id);
   }
   if (models.empty()) return {};
   const duck::Database database({project.settings.timezone});
   std::vector<std::optional<Unsliced>> found(models.size());
-  parallel_for(models.size(), [&](std::size_t i, std::size_t /*worker*/) {
-    found[i] = find_unsliced(context, models[i], database);
-  });
+  parallel_for(models.size(),
+               [&](std::size_t i, std::size_t /*worker*/) { found[i] = find_unsliced(context, models[i], database); });
   Diagnostics notes;
   for (std::size_t i = 0; i < models.size(); ++i) {
     if (!found[i]) continue;

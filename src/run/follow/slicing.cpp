@@ -18,8 +18,8 @@ using duck::Sql;
 using duck::sql;
 using lake::Untold;
 
-/// Finding a slice's rows, comparing them and deleting them costs several times what writing them does. Where the result
-/// is small and the work is in reading the input, a slice pays for longer.
+/// Finding a slice's rows, comparing them and deleting them costs several times what writing them does. Where the
+/// result is small and the work is in reading the input, a slice pays for longer.
 constexpr double kLargestShareOfManyRows = 0.15;
 constexpr double kLargestShareOfFewRows = 0.6;
 
@@ -61,7 +61,8 @@ class SliceJob {
     std::vector<Sql> fresh{duck::empty_select(columns)};
     for (std::size_t i = 0; i < slices_.size(); ++i) {
       stored.push_back(in_slice(i, sql("(SELECT *, rowid FROM {})", job_.lake.table(task_.table.name))));
-      const Sql computed = sql("(FROM ({}) AS computed({}))", slicer.narrowed_to(slices_[i], inputs_), duck::identifiers(names_));
+      const Sql computed =
+          sql("(FROM ({}) AS computed({}))", slicer.narrowed_to(slices_[i], inputs_), duck::identifiers(names_));
       fresh.push_back(sql("SELECT {} FROM ({}\n)", duck::identifiers(column_names(columns)),
                           duck::convert_query(in_slice(i, computed), analysed_.assignments)));
     }
@@ -137,8 +138,11 @@ class SliceJob {
   Sql to_file(const std::string& name, const Sql& rows, const Columns& columns) {
     const std::string path = (job_.attempt.staging / (name + ".parquet")).string();
     duck_.execute(sql("COPY ({}) TO {} (FORMAT parquet)", rows, Literal{path}));
-    const auto typed = [](const Column& column) { return sql("CAST({0} AS {1}) AS {0}", Identifier{column.name}, column.type); };
-    return sql("SELECT {} FROM read_parquet({}, hive_partitioning := false)", duck::join_each(columns, typed), Literal{path});
+    const auto typed = [](const Column& column) {
+      return sql("CAST({0} AS {1}) AS {0}", Identifier{column.name}, column.type);
+    };
+    return sql("SELECT {} FROM read_parquet({}, hive_partitioning := false)", duck::join_each(columns, typed),
+               Literal{path});
   }
 
   const JobContext& job_;

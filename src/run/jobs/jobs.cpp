@@ -108,7 +108,8 @@ void Jobs::extract(NodeId id, const std::optional<lake::Window>& window,
   start<std::shared_ptr<const Extracted>>(id, work, done);
 }
 
-void Jobs::slice(NodeId id, const SliceTask& task, const std::function<void(JobResult<std::shared_ptr<const Sliced>>)>& done) {
+void Jobs::slice(NodeId id, const SliceTask& task,
+                 const std::function<void(JobResult<std::shared_ptr<const Sliced>>)>& done) {
   const auto work = [task](JobContext& job, std::shared_ptr<void> folder) {
     Sliced sliced = compute_slice(job, task);
     if (auto* computed = std::get_if<ComputedSlice>(&sliced)) computed->keep_alive = std::move(folder);

@@ -8,9 +8,9 @@
 #include "lake/deliveries.hpp"
 #include "run/context.hpp"
 #include "run/events.hpp"
+#include "run/follow/slicing.hpp"
 #include "run/jobs/job.hpp"
 #include "run/jobs/job_pool.hpp"
-#include "run/follow/slicing.hpp"
 
 namespace hw::run {
 
@@ -31,7 +31,8 @@ class Jobs {
 
   void extract(NodeId id, const std::optional<lake::Window>& window,
                const std::function<void(JobResult<std::shared_ptr<const Extracted>>)>& done);
-  void slice(NodeId id, const SliceTask& task, const std::function<void(JobResult<std::shared_ptr<const Sliced>>)>& done);
+  void slice(NodeId id, const SliceTask& task,
+             const std::function<void(JobResult<std::shared_ptr<const Sliced>>)>& done);
   void deliver(NodeId id, const lake::Delivery& delivery, const std::function<void(JobResult<std::int64_t>)>& done);
 
   JobPool& pool() { return pool_; }

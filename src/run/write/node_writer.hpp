@@ -7,9 +7,9 @@
 #include "lake/windows.hpp"
 #include "lake/write.hpp"
 #include "run/decide/staleness.hpp"
+#include "run/follow/slicing.hpp"
 #include "run/jobs/job.hpp"
 #include "run/results.hpp"
-#include "run/follow/slicing.hpp"
 
 namespace hw::run {
 
