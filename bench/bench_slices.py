@@ -11,7 +11,8 @@ from pathlib import Path
 from measure import PROGRAM, Sample, options, remove, report, report_ratio, report_speedup, side_by_side, timed
 
 CHAIN = {
-    "joined": "select o.id, o.day, o.customer_id, c.region, o.amount from orders o join customers c on c.id = o.customer_id",
+    "joined": "select o.id, o.day, o.customer_id, c.region, o.amount "
+    "from orders o join customers c on c.id = o.customer_id",
     "daily": "select day, region, sum(amount) as total, count(distinct customer_id) as buyers from joined group by all",
     "latest": "select customer_id, id, day, amount from joined "
     "qualify row_number() over (partition by customer_id order by day desc, id desc) = 1",
@@ -65,7 +66,9 @@ class Shop:
     def both(self, condition: str, repeats: int) -> list[Sample]:
         folder = self.changed(condition)
         plain, sliced = side_by_side(
-            lambda: self.run(folder, "plain", list(CHAIN)), lambda: self.run(folder, "sliced", list(CHAIN)), repeats=repeats
+            lambda: self.run(folder, "plain", list(CHAIN)),
+            lambda: self.run(folder, "sliced", list(CHAIN)),
+            repeats=repeats,
         )
         timed([PROGRAM, "verify", "sliced.daily", "sliced.latest"], cwd=self.copy)
         return [sliced, plain]

@@ -1,4 +1,4 @@
-"""Seeded queries for incremental models. Each relation has the columns k, g, d, v and s, so any can stand for another."""
+"""Seeded queries for incremental models. Every relation has the same columns, so any can stand for another."""
 
 import datetime
 

@@ -74,7 +74,9 @@ def test_what_is_unproven_is_computed_in_full_and_check_says_where(project):
             "models/scaled.sql": INCREMENTAL + "select id, v * (select max(r) from rate) as v from s",
         }
     )
-    notes = {note["message"].split()[0]: note for note in orders(project, "1,a,5", "2,b,7").json("check")["diagnostics"]}
+    notes = {
+        note["message"].split()[0]: note for note in orders(project, "1,a,5", "2,b,7").json("check")["diagnostics"]
+    }
     for name, (_, construct, line) in never.items():
         note = notes[f"main.{name}"]
         assert "never be sliced" in note["message"] and construct in note["message"] and note["line"] == line, note

@@ -32,7 +32,9 @@ class World:
             self.models[f"m{number}"] = generator.query(self.rng.choice([1, 2, 2, 3]))
             if number % 4 == 0 and " join " not in self.models[f"m{number}"]:
                 generator.tables.append(f"m{number}")
-        seeds = {f"main.{name}": {"columns": TYPES} for name in "ab"} | {"main.c": {"columns": {"id": "BIGINT"} | TYPES}}
+        seeds = {f"main.{name}": {"columns": TYPES} for name in "ab"} | {
+            "main.c": {"columns": {"id": "BIGINT"} | TYPES}
+        }
         macros = MACROS + "".join(generator.macros.values())
         project.write(
             {"headwater.yml": f"name: test\nseeds: {seeds}\n", "macros/all.sql": macros}
@@ -106,13 +108,14 @@ class World:
 
     def compare(self, context):
         lake = self.project.root / "lake"
-        self.oracle.execute(
-            f"attach 'ducklake:sqlite:{lake}/catalog.sqlite' as lake (read_only, data_path '{lake}/data/', override_data_path)"
-        )
+        options = f"read_only, data_path '{lake}/data/', override_data_path"
+        self.oracle.execute(f"attach 'ducklake:sqlite:{lake}/catalog.sqlite' as lake ({options})")
         for name, sql in self.models.items():
             stored = Counter(self.oracle.sql(f"select {COLUMNS} from lake.main.{name}").fetchall())
             expected = Counter(self.oracle.sql(f"select {COLUMNS} from memory.main.{name}").fetchall())
-            assert stored == expected, f"{context}, {name}: {sql}\nextra {stored - expected}\nmissing {expected - stored}"
+            assert stored == expected, (
+                f"{context}, {name}: {sql}\nextra {stored - expected}\nmissing {expected - stored}"
+            )
         self.oracle.execute("detach lake")
 
 
@@ -131,7 +134,9 @@ def follow_changes(project, seed, models, rounds):
         world.compare(f"seed {seed}, round {number}")
         for name in world.models if number else []:
             maintenance = nodes[f"main.{name}"].get("maintenance", {"how": "skipped", "reason": ""})
-            assert "failed" not in maintenance["reason"] and "taken apart" not in maintenance["reason"], world.models[name]
+            assert "failed" not in maintenance["reason"] and "taken apart" not in maintenance["reason"], world.models[
+                name
+            ]
             ways[maintenance["how"]] += 1
     print(f"seed {seed}: {dict(ways)}")
     assert ways["slice"] > ways["full"] + ways["skipped"], ways

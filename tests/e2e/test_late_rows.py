@@ -28,7 +28,9 @@ def totals(project, table):
 
 def start(project, models):
     set_clock(project, "2026-01-09")
-    sales(project, {day: [10] for day in range(1, 6)}).write({f"models/{name}.sql": sql for name, sql in models.items()})
+    sales(project, {day: [10] for day in range(1, 6)}).write(
+        {f"models/{name}.sql": sql for name, sql in models.items()}
+    )
     project.run()
     return {day: [10] for day in range(1, 6)}
 
@@ -102,7 +104,9 @@ def test_restate_repairs_what_is_downstream_in_order_and_can_be_resumed(project)
     assert "main.merged keeps 1 row that its query no longer gives" in project.cli("retry").stderr
     assert totals(project, "appended") == [10, 200, 10, 10, 10]
     assert read(project, "select count(*) from history") == [(6,)]
-    differing = [(t["name"], t["missing"], t["extra"]) for t in project.json("verify", status=1)["tables"] if t["extra"]]
+    differing = [
+        (t["name"], t["missing"], t["extra"]) for t in project.json("verify", status=1)["tables"] if t["extra"]
+    ]
     assert differing == [("main.merged", 0, 1)]
 
     project.cli("restate", "merged", "--yes")
