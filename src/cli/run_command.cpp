@@ -24,7 +24,7 @@ const Code kNoLastRun{
     "the same job: it builds what is stale and sends what is owed."};
 
 constexpr const char* kRepeatedOptions[] = {"SELECTOR", "--var", "--force", "--full-refresh", "--atomic",
-                                            "--from",   "--to",  "--defer", "--tests", kRestate};
+                                            "--from",   "--to",  "--defer", "--tests",        kRestate};
 
 fs::path results_file(const fs::path& root) { return root / ".headwater/run_results.json"; }
 
@@ -42,7 +42,8 @@ run::Request request_of(const Invocation& invocation) {
           .to = invocation.value("--to"),
           .defer = invocation.value("--defer"),
           .wait = duration_value(invocation, "--wait"),
-          .restatement = invocation.has(kRestate) ? std::optional(run::Restatement{invocation.has("--yes")}) : std::nullopt};
+          .restatement =
+              invocation.has(kRestate) ? std::optional(run::Restatement{invocation.has("--yes")}) : std::nullopt};
 }
 
 /// `--tests warn` applies before the analysis, which takes a `not_null` test that can fail a write for a proof.

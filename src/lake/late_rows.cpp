@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/shell.hpp"
 #include "base/text.hpp"
 #include "lake/row_checks.hpp"
 
@@ -120,7 +121,11 @@ Diagnostic late_rows_warning(const project::Node& node, const StoredTable& table
       node.write.strategy.span,
       is_read_once ? "this source gives each row once, so remove `cursor` to keep such rows from now on; these can "
                      "still be loaded by a second source on the same input"
-                   : "widen `overlap` until it reaches them, and run again; or accept this with `late=ignore`");
+      : node.kind() == "source"
+          ? "widen `overlap` until it reaches them, and run again; or accept this with `late=ignore`"
+          : fmt::format("`headwater restate {}` takes them in, and a wider `overlap` those to come; or accept this "
+                        "with `late=ignore`",
+                        shell_word(name)));
   if (left_out.earliest) said.notes.push_back("the earliest is at " + *left_out.earliest);
   return said;
 }

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
+#include "base/shell.hpp"
 #include "base/text.hpp"
 #include "base/text_table.hpp"
 #include "report/diagnostics.hpp"
 #include "report/json_values.hpp"
-#include "base/shell.hpp"
 
 namespace hw::report {
 

@@ -8,8 +8,8 @@
 #include "base/text.hpp"
 #include "lake/late_rows.hpp"
 #include "run/decide/decide.hpp"
-#include "run/write/model_sql.hpp"
 #include "run/follow/model_slicer.hpp"
+#include "run/write/model_sql.hpp"
 
 namespace hw::run {
 namespace {
@@ -50,7 +50,8 @@ std::optional<Maintenance> planned_maintenance(const Context& context, NodeId id
                                                const duck::Database& database) {
   if (!decision.maintenance || decision.maintenance->why_in_full) return decision.maintenance;
   const auto unsliced = find_unsliced(context, id, database);
-  return unsliced && unsliced->tables.empty() ? Maintenance{"of " + unsliced->obstacle.construct} : decision.maintenance;
+  return unsliced && unsliced->tables.empty() ? Maintenance{"of " + unsliced->obstacle.construct}
+                                              : decision.maintenance;
 }
 
 PlannedNode planned_node(const Context& context, NodeId id, const Decision& decision) {

@@ -6,8 +6,8 @@
 #include <set>
 
 #include "analysis/writes/evolution.hpp"
-#include "base/text.hpp"
 #include "base/shell.hpp"
+#include "base/text.hpp"
 
 namespace hw::run {
 namespace {
@@ -68,7 +68,8 @@ void mark_late(const Context& context, NodeId id, std::vector<WindowState>& stat
   if (check == nullptr) return;
   const bool rebuilds = context.strategy_as<Windowed>(id)->rebuilds_late || context.options.restatement;
   for (const lake::LateWindow& late : check->late) {
-    const auto state = std::ranges::lower_bound(states, late.window, {}, [](const WindowState& s) { return s.named.window; });
+    const auto state =
+        std::ranges::lower_bound(states, late.window, {}, [](const WindowState& s) { return s.named.window; });
     if (state == states.end() || state->named.window != late.window) continue;
     if (state->kind != Kind::Built || state->built->sequence > late.sequence) continue;
     const std::string input = late.input.empty() ? "an input" : late.input;
@@ -90,10 +91,13 @@ std::map<std::string, std::vector<std::string>> windows_behind_inputs(const Cont
   std::map<std::string, std::vector<std::string>> labels;
   for (const NodeId input : context.analysed(id).inputs) {
     const std::string name = context.node(input).name.str();
-    const auto is_now = [&](const InputVersionMap& then) { return !then.contains(name) || then.at(name) == now.at(name); };
+    const auto is_now = [&](const InputVersionMap& then) {
+      return !then.contains(name) || then.at(name) == now.at(name);
+    };
     if (!partitioned_inputs(context, {input}).empty() || (check != nullptr && is_now(check->inputs))) continue;
     for (const auto& state : states) {
-      if (state.kind == Kind::Built && !is_now(state.built->fingerprint.inputs)) labels[name].push_back(state.named.label);
+      if (state.kind == Kind::Built && !is_now(state.built->fingerprint.inputs))
+        labels[name].push_back(state.named.label);
     }
   }
   return labels;
@@ -146,13 +150,15 @@ std::vector<WindowState> window_states(const Context& context, NodeId id, const 
 const lake::WindowCheck* last_check(const Context& context, NodeId id) {
   const lake::LakeState& state = context.journal.state();
   const lake::StoredTable* stored = analysis::stored_table(state, context.node(id));
-  const auto found = stored != nullptr && stored->last ? state.window_checks.find(stored->last->table_id) : state.window_checks.end();
+  const auto found =
+      stored != nullptr && stored->last ? state.window_checks.find(stored->last->table_id) : state.window_checks.end();
   return found == state.window_checks.end() ? nullptr : &found->second;
 }
 
 bool can_check_windows(const Context& context, NodeId id, const Assessment& assessment) {
   const project::Node& node = context.node(id);
-  return std::holds_alternative<project::SqlModel>(node.body) && !node.engine && !assessment.doubt && context.deferral == nullptr;
+  return std::holds_alternative<project::SqlModel>(node.body) && !node.engine && !assessment.doubt &&
+         context.deferral == nullptr;
 }
 
 Diagnostics window_warnings(const Context& context, NodeId id, const std::vector<WindowState>& states,
@@ -171,18 +177,21 @@ Diagnostics window_warnings(const Context& context, NodeId id, const std::vector
   Diagnostics warnings;
   for (const auto& [why, labels] : held) {
     const auto& [is_only_copy, detail] = why;
-    warnings.push_back(warning(kLateWindows,
-                               fmt::format("{} has {}, as {}: {}", name, count_of(std::ssize(labels), "stale window"), detail,
-                                           some_of(labels)),
-                               node.write.strategy.span,
-                               is_only_copy ? fmt::format("they are kept as history; only to discard it: {} --yes", restate(labels))
-                                            : restate(labels) + ", or add `late=rebuild`"));
+    warnings.push_back(
+        warning(kLateWindows,
+                fmt::format("{} has {}, as {}: {}", name, count_of(std::ssize(labels), "stale window"), detail,
+                            some_of(labels)),
+                node.write.strategy.span,
+                is_only_copy ? fmt::format("they are kept as history; only to discard it: {} --yes", restate(labels))
+                             : restate(labels) + ", or add `late=rebuild`"));
   }
   for (const auto& [input, labels] : windows_behind_inputs(context, id, states, now)) {
     warnings.push_back(warning(
-        kOldWindows, fmt::format("{} changed after {} of {} were built", input, count_of(std::ssize(labels), "older window"), name),
+        kOldWindows,
+        fmt::format("{} changed after {} of {} were built", input, count_of(std::ssize(labels), "older window"), name),
         node.write.strategy.span,
-        can_check ? fmt::format("`headwater run {}` finds out which of them that reaches", shell_word(name)) : "if that matters: " + restate(labels)));
+        can_check ? fmt::format("`headwater run {}` finds out which of them that reaches", shell_word(name))
+                  : "if that matters: " + restate(labels)));
   }
   return warnings;
 }

@@ -10,10 +10,13 @@
 #include "analysis/writes/view_logic.hpp"
 #include "base/interrupt.hpp"
 #include "base/overloaded.hpp"
+#include "base/shell.hpp"
+#include "base/text.hpp"
 #include "connect/seed.hpp"
 #include "duck/convert.hpp"
 #include "lake/late_rows.hpp"
 #include "lake/layout.hpp"
+#include "lake/recompute.hpp"
 #include "lake/table.hpp"
 #include "run/deferral.hpp"
 #include "run/sinks/delivery.hpp"
@@ -21,9 +24,6 @@
 #include "run/write/model_sql.hpp"
 #include "run/write/row_count.hpp"
 #include "run/write/stored_rows.hpp"
-#include "base/text.hpp"
-#include "lake/recompute.hpp"
-#include "base/shell.hpp"
 
 namespace hw::run {
 namespace {
@@ -209,7 +209,8 @@ void NodeWriter::write_incremental(const Step& step, const Assessment& assessmen
   lake::Rewritten written;
   std::optional<std::string> why_in_full;
   if (const auto* slice = std::get_if<ComputedSlice>(step.sliced.get())) {
-    written.edited = lake::edit_table(lake_, *context_.journal.state().find(context_.node(step.node).name), slice->edit);
+    written.edited =
+        lake::edit_table(lake_, *context_.journal.state().find(context_.node(step.node).name), slice->edit);
   } else {
     why_in_full = std::get<lake::Untold>(*step.sliced).reason;
     with_rows(step, [&](const lake::Query& query) {
@@ -223,13 +224,17 @@ void NodeWriter::write_incremental(const Step& step, const Assessment& assessmen
 
 lake::WriteOutcome NodeWriter::restate(const Step& step, StepResult& result) {
   const project::Node& node = context_.node(step.node);
-  const bool discards = context_.options.restatement->discards ;
+  const bool discards = context_.options.restatement->discards;
   return with_rows(step, [&](const lake::Query& query) {
-    const auto [outcome, only_copies] = lake::restate_rows(lake_, destination(step.node), node.write.strategy.value, query, discards);
+    const auto [outcome, only_copies] =
+        lake::restate_rows(lake_, destination(step.node), node.write.strategy.value, query, discards);
     if (only_copies > 0) {
       result.diagnostics.push_back(warning(
-          kKeptRows, fmt::format("{} keeps {} that its query no longer gives", node.name.str(), count_of(only_copies, "row")),
-          node.write.strategy.span, fmt::format("they may be the only copy; to discard them: headwater restate {} --yes", shell_word(node.name.str()))));
+          kKeptRows,
+          fmt::format("{} keeps {} that its query no longer gives", node.name.str(), count_of(only_copies, "row")),
+          node.write.strategy.span,
+          fmt::format("they may be the only copy; to discard them: headwater restate {} --yes",
+                      shell_word(node.name.str()))));
     }
     return outcome;
   });
@@ -264,7 +269,8 @@ void NodeWriter::record(const Step& step, const Assessment& assessment, const la
   const NodeId id = step.node;
   const project::Node& node = context_.node(id);
   const bool continues = context_.continued(id) != nullptr;
-  lake::WriteRecord write = context_.journal.draft(node.name, continues || outcome.is_in_place ? "update" : "replace", context_.time);
+  lake::WriteRecord write =
+      context_.journal.draft(node.name, continues || outcome.is_in_place ? "update" : "replace", context_.time);
   write.strategy = project::to_string(context_.strategy(id));
   write.layout = project::describe(context_.strategy(id)).layout;
   const bool is_manual = context_.traits(id).runs_statements;
@@ -357,7 +363,7 @@ void NodeWriter::write(const Step& step, StepResult& result) {
                    });
                  },
                  [&](const strategy::Incremental&) { write_incremental(step, assessment, result); },
-[&](const strategy::View&) { keep_record(write_view(id, assessment)); },
+                 [&](const strategy::View&) { keep_record(write_view(id, assessment)); },
                  [&](const strategy::Append& append) {
                    write_rows([&](const lake::Query& query) {
                      return assessment.may_repeat_last_write ? lake::append_unless_stored(lake_, to, query)
