@@ -44,8 +44,11 @@ Sql grouped(const Sql& both, const Columns& columns, const Sql& also) {
              leading(columns), kSurplus, also, both, columns.empty() ? sql("()") : duck::join(identity_of(columns)));
 }
 
-/// Constant bounds on the rows' numbers and times, so that a DELETE opens only the files that hold them.
+/// Constant bounds on the rows' numbers and times, so that a DELETE opens only the files that hold them. For rows that
+/// are far apart in the table, they would only have those columns read.
 Sql bounds_of(duck::Connection& connection, const Sql& rows, Columns columns) {
+  if (connection.integer(sql("SELECT CAST(max(rowid) - min(rowid) > max(rowid) / 2 AS INTEGER) FROM ({})", rows)) != 0)
+    return sql("true");
   std::erase_if(columns, [](const Column& column) {
     return !is_integer(column.type.id) && !is_timestamp(column.type.id) && column.type.id != TypeId::Date;
   });

@@ -89,7 +89,7 @@ TableChanges Since::compare_snapshots(const RelationName& name, const Columns& c
   return stage(difference(before, after, columns));
 }
 
-TableChanges Since::changes(const RelationName& name, const Columns& columns, bool gives_up) {
+TableChanges Since::changes(const RelationName& name, const Columns& columns, bool gives_up, const KnownEdit* known) {
   const auto table = connection_.query(sql("SELECT t.table_id, t.begin_snapshot FROM {}", living("table", name)));
   if (table.rows.empty()) return Untold{fmt::format("{} is not a table of this lake", name.str())};
   const std::int64_t id = table.rows[0].integer(0);
@@ -105,6 +105,7 @@ TableChanges Since::changes(const RelationName& name, const Columns& columns, bo
       if (parts.size() != 2 || parse_integer(parts[1]) != id) continue;
       if (contains_name({"merge_adjacent", "rewrite_delete", "compacted_table"}, parts[0])) continue;
       was_written = true;
+      if (known != nullptr && known->snapshot != base_ + static_cast<SnapshotId>(i)) known = nullptr;
       // A column that is dropped and added again changes every row, and the feed shows none.
       if (parts[0] == "altered_table") has_feed = false;
     }
@@ -116,12 +117,14 @@ TableChanges Since::changes(const RelationName& name, const Columns& columns, bo
 
   const Sql span = sql("{}, {}, {}, CAST({} AS BIGINT), CAST({} AS BIGINT)", Literal{lake_.catalog()},
                        Literal{name.schema}, Literal{name.table}, base_ + 1, now_);
-  const Sql inserted = sql("ducklake_table_insertions({})", span);
+  const Edit edit = known != nullptr ? known->edit
+                                     : Edit{sql("FROM ducklake_table_deletions({})", span),
+                                            sql("FROM ducklake_table_insertions({})", span)};
   const std::int64_t total = count(lake_.table(name));
   const std::int64_t growth = total - count(lake_.table_at(name, base_));
-  if (gives_up && total > kFewRows && is_too_many(2 * count(inserted) - growth, total)) return too_many(name);
-  TableChanges found =
-      stage(difference(sql("FROM ducklake_table_deletions({})", span), sql("FROM {}", inserted), columns));
+  if (gives_up && total > kFewRows && is_too_many(2 * count(sql("({})", edit.added)) - growth, total))
+    return too_many(name);
+  TableChanges found = stage(difference(edit.removed, edit.added, columns));
   const auto* rows = std::get_if<ChangedRows>(&found);
   const std::int64_t surplus =
       rows != nullptr ? connection_.integer(sql("SELECT CAST(sum({}) AS BIGINT) FROM {}", kSurplus, rows->table)) : 0;

@@ -2,7 +2,7 @@
 
 #include <variant>
 
-#include "lake/lake.hpp"
+#include "lake/difference.hpp"
 
 namespace hw::lake {
 
@@ -15,6 +15,13 @@ struct Untold {
   std::string reason;
 };
 using TableChanges = std::variant<Unchanged, ChangedRows, Untold>;
+
+/// All that one snapshot did to a table's rows. Reading it is far quicker than DuckLake's feed of deletions, which
+/// scans each file that lost a row.
+struct KnownEdit {
+  SnapshotId snapshot = 0;
+  Edit edit;
+};
 
 /// What became of the lake's tables and views between an earlier snapshot and the one that a connection sees. The
 /// connection must be in a transaction that has written nothing.
@@ -29,7 +36,8 @@ class Since {
 
   /// The rows that came and went, in these columns, less those that cancel out. With `gives_up`, it does not read them
   /// where they are so many that computing from all rows would be quicker.
-  TableChanges changes(const RelationName& name, const Columns& columns, bool gives_up);
+  TableChanges changes(const RelationName& name, const Columns& columns, bool gives_up,
+                       const KnownEdit* known = nullptr);
 
  private:
   [[nodiscard]] duck::Sql living(std::string_view kind, const RelationName& name) const;

@@ -9,6 +9,17 @@ bool Context::is_sound(NodeId id) const {
   return analysed(id).binding && !analysed(id).has_errors && analysed(id).state == analysis::NodeState::Bound;
 }
 
+std::set<NodeId> Context::reads_through_views(NodeId id) const {
+  std::set<NodeId> seen;
+  for (std::vector<NodeId> pending = analysed(id).inputs; !pending.empty();) {
+    const NodeId input = pending.back();
+    pending.pop_back();
+    if (!seen.insert(input).second || !traits(input).is_view()) continue;
+    pending.insert(pending.end(), analysed(input).inputs.begin(), analysed(input).inputs.end());
+  }
+  return seen;
+}
+
 bool Context::restates_rows(NodeId id) const {
   const auto& own = traits(id);
   if (!options.restatement || node(id).kind() == "source" || continued(id) == nullptr) return false;

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 
 #include "analysis/analyser.hpp"
 #include "lake/journal.hpp"
@@ -44,6 +45,8 @@ struct Context {
   /// The table that a model which reads this node gets: the deferred target's, or this lake's.
   [[nodiscard]] const lake::StoredTable* readable(NodeId id) const;
   [[nodiscard]] bool is_deferred(NodeId id) const;
+  /// The tables and views that a node reads, directly or through views.
+  [[nodiscard]] std::set<NodeId> reads_through_views(NodeId id) const;
   /// Whether a restatement holds all of a kept table's rows against its query, whatever its cursor says.
   [[nodiscard]] bool restates_rows(NodeId id) const;
   /// The table that the node's next write adds to. Null where it starts from nothing.

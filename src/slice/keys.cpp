@@ -99,8 +99,10 @@ Sql rows_for_keys(const Sql& table, const Narrowed& narrowed, const Keys& keys) 
   const auto& [columns, paths] = narrowed;
   if (paths.empty() || std::ranges::any_of(paths, &std::vector<Term>::empty)) return sql("{} t", table);
   if (paths.size() == 1) {
-    return sql("{} t SEMI JOIN {} k ON {} WHERE {}", table, keys.table, matches_key(paths[0], columns, keys),
-               within_bounds(paths[0], columns, keys));
+    // An inner join, because DuckDB gives only that a Bloom filter or a perfect hash.
+    const Sql names = duck::join_each(paths[0], [&](const Term& term) { return keys.columns.at(*term.key).name; });
+    return sql("{} t JOIN (SELECT DISTINCT {} FROM {}) k ON {} WHERE {}", table, names, keys.table,
+               matches_key(paths[0], columns, keys), within_bounds(paths[0], columns, keys));
   }
   const auto bounded = [&](const std::vector<Term>& terms) { return within_bounds(terms, narrowed.columns, keys); };
   const auto matched = [&](const std::vector<Term>& terms) {

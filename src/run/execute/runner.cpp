@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <deque>
 #include <mutex>
-#include <set>
 #include <utility>
 
 #include "analysis/analyser.hpp"
@@ -34,17 +33,10 @@ constexpr std::size_t kLongHistory = 500;
 
 /// Whether the open transaction has written a table or a view that a node reads, directly or through views.
 bool reads_uncommitted(const Context& context, NodeId id) {
-  std::set<NodeId> seen;
-  for (std::vector<NodeId> pending = context.analysed(id).inputs; !pending.empty();) {
-    const NodeId input = pending.back();
-    pending.pop_back();
-    if (!seen.insert(input).second) continue;
+  return std::ranges::any_of(context.reads_through_views(id), [&](NodeId input) {
     const RelationName& name = context.node(input).name;
-    if (context.journal.committed(name) != context.journal.state().find(name)) return true;
-    const auto& further = context.analysed(input).inputs;
-    if (context.traits(input).is_view()) pending.insert(pending.end(), further.begin(), further.end());
-  }
-  return false;
+    return context.journal.committed(name) != context.journal.state().find(name);
+  });
 }
 
 /// Takes each node in turn, decides what it needs, and hands that to a job or to the writer.
@@ -244,7 +236,7 @@ class Runner {
     const NodeId id = step.node;
     if (!commit_inputs_of(id)) return close(id);
     writer_.check_inputs(id);
-    const SliceTask task = plan_slice(context_, id, lake_.connection());
+    const SliceTask task = plan_slice(context_, id, slices_, lake_.connection());
     ++extracting_;
     jobs_.slice(id, task, [this, step](const auto& result) mutable {
       --extracting_;
@@ -255,7 +247,7 @@ class Runner {
         group_.fail(step, {.diagnostics = {*problem}});
       } else {
         step.sliced = std::get<0>(result.outcome);
-        group_.apply(step);
+        if (group_.apply(step)) slices_[step.node] = step.sliced;
       }
       close(step.node);
       group_.commit_if_due();
@@ -425,6 +417,7 @@ class Runner {
   int extracting_ = 0;
   bool late_tests_ran_ = false;
 
+  WrittenSlices slices_;
   Jobs jobs_;
   Courier courier_;
   GroupWriter group_{context_, writer_, board_, courier_, observer_, [this](NodeId id) { settle(id); }};

@@ -22,14 +22,8 @@ using lake::Untold;
 /// result is small and the work is in reading the input, a slice pays for longer.
 constexpr double kLargestShareOfManyRows = 0.15;
 constexpr double kLargestShareOfFewRows = 0.6;
-
-bool reads_large_table(const Context& context, NodeId id) {
-  return std::ranges::any_of(context.analysed(id).inputs, [&](NodeId input) {
-    if (context.traits(input).is_view()) return reads_large_table(context, input);
-    const lake::StoredTable* stored = context.readable(input);
-    return stored != nullptr && stored->last && stored->last->rows_total > lake::kFewRows;
-  });
-}
+constexpr std::int64_t kSampleFrom = 2'000'000;
+constexpr std::int64_t kSampledRows = 100'000;
 
 Sql all_of(const std::vector<Sql>& queries) { return sql("({})", duck::join(queries, "\n) UNION ALL (")); }
 
@@ -57,17 +51,16 @@ class SliceJob {
     if (auto untold = find_keys(slicer)) return *untold;
 
     const Columns& columns = task_.table.columns;
-    std::vector<Sql> stored{sql("SELECT *, rowid FROM {} WHERE false", job_.lake.table(task_.table.name))};
+    if (!stage_reached_rows()) return Untold{"the change reaches too much of it for a slice to be quicker"};
     std::vector<Sql> fresh{duck::empty_select(columns)};
     for (std::size_t i = 0; i < slices_.size(); ++i) {
-      stored.push_back(in_slice(i, sql("(SELECT *, rowid FROM {})", job_.lake.table(task_.table.name))));
       const Sql computed =
           sql("(FROM ({}) AS computed({}))", slicer.narrowed_to(slices_[i], inputs_), duck::identifiers(names_));
       fresh.push_back(sql("SELECT {} FROM ({}\n)", duck::identifiers(column_names(columns)),
                           duck::convert_query(in_slice(i, computed), analysed_.assignments)));
     }
-    if (is_too_large(all_of(stored))) return Untold{"the change reaches too much of it for a slice to be quicker"};
-    const lake::Edit edit = lake::least_edit(duck_, sql("temp.main.edit"), all_of(stored), all_of(fresh), columns);
+    const lake::Edit edit = lake::least_edit(duck_, sql("temp.main.\"(edit)\""), sql("FROM temp.main.\"(reached)\""),
+                                             all_of(fresh), columns);
     Columns with_rowid = columns;
     with_rowid.push_back({"rowid", {TypeId::BigInt}});
     return ComputedSlice{{to_file("removed", edit.removed, with_rowid), to_file("added", edit.added, columns)},
@@ -80,7 +73,8 @@ class SliceJob {
     for (slice::Origin origin = 0; origin < inputs_.size(); ++origin) {
       if (!slicer.reads(origin)) continue;
       const RelationName& table = slicer.uses()[origin].table;
-      if (!by_table.contains(table)) by_table[table] = since.changes(table, columns_read(slicer, table), true);
+      const lake::KnownEdit* known = task_.edits.contains(table) ? &task_.edits.at(table) : nullptr;
+      if (!by_table.contains(table)) by_table[table] = since.changes(table, columns_read(slicer, table), true, known);
       if (const auto* untold = std::get_if<Untold>(&by_table[table])) return *untold;
       if (const auto* rows = std::get_if<lake::ChangedRows>(&by_table[table])) inputs_[origin].changes = rows->table;
     }
@@ -127,12 +121,29 @@ class SliceJob {
                duck::join(conditions, " AND "));
   }
 
-  bool is_too_large(const Sql& stored) {
+  /// The rows of `table`, which has the stored columns and `rowid`, that are in any slice.
+  [[nodiscard]] Sql in_slices(const Sql& table) const {
+    std::vector<Sql> parts{sql("FROM {} WHERE false", table)};
+    for (std::size_t i = 0; i < slices_.size(); ++i) parts.push_back(in_slice(i, table));
+    return all_of(parts);
+  }
+
+  /// Keeps the stored rows of the slices in a temporary table, unless they are too many. A large table's first rows
+  /// tell that before all are read.
+  bool stage_reached_rows() {
+    const Sql all = sql("SELECT *, rowid FROM {}", job_.lake.table(task_.table.name));
     const std::int64_t total = task_.table.last->rows_total.value_or(0);
-    if (!task_.has_large_input || slices_.empty()) return false;
-    const std::int64_t reached = duck_.integer(sql("SELECT count(*) FROM ({})", stored));
-    const double share = reached > lake::kFewRows ? kLargestShareOfManyRows : kLargestShareOfFewRows;
-    return static_cast<double>(reached) > share * static_cast<double>(total);
+    const auto is_too_many = [&](std::int64_t reached) {
+      const double share = reached > lake::kFewRows ? kLargestShareOfManyRows : kLargestShareOfFewRows;
+      return task_.has_large_input && static_cast<double>(reached) > share * static_cast<double>(total);
+    };
+    if (total > kSampleFrom) {
+      const Sql head = in_slices(sql("({} LIMIT {})", all, kSampledRows));
+      const std::int64_t reached = duck_.integer(sql("SELECT count(*) FROM ({})", head));
+      // Where they are all reached, the change may just be among the first rows.
+      if (reached < kSampledRows && is_too_many(reached * (total / kSampledRows))) return false;
+    }
+    return !is_too_many(duck_.integer(sql("CREATE TEMP TABLE \"(reached)\" AS {}", in_slices(sql("({})", all)))));
   }
 
   Sql to_file(const std::string& name, const Sql& rows, const Columns& columns) {
@@ -156,9 +167,16 @@ class SliceJob {
 
 }  // namespace
 
-SliceTask plan_slice(const Context& context, NodeId id, duck::Connection& connection) {
-  return {*context.journal.state().find(context.node(id).name), bare_sql(context, id, std::nullopt, connection),
-          reads_large_table(context, id)};
+SliceTask plan_slice(const Context& context, NodeId id, const WrittenSlices& written, duck::Connection& connection) {
+  SliceTask task{*context.journal.state().find(context.node(id).name), bare_sql(context, id, std::nullopt, connection)};
+  for (const NodeId input : context.reads_through_views(id)) {
+    const lake::StoredTable* stored = context.readable(input);
+    if (stored == nullptr || !stored->last) continue;
+    task.has_large_input = task.has_large_input || stored->last->rows_total > lake::kFewRows;
+    const auto* slice = written.contains(input) ? std::get_if<ComputedSlice>(written.at(input).get()) : nullptr;
+    if (slice != nullptr && stored->last->snapshot) task.edits[stored->name] = {*stored->last->snapshot, slice->edit};
+  }
+  return task;
 }
 
 Sliced compute_slice(const JobContext& job, const SliceTask& task) {
