@@ -154,3 +154,25 @@ def test_a_corrected_file_replaces_its_rows_and_no_others(project, columns):
     project.write({"data/1.csv": "id,v\n"}).run()
     assert project.rows(rows) == [(3, 7)] and project.rows("from n") == [(1,)]
     assert project.run()["raw.t"]["status"] == "skipped"
+
+
+def test_every_strategy_that_keeps_rows_takes_a_rename(project):
+    strategies = {
+        "merged": "materialize merge key={id} cursor={day}",
+        "windowed": "partitioned monthly column={day} start=2026-01-01",
+        "dynamic": "partitioned dynamic column={day}",
+        "old": "materialize append cursor={id}",
+    }
+    project.env["HEADWATER_NOW"] = "1770000000"  # 2 February 2026
+    project.write({f"models/{n}.sql": f"-- @{how}\nfrom s".format(id="id", day="day") for n, how in strategies.items()})
+    project.write({"seeds/s.csv": "id,day\n1,2026-01-31\n"}).run()
+
+    strategies["new"] = strategies.pop("old") + "\n-- @renamed_from main.old"
+    model = "-- @{}\n-- @renamed_column id -> k, day -> d\nselect id as k, day as d from s"
+    project.write({f"models/{n}.sql": model.format(how.format(id="k", day="d")) for n, how in strategies.items()})
+    project.write({"seeds/s.csv": "id,day\n2,2026-02-01\n", "models/old.sql": None}).run()
+    everything = " union all ".join(f"select '{name}' as t, k, d from {name}" for name in strategies)
+    assert project.rows(f"select k, d, count(*) from ({everything}) group by all order by k") == [
+        (1, "2026-01-31", 4),
+        (2, "2026-02-01", 4),
+    ]
