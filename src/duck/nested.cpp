@@ -1,18 +1,22 @@
 #include "duck/nested.hpp"
 
-#include <optional>
-
 #include "types/casts.hpp"
 #include "types/common_type.hpp"
 
 namespace hw::duck {
 namespace {
 
-/// How many digits before the point `to` has room for, beside all the places of `from`.
-std::optional<int> room_for(const Type& from, const Type& to) {
-  if (!is_integer(from.id) && from.id != TypeId::Decimal) return std::nullopt;
-  if (to.id == TypeId::Double) return kDigitsOfDouble - from.scale;
-  return to.id == TypeId::Decimal && to.scale >= from.scale ? std::optional(to.width - to.scale) : std::nullopt;
+/// A condition on a `part` of type `from` that may have no equal in `to`.
+Sql is_lost_in(const Type& from, const Type& to) {
+  const auto has_digits = [](int room) { return sql("abs(CAST(part AS DOUBLE)) >= pow(10, {})", room); };
+  if (is_integer(from.id) || from.id == TypeId::Decimal) {
+    if (to.id == TypeId::Double) return has_digits(kDigitsOfDouble - from.scale);
+    if (to.id == TypeId::Decimal && to.scale >= from.scale) return has_digits(to.width - to.scale);
+  }
+  if ((from.id == TypeId::Date || from.id == TypeId::Timestamp) && to.id == TypeId::TimestampNs) {
+    return sql("part < DATE '1678-01-01' OR part >= DATE '2262-01-01'");
+  }
+  return sql("part IS NOT NULL");
 }
 
 Type part_by_its_values(Type type, const Sql& values, const Type& wanted,
@@ -28,11 +32,7 @@ Type part_by_its_values(Type type, const Sql& values, const Type& wanted,
     return type;
   }
   if (holds_every_value(type, wanted)) return wanted;
-  const auto room = room_for(type, wanted);
-  const Sql is_lost =
-      room ? sql("len(list_filter({}, lambda part: abs(CAST(part AS DOUBLE)) >= pow(10, {}))) > 0", values, *room)
-           : has_value(values);
-  return may_have_row(is_lost) ? type : wanted;
+  return may_have_row(sql("len(list_filter({}, lambda part: {})) > 0", values, is_lost_in(type, wanted))) ? type : wanted;
 }
 
 }  // namespace

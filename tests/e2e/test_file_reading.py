@@ -46,6 +46,14 @@ def test_a_word_among_json_numbers_is_text_with_a_warning_or_a_null_value(projec
     ]
 
 
+def test_a_long_json_number_keeps_its_digits_wherever_it_starts(project):
+    source(project, "path: '*.jsonl', columns: {v: 'DECIMAL(38,20)'}")
+    # Every alignment, and across the end of a block. As a DOUBLE it would end in 2.
+    pads = [*range(8), 2**16 - 20]
+    project.write({f"data/{pad}.jsonl": '{"v":' + " " * pad + "9007199254740993e-3}" for pad in pads}).run()
+    assert table(project) == [("9007199254740.993" + "0" * 17,)] * len(pads)
+
+
 def test_a_time_means_the_same_wherever_it_is_written(project):
     at = "2026-01-31 08:00 +0200"
     source(project, "path: t.jsonl, columns: {t: TIMESTAMPTZ}").write(
@@ -69,7 +77,7 @@ def test_a_time_means_the_same_wherever_it_is_written(project):
     assert project.rows(hours) == [(6,)] * 4
 
 
-@pytest.mark.parametrize("pause", [0.002, 0.03])
+@pytest.mark.parametrize("pause", [0.002, 0.6])
 def test_a_file_that_grows_during_the_load_is_not_loaded(project, pause):
     path = source(project, "path: t.csv, load: new_files").write({"data/t.csv": "n\n1"}).root / "data/t.csv"
     done = threading.Event()

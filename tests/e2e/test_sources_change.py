@@ -28,6 +28,19 @@ def test_csv_follows_every_lossless_change_and_so_does_a_model_after_it(project)
     assert table(project) == table(project, "kept") == expected
 
 
+def test_a_time_gains_nanoseconds_only_where_every_stored_one_can(project):
+    for name, first in (("old", "1500-01-01 00:00"), ("new", "2026-01-31 08:00")):
+        project.write({f"data/{name}/1.csv": f"t\n{first}\n"})
+    entry = "{{connection: c, path: {}, load: new_files, on_schema_change: add}}"
+    settings = "name: test\nconnections: {c: {connector: files, root: data}}\nsources:\n"
+    settings += "".join(f"  raw.{name}: {entry.format(name)}\n" for name in ("old", "new"))
+    project.write({"headwater.yml": settings}).run()
+    project.write({f"data/{name}/2.csv": "t\n2026-02-01 08:00:00.123456789\n" for name in ("old", "new")})
+    assert "`t` is TIMESTAMP_NS" in failure(project)
+    assert table(project, "raw.new") == [("2026-01-31 08:00:00",), ("2026-02-01 08:00:00.123456789",)]
+    assert table(project, "raw.old") == [("1500-01-01 00:00:00",)]
+
+
 def test_json_follows_structs_lists_and_numbers_but_never_rounds(project):
     first = '{"id": 9007199254740993, "n": 1, "o": {"a": 1, "b": null}, "l": [], "none": null, "e": {}}'
     feed(project, "*.jsonl", "on_schema_change: sync").write({"data/1.jsonl": first}).run()

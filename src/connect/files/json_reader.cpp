@@ -173,6 +173,7 @@ class JsonReader {
       message = "an object is larger than 16 MB, " + message.substr(std::min(file, message.size()));
       message.resize(std::min(message.size(), message.rfind(" (>")));
     }
+    message = replace_all(message, "input length is 0", "a comma has no value after it");
     throw Failure(kJson, message, {}, "a file must be an array of objects, or have one object on each line");
   }
 

@@ -1,6 +1,8 @@
 #include "connect/files/json_text.hpp"
 
 #include <algorithm>
+#include <array>
+#include <iterator>
 
 #include "base/text.hpp"
 
@@ -33,15 +35,16 @@ csv::TextFile rewritten(Input& input, const csv::TextFile& file, const Sql& conc
 /// Spares nearly every file a pass through DuckDB.
 bool may_have_long_number(const csv::TextFile& file) {
   auto stream = csv::open_to_read(file);
-  int length = 0;
-  int points = 0;
-  for (std::string block; csv::read_block(stream, block); block.clear()) {
-    for (const char c : block) {
-      if (length > kDigitsOfDouble && (points > 0 || c == 'e' || c == 'E')) return true;
-      const int is_point = static_cast<int>(c == '.');
-      const int goes_on = static_cast<int>(is_digit(c)) | is_point;
-      length = (length + 1) * goes_on;
-      points = (points + is_point) * goes_on;
+  const auto in_number = [](char c) { return c >= '.' && c <= '9'; };
+  for (std::string block; csv::read_block(stream, block); block.erase(0, block.size() - std::min<std::size_t>(block.size(), 64))) {
+    // Such a number covers three of these places in a row, so little else need be looked at.
+    for (std::size_t at = 0; at + 8 < block.size(); at += 8) {
+      if (!std::ranges::all_of(std::array{block[at], block[at + 4], block[at + 8]}, in_number)) continue;
+      const auto middle = block.begin() + static_cast<std::ptrdiff_t>(at);
+      const auto start = std::find_if_not(std::reverse_iterator(middle), block.rend(), in_number).base();
+      const auto stop = std::find_if_not(middle, block.end(), in_number);
+      const bool has_exponent = stop != block.end() && (*stop == 'e' || *stop == 'E');
+      if (stop - start > kDigitsOfDouble && (has_exponent || std::find(start, stop, '.') != stop)) return true;
     }
   }
   return false;

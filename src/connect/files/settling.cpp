@@ -1,8 +1,11 @@
 #include "connect/files/settling.hpp"
+#include "base/interrupt.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <chrono>
+#include <fstream>
 #include <nlohmann/json.hpp>
 
 namespace hw::connect::files {
@@ -35,6 +38,17 @@ Diagnostic still_written(const std::string& name) {
   return error(
       kStillWritten, name + " changed while it was being loaded", {},
       "run again once it is complete; with `settle: 1m`, a source reads only files that were left alone that long");
+}
+
+void wait_for_unfinished_lines(const Input& input) {
+  constexpr std::chrono::milliseconds kGrace(1000);
+  for (const auto& file : input.files) {
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(file.modified + kGrace - std::chrono::system_clock::now());
+    if (left.count() <= 0 || left > kGrace || file.path.ends_with(".gz")) continue;
+    // A line break in UTF-16 ends with a zero byte.
+    const int last = std::ifstream(input.storage.locate(file.path), std::ios::binary).seekg(-1, std::ios::end).get();
+    if (last > 0 && last != '\n' && last != '\r') pause_for(left);
+  }
 }
 
 void keep_settled(const Input& input, std::vector<Entry>& files, bool may_leave) {

@@ -74,7 +74,7 @@ std::vector<Constant> constants_of(const Input& input, const Contents& contents)
   const ReadRequest& request = input.request;
   auto constants = folder_columns(input, contents);
   const bool is_asked =
-      request.options.value("file_column", false) || request.options.value("changed_files", "") == "replace";
+      request.options.value("file_column", false) || (request.options.value("load", "") == "new_files" && request.options.value("changed_files", "") == "replace");
   const bool is_declared = find_column(request.declared, kFileName) != nullptr;
   const bool is_taken = find_column(contents.columns, kFileName) != nullptr;
   // Files with no rows give the stored columns.
@@ -218,6 +218,7 @@ Scan read_source(Input& input, Need need) {
   Scan scan = input.files.empty() ? nothing_to_read(input.request) : Scan{.keep_alive = input.scratch};
   if (need == Need::Rows) {
     scan.confirm = watch_local_files(input);
+    if (selection.format == Format::Csv && !input.storage.is_remote()) wait_for_unfinished_lines(input);
     scan.version = version_of(input, selection);
     scan.superseded = selection.superseded;
     if (selection.only_new) scan.files = ledger_entries(input);
