@@ -107,7 +107,8 @@ std::string plain_time(std::string text) {
     return moment->str();
   }
   const auto time = parse_time(text);
-  return time && !time->is_plain ? time->str() : text;
+  if (time && !time->is_plain) return time->str();
+  return text;
 }
 
 }  // namespace hw

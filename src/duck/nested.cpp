@@ -32,7 +32,8 @@ Type part_by_its_values(Type type, const Sql& values, const Type& wanted,
     return type;
   }
   if (holds_every_value(type, wanted)) return wanted;
-  return may_have_row(sql("len(list_filter({}, lambda part: {})) > 0", values, is_lost_in(type, wanted))) ? type : wanted;
+  return may_have_row(sql("len(list_filter({}, lambda part: {})) > 0", values, is_lost_in(type, wanted))) ? type
+                                                                                                          : wanted;
 }
 
 }  // namespace

@@ -18,7 +18,8 @@ Sql inner_values(const Sql& values, const Type& type, std::size_t index);
 Sql has_value(const Sql& values);
 
 /// The type of a column, with each part changed to `wanted`'s where its values prove that nothing is lost: it has none,
-/// or only numbers or times that fit. A part that holds `wanted`'s values stays. `may_have_row` looks at the column's table.
+/// or only numbers or times that fit. A part that holds `wanted`'s values stays. `may_have_row` looks at the column's
+/// table.
 Type by_its_values(const Column& column, const Type& wanted, const std::function<bool(const Sql&)>& may_have_row);
 
 }  // namespace hw::duck

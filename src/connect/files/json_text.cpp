@@ -36,7 +36,8 @@ csv::TextFile rewritten(Input& input, const csv::TextFile& file, const Sql& conc
 bool may_have_long_number(const csv::TextFile& file) {
   auto stream = csv::open_to_read(file);
   const auto in_number = [](char c) { return c >= '.' && c <= '9'; };
-  for (std::string block; csv::read_block(stream, block); block.erase(0, block.size() - std::min<std::size_t>(block.size(), 64))) {
+  for (std::string block; csv::read_block(stream, block);
+       block.erase(0, block.size() - std::min<std::size_t>(block.size(), 64))) {
     // Such a number covers three of these places in a row, so little else need be looked at.
     for (std::size_t at = 0; at + 8 < block.size(); at += 8) {
       if (!std::ranges::all_of(std::array{block[at], block[at + 4], block[at + 8]}, in_number)) continue;

@@ -1,5 +1,4 @@
 #include "connect/files/settling.hpp"
-#include "base/interrupt.hpp"
 
 #include <fmt/core.h>
 
@@ -7,6 +6,8 @@
 #include <chrono>
 #include <fstream>
 #include <nlohmann/json.hpp>
+
+#include "base/interrupt.hpp"
 
 namespace hw::connect::files {
 namespace {
@@ -43,7 +44,8 @@ Diagnostic still_written(const std::string& name) {
 void wait_for_unfinished_lines(const Input& input) {
   constexpr std::chrono::milliseconds kGrace(1000);
   for (const auto& file : input.files) {
-    const auto left = std::chrono::ceil<std::chrono::milliseconds>(file.modified + kGrace - std::chrono::system_clock::now());
+    const auto left =
+        std::chrono::ceil<std::chrono::milliseconds>(file.modified + kGrace - std::chrono::system_clock::now());
     if (left.count() <= 0 || left > kGrace || file.path.ends_with(".gz")) continue;
     // A line break in UTF-16 ends with a zero byte.
     const int last = std::ifstream(input.storage.locate(file.path), std::ios::binary).seekg(-1, std::ios::end).get();

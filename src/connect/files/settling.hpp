@@ -14,8 +14,8 @@ std::function<void()> watch_for_changes(const std::vector<csv::TextFile>& files)
 
 Diagnostic still_written(const std::string& name);
 
-/// A CSV file that was just written and stops in the middle of a line may be between two writes, with a number cut in half.
-/// This gives its writer up to a second to go on, so that the change is noticed.
+/// A CSV file that was just written and stops in the middle of a line may be between two writes, with a number cut in
+/// half. This gives its writer up to a second to go on, so that the change is noticed.
 void wait_for_unfinished_lines(const Input& input);
 
 /// Applies `settle:`. With `may_leave`, removes the files that changed too recently, and reports them. Without it, or

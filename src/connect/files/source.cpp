@@ -74,7 +74,8 @@ std::vector<Constant> constants_of(const Input& input, const Contents& contents)
   const ReadRequest& request = input.request;
   auto constants = folder_columns(input, contents);
   const bool is_asked =
-      request.options.value("file_column", false) || (request.options.value("load", "") == "new_files" && request.options.value("changed_files", "") == "replace");
+      request.options.value("file_column", false) ||
+      (request.options.value("load", "") == "new_files" && request.options.value("changed_files", "") == "replace");
   const bool is_declared = find_column(request.declared, kFileName) != nullptr;
   const bool is_taken = find_column(contents.columns, kFileName) != nullptr;
   // Files with no rows give the stored columns.
