@@ -4,6 +4,7 @@
 
 #include "base/hash.hpp"
 #include "base/text.hpp"
+#include "lake/cursor.hpp"
 #include "lake/row_checks.hpp"
 #include "lake/since.hpp"
 #include "lake/strategies.hpp"
@@ -43,13 +44,13 @@ void refuse_losing_retired_columns(duck::Connection& connection, const Destinati
 
 }  // namespace
 
-Sql rows_once_written(const project::Strategy& strategy, const Sql& rows) {
+Sql rows_once_written(const project::Strategy& strategy, const Columns& columns, const Sql& rows) {
   const auto* merge = std::get_if<project::strategy::Merge>(&strategy);
   if (merge == nullptr) return rows;
   Sql kept = rows;
   if (merge->latest_by) {
-    kept = sql("SELECT DISTINCT * FROM ({}\n) QUALIFY rank() OVER (PARTITION BY {} ORDER BY {} DESC NULLS LAST) = 1",
-               rows, duck::identifiers(merge->key), Identifier{*merge->latest_by});
+    kept = sql("SELECT DISTINCT * FROM ({}\n) QUALIFY rank() OVER (PARTITION BY {} ORDER BY {}) = 1", rows,
+               duck::identifiers(merge->key), latest_first(*find_column(columns, *merge->latest_by)));
   }
   return merge->deleted_when ? sql("FROM ({}\n) WHERE {} IS NOT TRUE", kept, Identifier{*merge->deleted_when}) : kept;
 }
@@ -91,7 +92,7 @@ Restated restate_rows(Lake& lake, const Destination& to, const project::Strategy
   result.outcome = change_table(lake, to, partition_keys(strategy, to.columns), [&] {
     duck::Connection& connection = lake.connection();
     StagedRows given(connection, without_collations(to, query));
-    const Sql fresh = rows_once_written(strategy, sql("FROM {}", given.table()));
+    const Sql fresh = rows_once_written(strategy, to.columns, sql("FROM {}", given.table()));
     std::vector<std::string> identity = identifying_columns(strategy);
     if (!project::describe(strategy).key.empty()) {
       refuse_repeated_keys(connection, sql("({})", fresh), identity, "make the key unique in the query");

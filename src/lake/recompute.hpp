@@ -6,7 +6,7 @@
 namespace hw::lake {
 
 /// What a table would hold if `rows` were its first write. Of an scd2 table, that is its current rows.
-duck::Sql rows_once_written(const project::Strategy& strategy, const duck::Sql& rows);
+duck::Sql rows_once_written(const project::Strategy& strategy, const Columns& columns, const duck::Sql& rows);
 
 /// The columns by which a stored row is the same row as one of the query's, though its values differ. Empty where the
 /// strategy has none.

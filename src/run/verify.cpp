@@ -80,7 +80,8 @@ void verify_rows(const Context& context, NodeId id, const lake::Lake& lake, duck
                  lake::same_values(lake::identifying_columns(strategy), "n", "s"));
   }
   count_into(result, connection,
-             lake::difference_beyond_rounding(stored, lake::rows_once_written(strategy, script.query), columns));
+             lake::difference_beyond_rounding(
+                 stored, lake::rows_once_written(strategy, context.analysed(id).table_columns, script.query), columns));
 }
 
 Verified verify_table(const Context& context, NodeId id, const lake::Lake* lake) {

@@ -44,6 +44,7 @@ def test_text_that_spells_times_is_compared_as_times(project):
     rows += ", (2, '2026-01-01T11:30Z'), (3, '2026-01-01 07:00:00 -0500'), (4, '2026-01-02T02:00:00+16:00')"
     assert left_out(tables(project, rows).run()) == dict.fromkeys(["main.plain", "main.keyed", "main.merged"], 1)
     assert ids(project, *ALL, "latest") == [[1, 2, 3]] * 3 + [[3]]
+    project.cli("verify", "main.latest")
 
 
 def test_a_null_cursor_is_harmless_beside_a_key(project):
@@ -110,6 +111,7 @@ def test_a_merge_deletes_marked_keys_in_order(project):
     marked = {"unmarked": "merge key=id latest_by=t deleted_when=gone"}
     assert left_out(tables(project, rows, "id, t, gone", **marked).run()) == {}
     assert ids(project, *merges) == [[2, 3]] * 2
+    project.cli("verify")
     # A mark that does not move the cursor stays behind it, and one that is older than the stored row does not count.
     nodes = tables(project, "(3, 3, true), (2, 6, true)", "id, t, gone").run()
     assert left_out(nodes) == {"main.log": 1}

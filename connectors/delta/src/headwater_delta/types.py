@@ -81,7 +81,7 @@ def _is_in_calendar(values: "pa.Array[Any]") -> bool:
         ticks, a_day = values.cast(pa.int32()).cast(pa.int64()), 1
     else:
         return True
-    ends = pc.min_max(ticks).as_py().values()
+    ends = pc.min(ticks).as_py(), pc.max(ticks).as_py()
     return all(end is None or (abs(end) != _INFINITY and end // a_day in _DAYS) for end in ends)
 
 
