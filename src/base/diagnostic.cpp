@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <new>
 #include <tuple>
 
 #include "base/text.hpp"
@@ -96,6 +97,10 @@ UsageError::UsageError(std::string message, std::string help)
 Diagnostic to_diagnostic(const std::exception& exception, const Span& fallback) {
   const auto* failure = dynamic_cast<const Failure*>(&exception);
   Diagnostic diagnostic = failure != nullptr ? failure->diagnostic : error(kUnexpected, exception.what());
+  if (dynamic_cast<const std::bad_alloc*>(&exception) != nullptr) {
+    diagnostic.message = "the system refused more memory";
+    diagnostic.help = "raise any `ulimit -v`, or lower `resources: {memory: ...}` in headwater.yml";
+  }
   if (!diagnostic.span.file) diagnostic.span = fallback;
   return diagnostic;
 }

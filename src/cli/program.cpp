@@ -7,6 +7,7 @@
 #include "cli/command.hpp"
 #include "cli/completion.hpp"
 #include "cli/failure.hpp"
+#include "base/memory_cap.hpp"
 
 namespace hw::cli {
 namespace {
@@ -82,6 +83,11 @@ Exit run_program(int argc, char** argv) {
     return report_failure(usage_error(program, "headwater", error), invocation);
   }
 
+  try {
+    respect_memory_cap();
+  } catch (const Failure& failure) {
+    return report_failure(failure, invocation);
+  }
   const CancellationScope scope(Cancellation::on_signals());
   try {
     const auto chosen = std::ranges::find_if(apps, [](const CLI::App* app) { return app->parsed(); });

@@ -12,6 +12,7 @@
 #include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "duck/c_types.hpp"
+#include "base/memory_cap.hpp"
 
 namespace hw::duck {
 namespace {
@@ -143,6 +144,10 @@ Database::Database(const DatabaseOptions& options) : handle_(std::make_shared<Ha
   duckdb_create_config(&config.value);
   duckdb_set_config(config.value, "temp_directory", (spill / ("spill-" + random_id())).c_str());
   if (!options.extensions.empty()) duckdb_set_config(config.value, "allow_unsigned_extensions", "true");
+  // Under `ulimit -v`, DuckDB would still plan for the whole machine's memory, and fail where it could spill.
+  if (const auto memory = options.memory_bytes ? options.memory_bytes : memory_under_cap())
+    duckdb_set_config(config.value, "memory_limit", (std::to_string(*memory) + "B").c_str());
+  if (options.threads) duckdb_set_config(config.value, "threads", std::to_string(*options.threads).c_str());
   char* message = nullptr;
   if (duckdb_open_ext(nullptr, &handle_->database.value, config.value, &message) == DuckDBError) {
     fail(take_string(message).c_str());

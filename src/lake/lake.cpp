@@ -30,6 +30,11 @@ const Code kNewerFormat{
     "DuckLake's catalog has a format version, and so has the bookkeeping in the `_headwater` schema. A Headwater that "
     "does not know both neither reads nor writes the lake."};
 
+fs::path spill_directory(const project::Project& project) {
+  const auto& temp = project.settings.resources.temp;
+  return temp ? project.root / project::expand_environment(*temp) : project.work_directory();
+}
+
 std::vector<std::string> extensions_for(const Catalog& catalog) {
   return {"ducklake", std::holds_alternative<fs::path>(catalog) ? "sqlite_scanner" : "postgres_scanner"};
 }
@@ -89,9 +94,11 @@ Lake::Lake(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
 Lake::~Lake() { rollback(); }
 
 std::unique_ptr<Lake> Lake::open(const project::Project& project, const OpenOptions& options) {
+  const project::Resources& resources = project.settings.resources;
   const duck::Database database({.timezone = project.settings.timezone,
-                                 .spill_directory = project.work_directory(),
-                                 .extensions = extensions_for(catalog_of(project))});
+                                 .spill_directory = spill_directory(project),
+                                 .extensions = extensions_for(catalog_of(project)),
+ .memory_bytes = resources.memory_bytes, .threads = resources.threads});
   std::unique_ptr<Lake> lake(new Lake(std::make_unique<Parts>(database, "_lake")));
   return lake->attach(project, options) ? std::move(lake) : nullptr;
 }
@@ -99,7 +106,7 @@ std::unique_ptr<Lake> Lake::open(const project::Project& project, const OpenOpti
 std::unique_ptr<Lake> Lake::open_or_empty(const project::Project& project) {
   if (auto lake = open(project)) return lake;
   auto folder = std::make_unique<TemporaryDirectory>();
-  auto lake = open({folder->path(), {.timezone = project.settings.timezone}}, {Access::Write});
+  auto lake = open({folder->path(), {.timezone = project.settings.timezone, .resources = project.settings.resources}}, {Access::Write});
   lake->parts_->stand_in = std::move(folder);
   return lake;
 }
@@ -185,6 +192,13 @@ bool Lake::attach(const project::Project& project, const OpenOptions& options, s
   check_format();
   if (options.access == Access::Write) parts_->claim = claim_data_folder(*this, mark);
   return true;
+}
+
+std::unique_ptr<Lake> Lake::attach_reader(const project::Project& project) const {
+  std::unique_ptr<Lake> reader(new Lake(std::make_unique<Parts>(parts_->connection.database(), catalog() + "_reader")));
+  if (!reader->attach(project, {})) throw Failure(kUnreachable, "the lake's catalog was removed during the run");
+  reader->set_search_path(replace_all(parts_->search_path, quote(catalog(), '"') + ".", quote(reader->catalog(), '"') + "."));
+  return reader;
 }
 
 duck::Connection& Lake::connection() { return parts_->connection; }

@@ -36,6 +36,12 @@ class Lake {
   /// Another target's lake, read-only, in this one's DuckDB instance. Null where it has not been created yet.
   [[nodiscard]] std::unique_ptr<Lake> attach_beside(const project::Project& other_target,
                                                     std::optional<SnapshotId> snapshot = {}) const;
+  /// This lake again, read-only, in the same DuckDB instance, for the threads that work beside the writer.
+  ///
+  /// DuckLake caches an attachment's schemas for all of its connections. Two that miss the cache at once both fill it,
+  /// and the second frees what the first put there, although the tables that a transaction has created still point
+  /// into it. Its commit then reads a schema's id from freed memory. Readers hold no such pointers between statements.
+  [[nodiscard]] std::unique_ptr<Lake> attach_reader(const project::Project& project) const;
   ~Lake();
 
   /// The target's name; empty for the default lake.
@@ -43,7 +49,7 @@ class Lake {
 
   /// The one connection that writes. In its SQL, `schema.table` is the lake's.
   duck::Connection& connection();
-  /// Another one like it, for another thread. It sees only what is committed.
+  /// Another one like it, which sees only what is committed. Beside a writer, other threads use `attach_reader`.
   [[nodiscard]] duck::Connection connect() const;
 
   /// The name under which the lake is attached.

@@ -12,14 +12,15 @@
 #include "project/node_options.hpp"
 #include "project/secrets.hpp"
 #include "project/variables.hpp"
+#include "project/resources.hpp"
 
 namespace hw::project {
 
 const std::vector<std::string> kProjectKeys = {"name",     "timezone",    "encoding", "cast",    "vars",
                                                "defaults", "connections", "targets",  "sources", "seeds",
-                                               "engines",  "packages",    "upkeep"};
+                                               "engines",  "packages",    "upkeep", "resources"};
 const std::vector<std::string> kTargetKeys = {"catalog", "data",        "sinks",  "protected",
-                                              "vars",    "connections", "engine", "engines"};
+                                              "vars",    "connections", "engine", "engines", "resources"};
 
 namespace {
 
@@ -38,6 +39,7 @@ struct Overridable {
   Entries vars;  ///< by lower-case name
   Entries connections;
   Entries engines;
+  Resources resources;
 };
 
 /// Lays `over` on `base` key by key. A null removes a key, and another connector starts afresh.
@@ -66,6 +68,7 @@ class SettingsReader {
       attempt(diagnostics_, [&, &entry = entry] { add_connection(entry); });
     }
     for (const auto& [name, entry] : parts.engines) settings_.engines[name] = entry.value;
+    settings_.resources = parts.resources;
     set_variables(parts.vars);
     for (const auto& assignment : options.variables) override_variable(assignment, parts.vars);
     return std::move(settings_);
@@ -129,6 +132,7 @@ class SettingsReader {
     };
     each_entry(map, "connections", add_to(parts.connections));
     each_entry(map, "engines", add_to(parts.engines));
+    with(map, "resources", [&](const ConfigValue& value) { read_resources(value, parts.resources, diagnostics_); });
   }
 
   DataLocation read_data(const ConfigValue& value) {

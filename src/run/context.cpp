@@ -1,5 +1,7 @@
 #include "run/context.hpp"
 
+#include <set>
+
 #include "analysis/writes/evolution.hpp"
 #include "run/deferral.hpp"
 
@@ -31,6 +33,21 @@ bool Context::is_deferred(NodeId id) const { return deferral != nullptr && defer
 
 const lake::StoredTable* Context::readable(NodeId id) const {
   return is_deferred(id) ? deferral->find(node(id).name) : journal.state().find(node(id).name);
+}
+
+bool Context::reads_uncommitted(NodeId id) const {
+  std::vector<RelationName> pending;
+  for (const NodeId input : analysed(id).inputs) pending.push_back(node(input).name);
+  for (std::set<RelationName> seen; !pending.empty();) {
+    const RelationName name = pending.back();
+    pending.pop_back();
+    const lake::StoredTable* table = journal.state().find(name);
+    if (table != journal.committed(name)) return true;
+    if (!seen.insert(name).second || table == nullptr || !table->is_view) continue;
+    if (!table->last || table->changed_outside) return true;
+    for (const auto& input : table->last->inputs) pending.push_back(parse_relation_name(input.table).value());
+  }
+  return false;
 }
 
 const lake::StoredTable* Context::continued(NodeId id) const {

@@ -49,6 +49,8 @@ struct Context {
   [[nodiscard]] std::set<NodeId> reads_through_views(NodeId id) const;
   /// Whether a restatement holds all of a kept table's rows against its query, whatever its cursor says.
   [[nodiscard]] bool restates_rows(NodeId id) const;
+  /// Whether the open transaction may have written what the node reads, directly or through views as they are stored.
+  [[nodiscard]] bool reads_uncommitted(NodeId id) const;
   /// The table that the node's next write adds to. Null where it starts from nothing.
   [[nodiscard]] const lake::StoredTable* continued(NodeId id) const;
 };

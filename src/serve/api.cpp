@@ -14,6 +14,8 @@
 #include "serve/graph_documents.hpp"
 #include "serve/lake_documents.hpp"
 #include "serve/page.hpp"
+#include "report/run_json.hpp"
+#include "run/run.hpp"
 
 namespace hw::serve {
 namespace {
@@ -146,6 +148,13 @@ std::string get_partitions(const Call& call) {
   });
 }
 
+std::string get_status(const Call& call) {
+  const project::Node& node = node_named(call.compiled(), call.parameter("table"));
+  const run::Request request{.selectors = {{"+" + node.name.str()}}};
+  const run::Plan plan = run::plan_project(*call.compiled().project, request, Cancellation::current());
+  return report::to_text(report::plan_json(plan, false), false);
+}
+
 std::string get_runs(const Call& call) {
   const bool of_one = call.request.query.contains("table");
   const project::Node* node = of_one ? &node_named(call.compiled(), call.parameter("table")) : nullptr;
@@ -194,6 +203,7 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "/api/schema", get_from_writes<report::schema_json>},
     {"GET", "/api/snapshots", get_from_writes<report::snapshots_json>},
     {"GET", "/api/partitions", get_partitions},
+    {"GET", "/api/status", get_status},
     {"GET", "/api/runs", get_runs},
     {"GET", "/api/preview", get_preview},
     {"POST", "/api/draft", post_draft},

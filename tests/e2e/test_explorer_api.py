@@ -50,6 +50,10 @@ def test_a_route_returns_its_commands_json(shop, server, route, query):
     assert server.get(route, **query) == shop.json(route, *query.values())
 
 
+def test_status_is_the_commands(shop, server):
+    assert server.get("status", table="marts.daily") == shop.json("status", "+marts.daily")
+
+
 def test_every_documented_route_answers_as_documented(server):
     openapi_spec_validator.validate(OPENAPI)
     snapshot = server.get("snapshots", table="marts.daily")["snapshots"][0]["snapshot"]

@@ -18,6 +18,7 @@
 #include "run/write/data_tests.hpp"
 #include "run/write/group_writer.hpp"
 #include "run/write/model_sql.hpp"
+#include "run/execute/side_by_side.hpp"
 
 namespace hw::run {
 namespace {
@@ -92,9 +93,9 @@ class Runner {
     while (!group_.is_abandoned()) {
       throw_if_interrupted();
       if (jobs_.pool().is_busy() && jobs_.pool().complete_one(0)) continue;
-      if (const auto id = schedule_.take()) {
+      if (const auto id = side_by_side_.is_full() ? std::nullopt : schedule_.take()) {
         start(*id);
-      } else if (extracting_ > 0) {
+      } else if (extracting_ > 0 || side_by_side_.is_busy()) {
         wait_for_job();
       } else {
         return;
@@ -196,6 +197,7 @@ class Runner {
     const bool is_empty_table = step.windows.empty() && context_.traits(id).has_windows;
     if (node.engine) writer_.check_inputs(id);
     if (needs_job(node) && !is_empty_table) return extract(std::move(step));
+    if (side_by_side_.takes(id)) return side_by_side_.build(step);
     const bool stands_alone = context_.traits(id).runs_statements;
     if (stands_alone) group_.commit();
     step.windows.empty() ? static_cast<void>(group_.apply(step)) : apply_in_batches(step);
@@ -421,6 +423,10 @@ class Runner {
   Jobs jobs_;
   Courier courier_;
   GroupWriter group_{context_, writer_, board_, courier_, observer_, [this](NodeId id) { settle(id); }};
+  SideBySide side_by_side_{context_, lake_, schedule_, writer_, group_, board_, jobs_, [this](NodeId id) {
+    close(id);
+    group_.commit_if_due();
+  }};
 };
 
 }  // namespace

@@ -30,6 +30,12 @@ std::optional<project::NodeId> Schedule::take() {
   return order_[ready_.extract(ready_.begin()).value()];
 }
 
+std::vector<project::NodeId> Schedule::ready(std::size_t most) const {
+  std::vector<project::NodeId> ids;
+  for (auto position = ready_.begin(); position != ready_.end() && ids.size() < most; ++position) ids.push_back(order_[*position]);
+  return ids;
+}
+
 void Schedule::finish(project::NodeId id) {
   for (const auto waiter : waiters_[id]) {
     if (--missing_[waiter] == 0) ready_.insert(position_[waiter]);

@@ -16,6 +16,8 @@ class Schedule {
 
   /// The ready node that comes first in the analysis's order. Each is given once.
   std::optional<project::NodeId> take();
+  /// The first few that `take` would give now.
+  [[nodiscard]] std::vector<project::NodeId> ready(std::size_t most) const;
   /// Lets those that wait for a node start, whether it succeeded or not.
   void finish(project::NodeId id);
 

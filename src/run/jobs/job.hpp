@@ -19,7 +19,7 @@ struct JobContext {
   const project::Project& project;
   const analysis::Analysis& analysis;
   project::NodeId node;
-  /// Only for naming tables.
+  /// Read-only, and only for naming tables.
   const lake::Lake& lake;
   /// The job's own connection. In its SQL, `schema.table` is what a model would read.
   duck::Connection& duck;
@@ -44,6 +44,7 @@ struct Extracted {
   std::optional<duck::Sql> superseded;
   /// Where a source gave only the rows from the cursor on: how many it has in all.
   std::optional<std::int64_t> source_rows;
+  bool may_be_collated = false;
 };
 
 /// `stored` is the table that the rows will be added to. Null where the write starts from nothing.

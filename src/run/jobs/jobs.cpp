@@ -8,6 +8,7 @@
 #include "run/jobs/engine_job.hpp"
 #include "run/languages/script.hpp"
 #include "run/sinks/delivery.hpp"
+#include "run/jobs/compute_model.hpp"
 
 namespace hw::run {
 namespace {
@@ -30,6 +31,9 @@ std::function<Extracted(const JobContext&)> producer(const Context& context, con
   }
   if (context.node(id).language() != nullptr)
     return [window](const JobContext& job) { return run_script(job, window); };
+  if (std::holds_alternative<project::SqlModel>(context.node(id).body)) {
+    return [script = runnable(context.analysis->compiler->compile(context.node(id)))](const JobContext& job) { return compute_model(job, script); };
+  }
   const lake::StoredTable* continued = context.continued(id);
   return [stored = continued != nullptr ? std::optional(*continued) : std::nullopt](const JobContext& job) {
     return extract_source(job, stored ? &*stored : nullptr);
@@ -53,18 +57,24 @@ bool needs_job(const project::Node& node) {
 Jobs::Jobs(const Context& context, const lake::Lake& lake, const Observer& observer)
     : context_(context), lake_(lake), observer_(observer) {}
 
+const lake::Lake& Jobs::reader() {
+  if (!reader_) reader_ = lake_.attach_reader(context_.project);
+  return *reader_;
+}
+
 template <class T>
 void Jobs::start(NodeId id, const std::function<T(JobContext&, std::shared_ptr<void>)>& work,
                  const std::function<void(JobResult<T>)>& done) {
+  const lake::Lake& lake = reader();
   if (!staging_) staging_.emplace(cleared_staging_folder(context_.project));
-  const auto attempt = [=, this, analysis = context_.analysis](int number) {
+  const auto attempt = [=, this, &lake, analysis = context_.analysis](int number) {
     const project::Node& node = context_.node(id);
     auto folder = std::make_shared<TemporaryDirectory>(staging_->path());
-    duck::Connection connection = lake_.connect();
+    duck::Connection connection = lake.connect();
     JobContext job{context_.project,
                    *analysis,
                    id,
-                   lake_,
+                   lake,
                    connection,
                    {node.name.str(), context_.journal.run_id(), number, folder->path()},
                    [this](const Diagnostic& diagnostic) { observer_(event::Message{diagnostic}); }};
@@ -101,7 +111,7 @@ void Jobs::start(NodeId id, const std::function<T(JobContext&, std::shared_ptr<v
 
 void Jobs::extract(NodeId id, const std::optional<lake::Window>& window,
                    const std::function<void(JobResult<std::shared_ptr<const Extracted>>)>& done) {
-  const auto work = [produce = producer(context_, lake_, id, window)](JobContext& job, std::shared_ptr<void> folder) {
+  const auto work = [produce = producer(context_, reader(), id, window)](JobContext& job, std::shared_ptr<void> folder) {
     const auto both = std::make_shared<std::pair<std::shared_ptr<void>, Extracted>>(std::move(folder), produce(job));
     return std::shared_ptr<const Extracted>(both, &both->second);
   };

@@ -52,7 +52,29 @@ bool GroupWriter::apply(const Step& step, bool tentative) {
     return false;
   }
   if (pending_.empty()) group_age_ = {};
-  StepResult result = writer_.apply(step);
+  return accept(step, writer_.apply(step), tentative);
+}
+
+bool GroupWriter::apply_unless_stopped(const Step& step, const std::function<std::optional<StepResult>(const std::function<StepResult()>&)>& supervise) {
+  if (pending_.empty()) group_age_ = {};
+  // The first statement after a commit reloads the catalog, which is no part of the step's own cost.
+  context_.journal.need_schema(context_.node(step.node).name.schema);
+  auto result = supervise([&] { return writer_.apply(step); });
+  if (!result) {
+    recover();
+    return false;
+  }
+  accept(step, std::move(*result), false);
+  return true;
+}
+
+double GroupWriter::pending_seconds() const {
+  double seconds = 0;
+  for (const auto& pending : pending_) seconds += pending.result.seconds;
+  return seconds;
+}
+
+bool GroupWriter::accept(const Step& step, StepResult result, bool tentative) {
   if (!has_errors(result.diagnostics)) {
     pending_.push_back({step, std::move(result)});
     return true;

@@ -22,6 +22,9 @@ class GroupWriter {
 
   /// False where it failed. A failure that is `tentative` is not held against the node.
   bool apply(const Step& step, bool tentative = false);
+  /// `supervise` is given the write to run, and returns nothing where it stopped that. The step is then undone, and is
+  /// not held against the node, and this returns false.
+  bool apply_unless_stopped(const Step& step, const std::function<std::optional<StepResult>(const std::function<StepResult()>&)>& supervise);
   /// Records that a step, or the job that was to give its rows, failed.
   void fail(const Step& step, StepResult result);
   /// After anything that may have aborted the transaction.
@@ -36,6 +39,9 @@ class GroupWriter {
   void commit_if_due();
   void allow_publishing() { holds_back_ = false; }
 
+  /// What the steps that are not yet committed took, and would take again after a rollback.
+  [[nodiscard]] double pending_seconds() const;
+
   /// A commit has failed.
   [[nodiscard]] bool has_stopped() const { return has_stopped_; }
   /// Nothing more will be committed.
@@ -47,6 +53,7 @@ class GroupWriter {
     StepResult result;
   };
 
+  bool accept(const Step& step, StepResult result, bool tentative);
   /// The index of a step that fails this time, as one with a volatile function can.
   std::optional<std::size_t> replay(const std::vector<Pending>& steps);
   void note_result(NodeId id);

@@ -189,6 +189,7 @@ lake::WriteOutcome NodeWriter::with_rows(const Step& step, const WriteRows& writ
   set_up(lake_.connection(), script);
   lake::Query query = query_of(id, script);
   query.origin = {context_.node(id).kind() != "model", step.extracted ? step.extracted->source_rows : std::nullopt};
+  if (step.extracted && step.extracted->may_be_collated) query.is_uncollated = false;
   const lake::WriteOutcome outcome = write(query);
   clean_up(lake_.connection(), script);
   if (seed && seed->confirm) seed->confirm();

@@ -1,4 +1,4 @@
-import type { DraftResult, History, Overview, Preview, Relation, Revision, Run } from "./documents";
+import type { DraftResult, History, Overview, PlannedNode, Preview, Relation, Revision, Run } from "./documents";
 
 /** Where the explorer's facts come from: a server, or the page itself. */
 export interface Backend {
@@ -9,6 +9,7 @@ export interface Backend {
   /** What only a server can do. */
   live?: {
     revision(): Promise<Revision>;
+    status(table: string): Promise<{ nodes: PlannedNode[] }>;
     preview(table: string, snapshot: number): Promise<Preview>;
     draft(model: string, sql: string): Promise<DraftResult>;
   };

@@ -125,6 +125,13 @@ export interface History {
   runs: { runs: Run[] };
 }
 
+/** What the next run would do with a table. */
+export interface PlannedNode {
+  name: string;
+  stale: boolean;
+  reasons: string[];
+}
+
 export interface Preview {
   columns: TypedName[];
   rows: (string | null)[][];

@@ -50,6 +50,7 @@ export function serverBackend(): Backend {
     history: (kind, table) => call(kind, { table }),
     live: {
       revision: () => call("revision"),
+      status: (table) => call("status", { table }),
       preview: (table, snapshot) => call("preview", { table, snapshot: String(snapshot) }),
       draft: (model, sql) => call("draft", {}, { model, sql }),
     },

@@ -1,7 +1,9 @@
+import { useCallback } from "react";
 import type { Run } from "../api/documents";
 import { groupBy } from "../graph/collections";
 import { StatusMark, Table } from "../shell/parts";
-import { statusOfRun } from "../state/explorer";
+import { statusOfRun, useExplorer } from "../state/explorer";
+import { useResource } from "../state/resource";
 import { countOf, formatNumber, formatSeconds, formatTime } from "../text";
 import { FromLake, NotBuilt } from "./FromLake";
 
@@ -50,10 +52,27 @@ function Runs({ runs }: { runs: Run[] }) {
   );
 }
 
+function NextRun({ table }: { table: string }) {
+  const { backend, lakeRevision } = useExplorer();
+  const load = useCallback(() => backend.live?.status(table) ?? Promise.resolve(undefined), [backend, table]);
+  const planned = useResource(load, lakeRevision).value?.nodes.find(({ name }) => name === table);
+  if (!planned) return null;
+  return <p className="muted">{planned.stale ? `Stale: ${planned.reasons.join("; ")}.` : "Up to date."}</p>;
+}
+
 export function RunsTab({ table }: { table: string }) {
   return (
     <FromLake kind="runs" table={table}>
-      {({ runs }) => (runs.length > 0 ? <Runs runs={runs} /> : <NotBuilt />)}
+      {({ runs }) =>
+        runs.length > 0 ? (
+          <>
+            <NextRun table={table} />
+            <Runs runs={runs} />
+          </>
+        ) : (
+          <NotBuilt />
+        )
+      }
     </FromLake>
   );
 }
