@@ -44,7 +44,8 @@ void respect_memory_cap() {
   for (const int signal : {SIGABRT, SIGSEGV}) static_cast<void>(std::signal(signal, on_crash));
   if (*cap >= kLeastCap) return;
   throw Failure(kMemoryCap,
-                fmt::format("`ulimit -v` allows {} MB of memory, and Headwater needs at least {} MB", *cap / kMegabyte, kLeastCap / kMegabyte),
+                fmt::format("`ulimit -v` allows {} MB of memory, and Headwater needs at least {} MB", *cap / kMegabyte,
+                            kLeastCap / kMegabyte),
                 {}, "raise it, or remove it and set `resources: {memory: ...}` in headwater.yml");
 }
 

@@ -3,11 +3,11 @@
 
 #include "base/install.hpp"
 #include "base/interrupt.hpp"
+#include "base/memory_cap.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/completion.hpp"
 #include "cli/failure.hpp"
-#include "base/memory_cap.hpp"
 
 namespace hw::cli {
 namespace {

@@ -9,10 +9,10 @@
 #include "base/hash.hpp"
 #include "base/install.hpp"
 #include "base/interrupt.hpp"
+#include "base/memory_cap.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "duck/c_types.hpp"
-#include "base/memory_cap.hpp"
 
 namespace hw::duck {
 namespace {

@@ -98,7 +98,8 @@ std::unique_ptr<Lake> Lake::open(const project::Project& project, const OpenOpti
   const duck::Database database({.timezone = project.settings.timezone,
                                  .spill_directory = spill_directory(project),
                                  .extensions = extensions_for(catalog_of(project)),
- .memory_bytes = resources.memory_bytes, .threads = resources.threads});
+                                 .memory_bytes = resources.memory_bytes,
+                                 .threads = resources.threads});
   std::unique_ptr<Lake> lake(new Lake(std::make_unique<Parts>(database, "_lake")));
   return lake->attach(project, options) ? std::move(lake) : nullptr;
 }
@@ -106,7 +107,8 @@ std::unique_ptr<Lake> Lake::open(const project::Project& project, const OpenOpti
 std::unique_ptr<Lake> Lake::open_or_empty(const project::Project& project) {
   if (auto lake = open(project)) return lake;
   auto folder = std::make_unique<TemporaryDirectory>();
-  auto lake = open({folder->path(), {.timezone = project.settings.timezone, .resources = project.settings.resources}}, {Access::Write});
+  auto lake = open({folder->path(), {.timezone = project.settings.timezone, .resources = project.settings.resources}},
+                   {Access::Write});
   lake->parts_->stand_in = std::move(folder);
   return lake;
 }
@@ -197,7 +199,8 @@ bool Lake::attach(const project::Project& project, const OpenOptions& options, s
 std::unique_ptr<Lake> Lake::attach_reader(const project::Project& project) const {
   std::unique_ptr<Lake> reader(new Lake(std::make_unique<Parts>(parts_->connection.database(), catalog() + "_reader")));
   if (!reader->attach(project, {})) throw Failure(kUnreachable, "the lake's catalog was removed during the run");
-  reader->set_search_path(replace_all(parts_->search_path, quote(catalog(), '"') + ".", quote(reader->catalog(), '"') + "."));
+  reader->set_search_path(
+      replace_all(parts_->search_path, quote(catalog(), '"') + ".", quote(reader->catalog(), '"') + "."));
   return reader;
 }
 

@@ -39,8 +39,10 @@ std::size_t threads_of(const ConfigValue& value) {
 
 void read_resources(const ConfigValue& map, Resources& resources, Diagnostics& diagnostics) {
   check_keys(map, "`resources`", {"memory", "threads", "temp"}, diagnostics);
-  if (const auto* memory = map.find("memory")) attempt(diagnostics, [&] { resources.memory_bytes = memory_of(*memory); });
-  if (const auto* threads = map.find("threads")) attempt(diagnostics, [&] { resources.threads = threads_of(*threads); });
+  if (const auto* memory = map.find("memory"))
+    attempt(diagnostics, [&] { resources.memory_bytes = memory_of(*memory); });
+  if (const auto* threads = map.find("threads"))
+    attempt(diagnostics, [&] { resources.threads = threads_of(*threads); });
   const auto* temp = map.find("temp");
   if (temp != nullptr && attempt(diagnostics, [&] { text_of(*temp, "`temp`"); })) resources.temp = *temp;
 }

@@ -10,17 +10,17 @@
 #include "project/calendar.hpp"
 #include "project/config_reader.hpp"
 #include "project/node_options.hpp"
+#include "project/resources.hpp"
 #include "project/secrets.hpp"
 #include "project/variables.hpp"
-#include "project/resources.hpp"
 
 namespace hw::project {
 
-const std::vector<std::string> kProjectKeys = {"name",     "timezone",    "encoding", "cast",    "vars",
-                                               "defaults", "connections", "targets",  "sources", "seeds",
-                                               "engines",  "packages",    "upkeep", "resources"};
-const std::vector<std::string> kTargetKeys = {"catalog", "data",        "sinks",  "protected",
-                                              "vars",    "connections", "engine", "engines", "resources"};
+const std::vector<std::string> kProjectKeys = {"name",     "timezone",    "encoding", "cast",     "vars",
+                                               "defaults", "connections", "targets",  "sources",  "seeds",
+                                               "engines",  "packages",    "upkeep",   "resources"};
+const std::vector<std::string> kTargetKeys = {"catalog",     "data",   "sinks",   "protected", "vars",
+                                              "connections", "engine", "engines", "resources"};
 
 namespace {
 

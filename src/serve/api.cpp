@@ -11,11 +11,11 @@
 #include "report/diagnostics.hpp"
 #include "report/history.hpp"
 #include "report/lineage_json.hpp"
+#include "report/run_json.hpp"
+#include "run/run.hpp"
 #include "serve/graph_documents.hpp"
 #include "serve/lake_documents.hpp"
 #include "serve/page.hpp"
-#include "report/run_json.hpp"
-#include "run/run.hpp"
 
 namespace hw::serve {
 namespace {

@@ -16,7 +16,10 @@ def test_each_target_has_its_own_retry(project):
             "models/b.sql": "select error('no' || $v)::int as x",
         }
     )
-    assert "`headwater retry --target prod`" in project.cli("run", "a", "--target", "prod", "--var", "v=1", status=1).stdout
+    assert (
+        "`headwater retry --target prod`"
+        in project.cli("run", "a", "--target", "prod", "--var", "v=1", status=1).stdout
+    )
     project.run("b", "--var", "v=2", status=1)
     assert "no earlier run on `qa`" in project.cli("retry", "--target", "qa", status=1).stderr
     project.write({"models/a.sql": "select $v as x", "models/b.sql": "select $v as x"})
@@ -33,7 +36,12 @@ def test_each_target_has_its_own_retry(project):
 def test_brackets_in_a_path_are_no_change(tmp_path):
     project = Project(tmp_path / "p[1]*")
     reads = "from read_csv('in/*.csv') union all from read_csv('b[2].csv')"
-    files = {"headwater.yml": "name: test", "in/a.csv": "id\n1\n", "b[2].csv": "id\n2\n", "models/m.sql": APPEND + reads}
+    files = {
+        "headwater.yml": "name: test",
+        "in/a.csv": "id\n1\n",
+        "b[2].csv": "id\n2\n",
+        "models/m.sql": APPEND + reads,
+    }
     assert built(project.write(files).run()) == {"main.m"}
     assert built(project.run()) == set()
     project.write({"in/a.csv": "id\n3\n"}).run()

@@ -13,12 +13,12 @@
 #include "run/decide/decide.hpp"
 #include "run/execute/schedule.hpp"
 #include "run/execute/scoreboard.hpp"
+#include "run/execute/side_by_side.hpp"
 #include "run/follow/late_windows.hpp"
 #include "run/sinks/courier.hpp"
 #include "run/write/data_tests.hpp"
 #include "run/write/group_writer.hpp"
 #include "run/write/model_sql.hpp"
-#include "run/execute/side_by_side.hpp"
 
 namespace hw::run {
 namespace {
@@ -31,14 +31,6 @@ constexpr std::size_t kFirstBatchOfWindows = 8;
 constexpr std::size_t kBatchGrowth = 16;
 /// Each batch may read all of its inputs, so more windows than this start as one batch where one pass gives them.
 constexpr std::size_t kLongHistory = 500;
-
-/// Whether the open transaction has written a table or a view that a node reads, directly or through views.
-bool reads_uncommitted(const Context& context, NodeId id) {
-  return std::ranges::any_of(context.reads_through_views(id), [&](NodeId input) {
-    const RelationName& name = context.node(input).name;
-    return context.journal.committed(name) != context.journal.state().find(name);
-  });
-}
 
 /// Takes each node in turn, decides what it needs, and hands that to a job or to the writer.
 class Runner {
@@ -207,7 +199,7 @@ class Runner {
 
   /// Changes can be read only once they are committed. False where that blocks the node.
   bool commit_inputs_of(NodeId id) {
-    if (reads_uncommitted(context_, id)) group_.commit();
+    if (context_.reads_uncommitted(id)) group_.commit();
     const auto by = board_.blocker(id);
     if (by) board_.block(id, *by);
     return !by && !group_.is_abandoned();
@@ -424,9 +416,9 @@ class Runner {
   Courier courier_;
   GroupWriter group_{context_, writer_, board_, courier_, observer_, [this](NodeId id) { settle(id); }};
   SideBySide side_by_side_{context_, lake_, schedule_, writer_, group_, board_, jobs_, [this](NodeId id) {
-    close(id);
-    group_.commit_if_due();
-  }};
+                             close(id);
+                             group_.commit_if_due();
+                           }};
 };
 
 }  // namespace

@@ -32,7 +32,8 @@ std::optional<project::NodeId> Schedule::take() {
 
 std::vector<project::NodeId> Schedule::ready(std::size_t most) const {
   std::vector<project::NodeId> ids;
-  for (auto position = ready_.begin(); position != ready_.end() && ids.size() < most; ++position) ids.push_back(order_[*position]);
+  for (auto position = ready_.begin(); position != ready_.end() && ids.size() < most; ++position)
+    ids.push_back(order_[*position]);
   return ids;
 }
 

@@ -35,7 +35,8 @@ Extracted compute_model(const JobContext& context, const RunnableSql& script) {
   const auto database = std::make_shared<OwnDatabase>(context.duck.database());
   set_up(context.duck, script);
   context.duck.execute(sql("CREATE TABLE {} AS {}\n", database->table(), script.query));
-  return {.rows = sql("FROM {}", database->table()), .keep_alive = database, .may_be_collated = script.mentions("collate")};
+  return {
+      .rows = sql("FROM {}", database->table()), .keep_alive = database, .may_be_collated = script.mentions("collate")};
 }
 
 }  // namespace hw::run

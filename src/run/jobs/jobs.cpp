@@ -5,10 +5,10 @@
 
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
+#include "run/jobs/compute_model.hpp"
 #include "run/jobs/engine_job.hpp"
 #include "run/languages/script.hpp"
 #include "run/sinks/delivery.hpp"
-#include "run/jobs/compute_model.hpp"
 
 namespace hw::run {
 namespace {
@@ -32,7 +32,9 @@ std::function<Extracted(const JobContext&)> producer(const Context& context, con
   if (context.node(id).language() != nullptr)
     return [window](const JobContext& job) { return run_script(job, window); };
   if (std::holds_alternative<project::SqlModel>(context.node(id).body)) {
-    return [script = runnable(context.analysis->compiler->compile(context.node(id)))](const JobContext& job) { return compute_model(job, script); };
+    return [script = runnable(context.analysis->compiler->compile(context.node(id)))](const JobContext& job) {
+      return compute_model(job, script);
+    };
   }
   const lake::StoredTable* continued = context.continued(id);
   return [stored = continued != nullptr ? std::optional(*continued) : std::nullopt](const JobContext& job) {
@@ -111,7 +113,8 @@ void Jobs::start(NodeId id, const std::function<T(JobContext&, std::shared_ptr<v
 
 void Jobs::extract(NodeId id, const std::optional<lake::Window>& window,
                    const std::function<void(JobResult<std::shared_ptr<const Extracted>>)>& done) {
-  const auto work = [produce = producer(context_, reader(), id, window)](JobContext& job, std::shared_ptr<void> folder) {
+  const auto work = [produce = producer(context_, reader(), id, window)](JobContext& job,
+                                                                         std::shared_ptr<void> folder) {
     const auto both = std::make_shared<std::pair<std::shared_ptr<void>, Extracted>>(std::move(folder), produce(job));
     return std::shared_ptr<const Extracted>(both, &both->second);
   };

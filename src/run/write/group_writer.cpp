@@ -55,7 +55,8 @@ bool GroupWriter::apply(const Step& step, bool tentative) {
   return accept(step, writer_.apply(step), tentative);
 }
 
-bool GroupWriter::apply_unless_stopped(const Step& step, const std::function<std::optional<StepResult>(const std::function<StepResult()>&)>& supervise) {
+bool GroupWriter::apply_unless_stopped(
+    const Step& step, const std::function<std::optional<StepResult>(const std::function<StepResult()>&)>& supervise) {
   if (pending_.empty()) group_age_ = {};
   // The first statement after a commit reloads the catalog, which is no part of the step's own cost.
   context_.journal.need_schema(context_.node(step.node).name.schema);

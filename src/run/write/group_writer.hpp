@@ -24,7 +24,8 @@ class GroupWriter {
   bool apply(const Step& step, bool tentative = false);
   /// `supervise` is given the write to run, and returns nothing where it stopped that. The step is then undone, and is
   /// not held against the node, and this returns false.
-  bool apply_unless_stopped(const Step& step, const std::function<std::optional<StepResult>(const std::function<StepResult()>&)>& supervise);
+  bool apply_unless_stopped(
+      const Step& step, const std::function<std::optional<StepResult>(const std::function<StepResult()>&)>& supervise);
   /// Records that a step, or the job that was to give its rows, failed.
   void fail(const Step& step, StepResult result);
   /// After anything that may have aborted the transaction.

@@ -36,7 +36,8 @@ TEST(Engines, TranslateOrNameWhatTheyCannot) {
   duck.execute(duck::sql("CREATE TABLE t (i INTEGER, s VARCHAR, unread DATE)"));
   const auto translated = [&](const char* query) -> std::string {
     try {
-      const Translation translation = find_engine(project, "big")->translate(duck, "UTC", {}, duck::Sql::trusted(query));
+      const Translation translation =
+          find_engine(project, "big")->translate(duck, "UTC", {}, duck::Sql::trusted(query));
       EXPECT_EQ(translation.inputs.at(0).table.str(), "main.t");
       EXPECT_EQ(find_column(translation.inputs.at(0).columns, "unread"), nullptr);
       return translation.query;

@@ -19,10 +19,13 @@ TEST(Strategies, AreDescribed) {
       {"materialize manual", "manual", "manual", "", false},
       {"materialize append", "append", "append", "", true},
       {"materialize append key=a overlap=24h cursor=t", "append cursor=t key=a overlap=1d", "append", "a t", true},
-      {"materialize merge latest_by=v key=B,a cursor=v", "merge key=B,a cursor=v latest_by=v", "merge key=a,b", "B a v", true},
-      {"materialize scd2 key=a ignore=\"x y\" time=t", "scd2 key=a time=t ignore=\"x y\"", "scd2 key=a", "a t x y", true},
+      {"materialize merge latest_by=v key=B,a cursor=v", "merge key=B,a cursor=v latest_by=v", "merge key=a,b", "B a v",
+       true},
+      {"materialize scd2 key=a ignore=\"x y\" time=t", "scd2 key=a time=t ignore=\"x y\"", "scd2 key=a", "a t x y",
+       true},
       {"materialize scd2 key=a deletes=close", "scd2 key=a deletes=close", "scd2 key=a", "a", false},
-      {"partitioned weekly column=T start=2026-01-01", "partitioned weekly column=T start=2026-01-01 tz=UTC", "partitioned weekly column=t tz=UTC", "T", false},
+      {"partitioned weekly column=T start=2026-01-01", "partitioned weekly column=T start=2026-01-01 tz=UTC",
+       "partitioned weekly column=t tz=UTC", "T", false},
       {"partitioned dynamic column=C", "dynamic column=C", "dynamic column=c", "C", false},
   };
   for (const auto& [annotation, spelling, layout, columns, accumulates] : cases) {

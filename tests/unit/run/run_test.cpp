@@ -39,7 +39,8 @@ TEST_F(Runs, OneIsCancelledAndAnotherStarts) {
       first.cancel();
     });
   });
-  EXPECT_THROW(run_project(with_model("select max(hash(i)) as x from range(10000000000000) r(i)"), {}, caller, first), Interrupted);
+  EXPECT_THROW(run_project(with_model("select max(hash(i)) as x from range(10000000000000) r(i)"), {}, caller, first),
+               Interrupted);
   ASSERT_TRUE(finished_);
   EXPECT_EQ(finished_->nodes.at(0).reasons.at(0), "the run was interrupted");
   EXPECT_FALSE(interrupted());
