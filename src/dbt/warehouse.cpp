@@ -9,22 +9,29 @@ Warehouse warehouse_of(std::string_view adapter) {
   const std::string name = lower(adapter);
   Warehouse warehouse{.adapter = name, .sqlglot_dialect = name};
   if (name == "duckdb") {
+    warehouse.pseudo_columns = "rowid";
     warehouse.has_row_values = true;
   } else if (name == "postgres" || name == "alloydb") {
     warehouse.sqlglot_dialect = "postgres";
+    warehouse.pseudo_columns = "cmax cmin ctid tableoid xmax xmin";
     warehouse.names = Case::UnquotedLower;
     warehouse.sees_aliases = false;
     warehouse.has_row_values = warehouse.postgres_names = true;
   } else if (name == "redshift") {
+    warehouse.pseudo_columns = "$path $size $spectrum_oid";
     warehouse.backslash_escapes = warehouse.bare_date_parts = warehouse.postgres_names = true;
   } else if (name == "snowflake") {
     warehouse.names = Case::UnquotedUpper;
+    warehouse.quotes_pivot_values = true;
+    warehouse.pseudo_columns = "metadata$action metadata$file_row_number metadata$filename metadata$isupdate metadata$row_id";
     warehouse.backslash_escapes = warehouse.colon_paths = warehouse.bare_date_parts = true;
   } else if (name == "bigquery") {
     warehouse.names = Case::Kept;
+    warehouse.pseudo_columns = "_file_name _partitiondate _partitiontime _table_suffix";
     warehouse.sees_aliases = false;
     warehouse.backticks = warehouse.backslash_escapes = warehouse.bare_date_parts = warehouse.has_row_values = true;
   } else if (name == "databricks" || name == "spark") {
+    warehouse.pseudo_columns = "_metadata";
     warehouse.backticks = warehouse.backslash_escapes = warehouse.colon_paths = warehouse.bare_date_parts = true;
   } else {
     warehouse.bare_date_parts = true;

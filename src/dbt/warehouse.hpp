@@ -30,6 +30,10 @@ struct Warehouse {
   bool has_row_values = false;
   /// `x::int` is named `x`, and `sum(x)` is named `sum`.
   bool postgres_names = false;
+  /// A PIVOT's column for `'a'` is named `"'a'"`.
+  bool quotes_pivot_values = false;
+  /// Columns that every table has and no catalog lists, with spaces between them.
+  std::string_view pseudo_columns;
 
   [[nodiscard]] bool is_duckdb() const { return adapter == "duckdb"; }
 };

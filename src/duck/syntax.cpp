@@ -71,7 +71,10 @@ Call read_function(const Json& json, Call::Form form) {
   add_each(call.arguments, json["children"]);
   for (const char* key : {"offset_expr", "default_expr"}) add(call.arguments, json[key]);
   for (const char* key : {"filter", "filter_expr"}) add(call.conditions, json[key]);
-  add_orders(call.conditions, call.options, json["order_bys"]["orders"]);
+  // `percentile_cont(0.5) WITHIN GROUP (ORDER BY x)` aggregates x.
+  const bool aggregates_order = call.name == "mode" ? call.arguments.empty()
+      : call.arguments.size() == 1 && (call.name.starts_with("quantile_") || call.name.starts_with("percentile_"));
+  add_orders(aggregates_order ? call.arguments : call.conditions, call.options, json["order_bys"]["orders"]);
   add_orders(call.conditions, call.options, json["arg_orders"]);
   add_each(call.window_keys, json["partitions"]);
   call.options += std::to_string(call.window_keys.size());
@@ -201,12 +204,13 @@ decltype(Table::node) read_pivot(const Json& json) {
       return Unsupported{"a PIVOT whose columns are not listed"};
     }
     decltype(pivot.values) combined;
-    for (const auto& [before, values] : pivot.values) {
+    for (const auto& [before, values, was_string] : pivot.values) {
       for (const Json& entry : entries) {
         Names parts;
         for (const Json& value : entry["values"].items()) parts.push_back(read_constant(value).text);
         const std::string name = entry["alias"] ? entry["alias"].text() : hw::join(parts, "_");
-        combined.emplace_back(before.empty() ? name : before + "_" + name, values + entry["values"].dump());
+        const bool is_string = !entry["alias"] && parts.size() == 1 && read_constant(entry["values"].items()[0]).is_string;
+        combined.push_back({before.empty() ? name : before + "_" + name, values + entry["values"].dump(), is_string});
       }
     }
     pivot.values = std::move(combined);

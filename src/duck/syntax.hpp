@@ -117,8 +117,13 @@ struct Join {
 struct Pivot {
   TablePtr source;
   Expressions on;
-  /// For each combination of the listed values, the name of its column and the values.
-  std::vector<std::pair<std::string, std::string>> values;
+  /// One for each combination of the listed values.
+  struct Entry {
+    std::string name;
+    std::string values;
+    bool is_string = false;  ///< its name is a string's text, and no alias
+  };
+  std::vector<Entry> values;
   Expressions aggregates;
   Names groups;
 };

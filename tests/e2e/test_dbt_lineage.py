@@ -217,8 +217,84 @@ def test_tables_join_by_their_whole_name(tmp_path, adapter, relation_name, joins
     assert [lineage.columns(f"main.m{i}")["x"] for i in range(len(does_not) + 1)] == ["Orders.x"] + ["?"] * len(
         does_not
     )
-    assert lineage.columns("main.no_ref") == {"x": "?"}
+    assert lineage.columns("main.no_ref") == {"x": "Orders.x"}
     assert "HW0708" in lineage.warnings
+
+
+PLAIN = {"id": "INTEGER", "kind": "VARCHAR", "amt": "INTEGER"}
+NESTED = {"id": "INT64", "tags": "ARRAY<STRING>", "items": "ARRAY<STRUCT<sku STRING, n NUMERIC(9, 2)>>", "any": "ARRAY"}
+ALL = "t.amt t.id t.kind"
+# For each warehouse, the catalog's columns of the source t, and queries with their columns' inputs.
+CATALOGED = {
+    "snowflake": (
+        PLAIN,
+        {
+            "select object_construct(*) as o, o:id as i, hash(t.*) as h from {t} t": {"o": ALL, "i": "t.id", "h": ALL},
+            "select count(*) as n, count(t.*) as m from {t} t": {"n": "", "m": ALL},
+            "select * from {t} pivot (sum(amt) for kind in ('a', 'b' as b))": {"id": "t.id", "'a'": "t.amt t.kind", "b": "t.amt t.kind"},
+            "select t.metadata$action as a from {t} t": {"a": "t.metadata$action"},
+        },
+    ),
+    "bigquery": (
+        NESTED,
+        {
+            "select price from {t} t, unnest(t.tags) as tag": {"price": "?"},
+            "select price from {t} t, unnest(t.any) as one": {"price": "?"},
+            "select id, tag, sku from {t} t, unnest(tags) tag, unnest(items) item": {"id": "t.id", "tag": "t.tags", "sku": "t.items"},
+            "select item.* from {t} t, unnest(t.items) as item": {"sku": "t.items", "n": "t.items"},
+            "select x from (select one.* from {t} t, unnest(t.any) as one)": {"x": "t.any"},
+            "select _partitiontime as p from {t}": {"p": "t._partitiontime"},
+        },
+    ),
+    "databricks": (
+        {"items": "array<struct<sku:string,n:int>>"},
+        {"select item.* from {t} lateral view explode(items) e as item": {"sku": "t.items", "n": "t.items"}},
+    ),
+    "duckdb": (
+        PLAIN,
+        {"select a.amt, b.id as amt from {t} a, {t} b": {"amt": "t.amt", "amt_1": "t.id"}},
+    ),
+}
+
+
+@pytest.mark.parametrize("adapter", CATALOGED)
+def test_what_a_catalog_proves_is_claimed_and_no_more(tmp_path, adapter):
+    columns, cases = CATALOGED[adapter]
+    manifest = Manifest(tmp_path, adapter)
+    manifest.source("t", columns)
+    for i, sql in enumerate(cases):
+        manifest.model(f"m{i}", sql)
+    lineage = Lineage(manifest.write())
+    assert {sql: lineage.columns(f"main.m{i}") for i, sql in enumerate(cases)} == cases
+
+
+def test_within_group_aggregates_its_order(tmp_path):
+    manifest = Manifest(tmp_path, "snowflake")
+    manifest.source("t")
+    manifest.model("m", "select percentile_cont(0.5) within group (order by x) as p from {t}")
+    (column,) = Lineage(manifest.write()).relations["main.m"]["columns"]
+    assert [(edge["column"], edge["kind"]) for edge in column["inputs"]] == [("x", "aggregation")]
+
+
+def test_a_source_leads_to_the_seed_that_it_names_in_a_project_with_its_own_target_path(tmp_path):
+    (tmp_path / "dbt_project.yml").write_text("name: shop\ntarget-path: out")
+    manifest = Manifest(tmp_path / "out")
+    manifest.add("seed", "codes", schema="raw")
+    manifest.source("loaded", identifier="codes")
+    manifest.model("m", "select code from {loaded}")
+    manifest.write()
+    answer = json.loads(headwater("trace", "m.code", "--json", "--dbt", tmp_path).stdout)
+    assert [(edge["relation"], edge["column"]) for edge in answer["sources"]] == [("seed.shop.codes", "code")]
+
+
+def test_a_catalog_on_one_side_is_no_change(tmp_path):
+    paths = []
+    for folder, columns in (("old", PLAIN), ("new", None)):
+        manifest = Manifest(tmp_path / folder)
+        manifest.source("t", columns)
+        manifest.model("m", "select * from {t} a join (select 1 as k) b on true union all select * from {t}, (select 2)")
+        paths += ["--dbt", manifest.write()]
+    assert "HW1204" in headwater("diff", *paths, "--fail-on", "change").stderr
 
 
 def test_two_nodes_with_one_name(tmp_path):

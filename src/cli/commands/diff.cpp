@@ -19,6 +19,10 @@ const Code kNothingToCompare{"HW0153", "there are no tables to compare",
                              "`diff --data TARGET` compares the tables built here with those that TARGET has built, "
                              "and one side has none."};
 
+const Code kOneCatalog{"HW1204", "only one of two manifests has a catalog",
+                       "A catalog lists columns and types that the SQL does not show. On one side alone, they would "
+                       "look added, removed or retyped. So both sides are compared by their SQL and YAML."};
+
 report::DiffFormat format_of(const Invocation& invocation) {
   const std::string format = output_format(invocation, "text");
   if (format == "json") return report::DiffFormat::Json;
@@ -49,8 +53,15 @@ Exit diff_manifests(const Invocation& invocation) {
   auto paths = invocation.values("--dbt");
   if (const auto base = invocation.value("GIT_REF")) paths.insert(paths.begin(), *base);
   if (paths.size() != 2) throw UsageError("diff compares two manifests", "write `headwater diff --dbt OLD --dbt NEW`");
-  const auto before = diff::version_of(dbt::manifest_lineage(paths[0]));
+  auto old_manifest = dbt::manifest_lineage(paths[0]);
   auto manifest = dbt::manifest_lineage(paths[1]);
+  if (old_manifest.has_catalog != manifest.has_catalog) {
+    const std::string& cataloged = paths[manifest.has_catalog ? 1 : 0];
+    (manifest.has_catalog ? manifest : old_manifest) = dbt::manifest_lineage(cataloged, false);
+    report::print_diagnostics({note(kOneCatalog, fmt::format("only {} has a catalog, so it is left out", cataloged), {},
+                                    "write one on both sides, with `dbt docs generate` or dbt 2's `dbt compile --write-catalog`")});
+  }
+  const auto before = diff::version_of(std::move(old_manifest));
   const std::string coverage = describe(manifest.coverage);
   const Exit exit = show(invocation, {paths[0]}, diff::compare(before, diff::version_of(std::move(manifest))));
   if (format_of(invocation) == report::DiffFormat::Text) {

@@ -56,8 +56,12 @@ std::string describe(const Coverage& coverage) {
   return text;
 }
 
-ManifestLineage manifest_lineage(const std::filesystem::path& manifest) {
-  const Manifest dbt = read_manifest(manifest);
+ManifestLineage manifest_lineage(const std::filesystem::path& manifest, bool use_catalog) {
+  Manifest dbt = read_manifest(manifest);
+  for (Node& node : dbt.nodes) {
+    if (!use_catalog) node.cataloged.reset();
+  }
+  add_unlisted_dependencies(dbt);
   Resolver resolver(dbt);
   resolver.resolve_all();
 
@@ -67,6 +71,7 @@ ManifestLineage manifest_lineage(const std::filesystem::path& manifest) {
   sort_diagnostics(result.diagnostics);
   for (std::size_t i = 0; i < dbt.nodes.size(); ++i) {
     NodeLineage& node = resolver.nodes[i];
+    result.has_catalog = result.has_catalog || dbt.nodes[i].cataloged;
     if (dbt.nodes[i].is_query()) result.logic.emplace(node.relation.name, std::move(node.logic));
     if (dbt.nodes[i].kind != NodeKind::Test) result.graph.relations.push_back(std::move(node.relation));
   }

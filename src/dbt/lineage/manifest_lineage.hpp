@@ -45,10 +45,11 @@ struct ManifestLineage {
   /// By `Relation::name`, for models and snapshots.
   std::map<std::string, ModelLogic> logic;
   std::string adapter;
+  bool has_catalog = false;
 };
 
 /// Reads a dbt manifest, or the manifest.json in a folder, with the catalog.json beside it if there is one.
 /// Throws a Failure that says what to run where the file is of no use.
-ManifestLineage manifest_lineage(const std::filesystem::path& manifest);
+ManifestLineage manifest_lineage(const std::filesystem::path& manifest, bool use_catalog = true);
 
 }  // namespace hw::dbt

@@ -88,6 +88,10 @@ void NodeLineage::add_column(const std::string& name, const lineage::ColumnFacts
 }
 
 void NodeLineage::add_open_column(const std::string& name) {
+  if (relation.kind == "source" && !relation.depends_on.empty()) {
+    const lineage::Input same{.relation = relation.depends_on.front(), .column = name, .same_shape = true};
+    return add_column(name, {.origin = lineage::Derived{{same}}});
+  }
   if (relation.kind != "model") return add_column(name, {.origin = lineage::Source{}});
   const auto facts = open ? open->read(name) : std::nullopt;
   const std::string reason =
@@ -159,7 +163,8 @@ void fill_open_columns(const Manifest& manifest, const std::vector<std::size_t>&
   for (const std::size_t i : order) {
     for (const std::vector<lineage::Input>* inputs : reads_of(nodes[i].relation)) {
       std::ranges::copy_if(*inputs, std::back_inserter(wanted), [&](const lineage::Input& input) {
-        return index.at(input.relation)->relation.open.has_value();
+        // A table that is not open may still lack a pseudo-column.
+        return index.at(input.relation)->find(input.column) == nullptr;
       });
     }
   }

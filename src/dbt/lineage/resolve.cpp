@@ -7,6 +7,7 @@
 
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
+#include "dbt/lineage/nesting.hpp"
 
 namespace hw::dbt {
 namespace {
@@ -17,9 +18,9 @@ const Code kMissingColumn{"HW0707", "a dbt model reads a column that does not ex
                           "Every column of the model's inputs is known, from their SQL or from catalog.json, and none "
                           "has this name. Either the model would fail in the warehouse, or catalog.json is older than "
                           "the manifest. What is computed from the column is opaque: no edge is guessed."};
-const Code kStranger{"HW0708", "a dbt model reads a table that is not one of its dependencies",
+const Code kStranger{"HW0708", "a dbt model reads a table that is no node of its project",
                      "A table in compiled SQL joins the graph only where its database, schema and name are those of "
-                     "exactly one of the model's `ref()`s and `source()`s. What is read from any other is opaque."};
+                     "exactly one of the model's `ref()`s and `source()`s, or else of one node. What is read from any other is opaque."};
 
 /// Whether a generic test's column is all that it reads.
 bool reads_one_column(const Node& test) {
@@ -56,6 +57,15 @@ void take_listed_order(const std::vector<ListedColumn>& listed, NodeLineage& nod
   }
   node.relation.columns = std::move(columns);
   node.logic.columns = std::move(logic);
+}
+
+/// As DuckDB does when it stores a query's result: the second `a` becomes `a_1`.
+void number_repeats(Columns& columns) {
+  syntax::NameSet seen;
+  for (Column& column : columns) {
+    const std::string name = column.name;
+    for (int n = 1; !seen.insert(lower(column.name)).second; ++n) column.name = name + "_" + std::to_string(n);
+  }
 }
 
 bool has_names(const NodeLineage& node, const Columns& columns) {
@@ -96,15 +106,23 @@ Reading Resolver::read(std::size_t node) const {
     syntax::KnownTable known{.relation = parent.relation.name, .open = parent.relation.open.has_value()};
     for (const lineage::GraphColumn& column : parent.relation.columns) known.columns.push_back(column.name);
     if (parent.open) known.lacks = parent.open->lacks();
+    if (const auto& listed = manifest_.nodes[reading.references.back().node].cataloged) {
+      for (const ListedColumn& column : *listed) {
+        if (auto nesting = nesting_of(column.type)) known.nestings[lower(column.name)] = std::move(nesting);
+      }
+    }
     return known;
   };
   const auto& warehouse = manifest_.warehouse;
+  const auto pseudo_columns = split(warehouse.pseudo_columns, ' ');
   const syntax::Rules rules{.duckdb_functions = warehouse.is_duckdb() ? &functions_ : nullptr,
                             .sees_aliases = warehouse.sees_aliases,
                             .has_row_values = warehouse.has_row_values,
                             .postgres_names = warehouse.postgres_names,
                             .has_lateral = std::ranges::any_of(
-                                tokens, [](const duck::Token& t) { return t.is("lateral") || t.is("unnest"); })};
+                                tokens, [](const duck::Token& t) { return t.is("lateral") || t.is("unnest"); }),
+ .quotes_pivot_values = warehouse.quotes_pivot_values,
+ .pseudo_columns = {pseudo_columns.begin(), pseudo_columns.end()}};
   reading.resolved = syntax::resolve_syntax(*model.query, find_table, rules);
   return reading;
 }
@@ -248,9 +266,10 @@ void Resolver::resolve_level(const std::vector<std::size_t>& level) {
       finish(node, nullptr);
     }
   }
-  const std::vector<std::optional<Planned>> plans = planner_.plan(requests);
+  std::vector<std::optional<Planned>> plans = planner_.plan(requests);
   for (std::size_t i = 0; i < plans.size(); ++i) {
     const auto& [node, reading] = bindable[i];
+    if (plans[i]) number_repeats(plans[i]->columns);
     if (plans[i])
       take_plan(node, *plans[i]);
     else

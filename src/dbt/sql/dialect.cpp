@@ -118,6 +118,15 @@ void path_edit(const Tokens& tokens, std::size_t colon, Edits& edits) {
   edits.push_back({start, after.end() - start, "[" + quote(after.value(), '\'') + "]"});
 }
 
+/// DuckDB's parser reads `f(*)` and `f(t.*)` as `f()`, unless the star leaves out some column.
+void star_argument_edit(const Tokens& tokens, std::size_t name, Edits& edits) {
+  std::size_t star = name + 2;
+  while (star + 1 < tokens.size() && tokens[star].is_name() && tokens[star + 1].is(".")) star += 2;
+  if (star + 1 >= tokens.size() || !tokens[star].is("*") || !tokens[star + 1].is(")")) return;
+  const bool counts_rows = star == name + 2 && contains_name({"count", "count_big"}, tokens[name].text);
+  if (!counts_rows) edits.push_back({tokens[star].end(), 0, " EXCLUDE (__no_column__)"});
+}
+
 }  // namespace
 
 Edits quote_edits(std::string_view text, const Warehouse& warehouse) {
@@ -159,6 +168,7 @@ Edits word_edits(std::string_view text, const Warehouse& warehouse) {
     if (token.kind != TokenKind::Word) continue;
     if (opens && warehouse.bare_date_parts) date_part_edit(tokens, i, warehouse, edits);
     if (opens && token.is("except") && i > 0 && tokens[i - 1].is("*")) respell("exclude");
+    if (opens) star_argument_edit(tokens, i, edits);
     if (opens && token.is("safe_cast")) respell("try_cast");
     // DuckDB's ARRAY needs the type of its elements.
     if (token.is("array") && warehouse.adapter == "snowflake" && i > 0 &&

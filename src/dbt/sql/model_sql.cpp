@@ -11,6 +11,8 @@
 #include "base/text.hpp"
 #include "dbt/sql/dialect.hpp"
 #include "dbt/sql/transpile.hpp"
+#include <set>
+#include <iterator>
 
 namespace hw::dbt {
 namespace {
@@ -151,6 +153,17 @@ std::vector<std::vector<std::string>> keys_of(const Node& node, const Warehouse&
   return keys;
 }
 
+/// Whether `node` is `other`, or depends on it at any distance.
+bool is_built_from(const Manifest& manifest, std::size_t node, std::size_t other) {
+  std::set<std::size_t> seen{node};
+  for (std::vector<std::size_t> pending{node}; !pending.empty();) {
+    const auto& parents = manifest.nodes[pending.back()].depends_on;
+    pending.pop_back();
+    std::ranges::copy_if(parents, std::back_inserter(pending), [&](std::size_t parent) { return seen.insert(parent).second; });
+  }
+  return seen.contains(other);
+}
+
 }  // namespace
 
 std::vector<ModelSql> parse_models(duck::Connection& connection, const Manifest& manifest,
@@ -196,6 +209,37 @@ std::variant<Reference, std::string> TableNames::find(std::size_t reader, const 
   if (found.empty()) return "it reads a table that is not among its refs and sources";
   if (found.size() > 1) return "it reads a table that two of its refs and sources name";
   return Reference{found.front(), first->offset, tokens[key->end - 1].end() - first->offset};
+}
+
+void add_unlisted_dependencies(Manifest& manifest) {
+  std::map<std::vector<std::string>, std::vector<std::size_t>> named;
+  for (std::size_t i = 0; i < manifest.nodes.size(); ++i) {
+    for (auto& key : keys_of(manifest.nodes[i], manifest.warehouse)) named[std::move(key)].push_back(i);
+  }
+  const auto is_source = [&](std::size_t node) { return manifest.nodes[node].kind == NodeKind::Source; };
+  const auto link = [&](std::size_t reader, std::vector<std::size_t> namesakes) {
+    auto& parents = manifest.nodes[reader].depends_on;
+    if (std::ranges::find_first_of(parents, namesakes) != parents.end()) return;
+    if (namesakes.size() > 1) std::erase_if(namesakes, is_source);
+    if (namesakes.size() == 1 && !is_built_from(manifest, namesakes[0], reader)) parents.push_back(namesakes[0]);
+  };
+  for (const auto& [key, nodes] : named) {
+    for (const std::size_t node : nodes) {
+      if (is_source(node)) link(node, nodes);
+    }
+  }
+  for (std::size_t i = 0; i < manifest.nodes.size(); ++i) {
+    const Node& node = manifest.nodes[i];
+    if (!node.is_query() || node.is_python || !node.compiled) continue;
+    const MappedText quoted = MappedText(node.compiled).edited(quote_edits(node.compiled->text, manifest.warehouse));
+    const auto tokens = duck::tokenize(quoted.text());
+    for (std::size_t at = 1; at < tokens.size(); ++at) {
+      if (!tokens[at - 1].is("from") && !tokens[at - 1].is("join") && !tokens[at - 1].is(",")) continue;
+      const auto key = read_table_key(tokens, at, manifest.warehouse);
+      const auto found = key && key->parts.size() > 1 ? named.find(key->parts) : named.end();
+      if (found != named.end()) link(i, found->second);
+    }
+  }
 }
 
 std::vector<std::vector<std::size_t>> levels_of(const Manifest& manifest) {

@@ -46,6 +46,10 @@ class TableNames {
   std::vector<std::vector<std::vector<std::string>>> keys_;  ///< each node's names, as parts
 };
 
+/// Adds the dependencies that dbt does not know of: a node whose whole name a model spells out, and for a source, the
+/// seed or model that builds its table.
+void add_unlisted_dependencies(Manifest& manifest);
+
 /// Nodes by depth: each depends only on those of earlier levels. Any that are in a cycle come last.
 std::vector<std::vector<std::size_t>> levels_of(const Manifest& manifest);
 

@@ -48,6 +48,22 @@ std::shared_ptr<const std::vector<NamedValue>> picked_members(const Value& whole
   return std::make_shared<const std::vector<NamedValue>>(std::move(members));
 }
 
+/// What `name.*` gives, where that name is a value.
+Shape members_of(const std::string& name, const Value& whole) {
+  Shape shape;
+  if (whole.members) {
+    for (const NamedValue& member : *whole.members) shape.append(member);
+  } else if (whole.nesting && !whole.nesting->element) {
+    for (const auto& field : whole.nesting->fields) shape.append(NamedValue{field.first, field_of(whole, field.first)});
+    if (shape.columns.empty()) shape.append(NamedValue{name, whole});
+  } else if (whole.is_element) {
+    shape.append(Rest{.common = whole});
+  } else {
+    return opaque_shape("the fields of a struct are unknown");
+  }
+  return shape;
+}
+
 }  // namespace
 
 Value whole_row(const Shape& shape) {
@@ -110,6 +126,10 @@ std::optional<Value> Walker::struct_call(const ast::Call& call, const Scope& sco
     for (const ast::Expression& part : parts) members.push_back({name_of(part), expression(part, scope)});
     return struct_of(members);
   }
+  const auto* all = parts.size() == 1 ? std::get_if<ast::Star>(&parts[0].node) : nullptr;
+  if (all != nullptr && (call.name == "struct" || call.name.starts_with("object_construct"))) {
+    if (const Shape shape = star(*all, parts[0].offset, scope); shape.closed()) return struct_of(shape.columns);
+  }
   if (call.name != "named_struct" && call.name != "object_construct") return std::nullopt;
   for (std::size_t i = 0; i < parts.size(); i += 2) {
     if (i + 1 == parts.size() || string_constant(parts[i]) == nullptr) return std::nullopt;
@@ -139,7 +159,9 @@ Value Walker::call(const ast::Call& call, const Scope& scope) {
     }
     result.add(values.front(), argument_kind(call, 0));
   }
-  if (call.name == "row" || call.name == "struct" || call.name.starts_with("struct_")) result.holds_struct = true;
+  if (call.name == "row" || call.name == "struct" || call.name.starts_with("struct_") || call.name.starts_with("object_construct")) {
+    result.holds_struct = true;
+  }
 
   const bool multiplies = call.name != "range" && call.name != "flatten" && returns_rows(call.name) &&
                           (!is_duckdb() || call.name == "unnest" || call.name == "unlist");
@@ -177,12 +199,12 @@ Shape Walker::star(const ast::Star& star, std::optional<std::size_t> offset, con
   if (star.table.empty()) {
     shape = scope.from->shape;
     same_in_duckdb = same_in_duckdb && (is_duckdb() || !scope.from->merges_columns);
-  } else if (table != tables.end()) {
-    shape = table->shape;
-  } else if (const Value whole = unqualified(star.table, offset, scope); whole.members) {
-    for (const NamedValue& member : *whole.members) shape.append(member);
+  } else if (table == tables.end()) {
+    shape = members_of(star.table, unqualified(star.table, offset, scope));
   } else {
-    return opaque_shape("the fields of a struct are unknown");
+    // An unnested value goes by its table's name, and the star is then over the value.
+    const NamedValue* same = is_duckdb() ? nullptr : table->shape.find(star.table);
+    shape = same != nullptr && same->value.is_element ? members_of(same->name, same->value) : table->shape;
   }
   spend(shape.columns.size());
   for (const auto& [owner, name] : star.excluded) shape.remove(name, owner);

@@ -60,6 +60,11 @@ bool returns_rows(std::string_view name) {
   return kNames.contains(name);
 }
 
+bool is_function_column(std::string_view name) {
+  static const NameSet kNames = words("col key pos value");
+  return kNames.contains(name) || returns_rows(name);
+}
+
 bool is_bare_function(std::string_view name) {
   static const NameSet kNames =
       words("current_date current_time current_timestamp current_user localtime localtimestamp session_user");

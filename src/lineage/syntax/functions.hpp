@@ -19,4 +19,7 @@ bool returns_rows(std::string_view name);
 /// Looks like a column, but is a function: `current_date`.
 bool is_bare_function(std::string_view name);
 
+/// Whether warehouses give that name to a column of a function that `returns_rows`.
+bool is_function_column(std::string_view name);
+
 }  // namespace hw::lineage::syntax

@@ -69,6 +69,9 @@ std::optional<Value> Walker::qualified(const ast::Names& path, std::optional<std
     }
     const std::string& name = path[at + 1];
     if (table->shape.find(name) == nullptr) {
+      if (!table->relation.empty() && rules_.pseudo_columns.contains(lower(name))) {
+        return fields_of(column_value(table->relation, name), path, at + 2);
+      }
       // An unnested value is a table of one column, under the same name.
       if (const NamedValue* same = table->shape.find(path[at]); same != nullptr && table->shape.closed()) {
         return fields_of(same->value, path, at + 1);
@@ -103,10 +106,19 @@ Value Walker::unqualified(const std::string& name, std::optional<std::size_t> of
     if (rests.empty() && table->shape.closed()) return struct_of(table->shape.columns);
     return ambiguous(rests, "a name that may be a column or a whole row", name);
   }
-  if (rests.size() == 1) return read_rest(*rests.front(), name);
-  if (!rests.empty()) return ambiguous(rests, ambiguous_reason(), name);
   const Scope* nearest = &scope;
   while (nearest->from == nullptr && nearest->outer != nullptr) nearest = nearest->outer;
+  if (nearest->from != nullptr && rules_.pseudo_columns.contains(lower(name))) {
+    auto tables = nearest->from->tables;
+    std::erase_if(tables, [](const Aliased& table) { return table.relation.empty(); });
+    if (tables.size() == 1) return column_value(tables[0].relation, name);
+    if (!tables.empty()) return ambiguous({}, ambiguous_reason(), name);
+  }
+  if (rests.size() == 1 && rests[0]->is_doubtful && !is_function_column(lower(name))) {
+    return ambiguous(rests, "a name that no table is known to have, beside an unnested value", name);
+  }
+  if (rests.size() == 1) return read_rest(*rests.front(), name);
+  if (!rests.empty()) return ambiguous(rests, ambiguous_reason(), name);
   return report_missing(name, offset, nearest->from == nullptr ? Shape{} : nearest->from->shape);
 }
 

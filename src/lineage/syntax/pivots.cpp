@@ -35,7 +35,9 @@ Result Walker::pivot(const ast::Pivot& pivot, const Scope* outer) {
   for (const std::string& name : pivot.groups) result.shape.append(NamedValue{name, column_of(source.shape, name, {})});
   result.rows.add(whole_row(result.shape), EdgeKind::GroupBy);
   spend(pivot.values.size() * aggregates.size());
-  for (const auto& [name, values] : pivot.values) {
+  for (const auto& [text, values, is_string] : pivot.values) {
+    const std::string name = is_string && rules_.quotes_pivot_values ? quote(text, '\'') : text;
+    same_in_duckdb = same_in_duckdb && name == text;
     for (const NamedValue& aggregate : aggregates) {
       NamedValue column{aggregate.name.empty() ? name : name + "_" + aggregate.name, chooser};
       // Each warehouse has its own way to name the columns of several aggregates.

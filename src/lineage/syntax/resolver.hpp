@@ -10,6 +10,8 @@
 
 #include "duck/syntax.hpp"
 #include "lineage/facts.hpp"
+#include <map>
+#include <utility>
 
 /// The syntax resolver: lineage from the parse tree alone, for queries whose tables or functions are unknown.
 /// It takes the query to be one that its warehouse accepts, and claims only what then follows from the text.
@@ -17,12 +19,21 @@ namespace hw::lineage::syntax {
 
 using NameSet = std::set<std::string, std::less<>>;  ///< in lower case
 
+/// How a type is made of lists and structs. One with neither an element nor fields is a plain value.
+struct Nesting {
+  using Ptr = std::shared_ptr<const Nesting>;  ///< null where it is unknown
+
+  Ptr element;
+  std::vector<std::pair<std::string, Ptr>> fields;
+};
+
 /// What is known of a table that a query names.
 struct KnownTable {
   std::string relation;
   std::vector<std::string> columns;
   bool open = false;  ///< it may have more columns, anywhere among these
   NameSet lacks;      ///< columns that an open table is known not to have
+  std::map<std::string, Nesting::Ptr> nestings;  ///< by column, in lower case
 };
 
 /// The table, or why the name stands for none.
@@ -41,6 +52,10 @@ struct Rules {
   bool postgres_names = false;
   /// The text has the word LATERAL, which the parser drops.
   bool has_lateral = true;
+  /// A PIVOT names the column for a string with that string's quotes.
+  bool quotes_pivot_values = false;
+  /// Columns that every table has, and that neither `*` nor a catalog lists.
+  NameSet pseudo_columns;
 };
 
 struct NamedColumn {

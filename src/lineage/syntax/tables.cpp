@@ -67,7 +67,7 @@ From Walker::from(const ast::Table& table, const Scope* outer) {
   const std::string alias = table.alias.empty() ? default_alias(table) : table.alias;
   for (NamedValue& column : result.shape.columns) column.table = alias;
   for (Rest& rest : result.shape.rests) rest.table = alias;
-  return {{{alias, result.shape, result.rows.logic}}, std::move(result.shape), std::move(result.rows)};
+  return {{{alias, result.shape, result.rows.logic, result.relation}}, std::move(result.shape), std::move(result.rows)};
 }
 
 /// Applies a list of column aliases, and DuckDB's renaming of a repeated `a` to `a_1`.
@@ -106,11 +106,14 @@ Result Walker::named_table(const ast::Table& table, const ast::NamedTable& named
     return result;
   }
   const auto& known = std::get<KnownTable>(found);
-  Result result;
+  Result result{.relation = known.relation};
   result.rows.mark(known.relation);
   if (known.open) result.shape.append(Rest{.relation = known.relation, .lacks = known.lacks});
-  for (const std::string& name : known.columns)
-    result.shape.append(NamedValue{name, column_value(known.relation, name)});
+  for (const std::string& name : known.columns) {
+    Value value = column_value(known.relation, name);
+    if (const auto found = known.nestings.find(lower(name)); found != known.nestings.end()) value.nesting = found->second;
+    result.shape.append(NamedValue{name, std::move(value)});
+  }
   if (known.open) result.shape.trailing = 0;
   return result;
 }
@@ -129,8 +132,22 @@ Result Walker::table_function(const ast::Table& table, const ast::TableFunction&
     element = opaque_value("a column of an unnested struct, or of one of several unnested lists");
   }
 
+  const bool unnests = given.size() == 1 && contains_name({"unnest", "explode", "explode_outer"}, call.name);
+  element.is_element = unnests;
+  if (unnests && given[0].nesting && table.column_aliases.size() + (function.with_ordinality ? 0 : 1) <= 2) {
+    element.nesting = given[0].nesting->element;
+  }
+  const bool is_struct = element.nesting && !element.nesting->fields.empty();
+  if (is_struct && rules_.has_row_values && table.column_aliases.empty()) {
+    for (const auto& field : element.nesting->fields) result.shape.append(NamedValue{field.first, field_of(element, field.first)});
+    if (function.with_ordinality) result.shape.append(NamedValue{"ordinality", element});
+    same_in_duckdb = false;
+    return result;
+  }
+
   ast::Names names = function_columns(call.name);
-  const bool known = !names.empty() || !table.column_aliases.empty();
+  const bool is_plain = element.nesting && !is_struct && !table.alias.empty() && rules_.has_row_values;
+  const bool known = !names.empty() || !table.column_aliases.empty() || is_plain;
   if (!is_duckdb() && names.size() <= 1 && table.column_aliases.empty() && !table.alias.empty()) {
     names = {table.alias};
     same_in_duckdb = false;
@@ -175,6 +192,9 @@ From Walker::join(const ast::Join& join, const Scope* outer) {
   both.tables.insert(both.tables.end(), right.tables.begin(), right.tables.end());
   both.shape.append(right.shape);
   spend(both.shape.columns.size());
+  for (Shape* shape : {&both.shape, &left.shape, &right.shape}) {
+    for (Rest& rest : shape->rests) rest.is_doubtful = rest.relation.empty();
+  }
   both.rows.add(left.rows);
   both.rows.add(right.rows);
   both.rows.mark(join.method + std::to_string(static_cast<int>(join.side)));

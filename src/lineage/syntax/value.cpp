@@ -74,6 +74,10 @@ Value field_of(const Value& value, const std::string& field) {
   result.logic = Hasher().add(value.logic).add(field).finish();
   if (value.holds_struct) return result;
   insert_all(result.inputs, inputs_of_field(value.inputs, dotted_part(field)), EdgeKind::Identity);
+  if (!value.nesting) return result;
+  for (const auto& [name, nesting] : value.nesting->fields) {
+    if (iequals(name, field)) result.nesting = nesting;
+  }
   return result;
 }
 
@@ -107,6 +111,8 @@ bool Rest::may_have(std::string_view name) const { return !lacks.contains(lower(
 
 Value Rest::read(const std::string& name) const {
   Value value = common;
+  value.nesting.reset();
+  value.is_element = false;
   if (relation.empty()) {
     value.mark(lower(name));
     return value;

@@ -24,6 +24,8 @@ struct Value {
   /// In the select item that computes it.
   std::optional<std::size_t> offset;
   bool from_star = false;  ///< that item is only a star
+  Nesting::Ptr nesting;
+  bool is_element = false;  ///< of a list that a table function unnests
 
   /// Takes in `other`, which reaches this value by an edge of that kind.
   void add(const Value& other, EdgeKind kind);
@@ -53,6 +55,8 @@ struct Rest {
   Value common;
   NameSet lacks;
   std::string table;
+  /// They are what a table function may give beside other tables, so a name that nothing else has need not be one.
+  bool is_doubtful = false;
 
   [[nodiscard]] bool may_have(std::string_view name) const;
   [[nodiscard]] Value read(const std::string& name) const;

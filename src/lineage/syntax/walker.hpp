@@ -17,6 +17,7 @@ namespace ast = duck::syntax;
 struct Result {
   Shape shape;
   Rows rows;
+  std::string relation;  ///< where it is a table as it is stored
 };
 
 /// One table of a FROM clause.
@@ -24,6 +25,7 @@ struct Aliased {
   std::string alias;
   Shape shape;
   Hash identity;  ///< equal for the two sides of a self-join
+  std::string relation;  ///< where it is a table, and not a query
 };
 
 struct From {
