@@ -8,6 +8,7 @@
 #include "cli/command.hpp"
 #include "cli/completion.hpp"
 #include "cli/failure.hpp"
+#include "report/advice.hpp"
 
 namespace hw::cli {
 namespace {
@@ -88,6 +89,7 @@ Exit run_program(int argc, char** argv) {
   } catch (const Failure& failure) {
     return report_failure(failure, invocation);
   }
+  report::advise_for_target(invocation.value("--target").value_or(""));
   const CancellationScope scope(Cancellation::on_signals());
   try {
     const auto chosen = std::ranges::find_if(apps, [](const CLI::App* app) { return app->parsed(); });

@@ -32,7 +32,7 @@ StagedRows stage_recent(Lake& lake, const WriteRequest& request, const std::opti
 void refuse_null_cursors(Lake& lake, const Sql& rows, const std::string& cursor) {
   refuse_rows(lake.connection(), sql("FROM {} WHERE {} IS NULL", rows, Identifier{cursor}),
               error(kNullCursor, fmt::format("the cursor `{}` is NULL in {{}}", cursor), {},
-                    "give them a value with COALESCE, filter them out, or add `key=`"));
+                    "add `key=`, or give them a value: with COALESCE in a model, or at the source"));
 }
 
 Sql rows_with_new_keys(Lake& lake, const Sql& table, const Sql& fresh, const project::Names& key,
@@ -61,7 +61,7 @@ class Merger {
     const auto cursor = stored_cursor(lake_, request_, merge_.cursor, merge_.overlap);
     StagedRows staged = stage_recent(lake_, request_, cursor);
     std::optional<StagedRows> latest;
-    std::string help = "make the key unique in the query, or add `latest_by=COLUMN` to keep the latest row";
+    std::string help = "name a `key=` that is unique, or add `latest_by=COLUMN` to keep the latest row";
     if (order_ != nullptr) {
       // Staged, since MERGE reads the wrong columns of its target when its source is a SELECT DISTINCT.
       latest.emplace(lake_.connection(),
@@ -174,7 +174,7 @@ Change append_rows(Lake& lake, const WriteRequest& request, const project::strat
     refuse_null_cursors(lake, fresh.table(), *append.cursor);
     wanted = unstored_rows(request, fresh.table(), sql("(FROM {} WHERE {})", table, cursor->is_recent()));
   } else {
-    refuse_repeated_keys(lake.connection(), fresh.table(), append.key, "make the key unique in the query");
+    refuse_repeated_keys(lake.connection(), fresh.table(), append.key, "name a `key=` that is unique, or correct the repeats where they arise");
     wanted = rows_with_new_keys(lake, table, fresh.table(), append.key, cursor);
   }
   Change change{fresh.count() == 0 ? 0 : insert_rows(lake, request.name, wanted)};

@@ -7,6 +7,7 @@
 #include "base/hash.hpp"
 #include "lake/snapshot_log.hpp"
 #include "lake/table.hpp"
+#include "base/shell.hpp"
 
 namespace hw::lake {
 namespace {
@@ -21,7 +22,7 @@ const Code kNoSnapshot{
 Restored restore_table(Lake& lake, Journal& journal, const RelationName& name, SnapshotId snapshot) {
   const auto refuse = [&](std::string message) {
     return Failure(kNoSnapshot, std::move(message), {},
-                   fmt::format("`headwater snapshots {}` lists those that it has", name.str()));
+                   fmt::format("`headwater snapshots {}` lists those that it has", shell_word(name.str())));
   };
   const SnapshotLog log = read_snapshot_log(lake);
   if (!log.all.contains(snapshot))

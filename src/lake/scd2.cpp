@@ -29,7 +29,7 @@ class History {
 
   std::int64_t write() {
     StagedRows fresh(lake_.connection(), request_.rows);
-    refuse_repeated_keys(lake_.connection(), fresh.table(), scd2_.key, "make the key unique in the query");
+    refuse_repeated_keys(lake_.connection(), fresh.table(), scd2_.key, "name a `key=` that is unique, or correct the repeats where they arise");
     refuse_missing_times(fresh.table());
     StagedRows opened(lake_.connection(), new_versions(fresh.table()));
     refuse_late_rows(opened.table());
@@ -79,7 +79,7 @@ class History {
     if (!scd2_.time) return;
     refuse_rows(lake_.connection(), sql("FROM {} WHERE {} IS NULL", fresh, Identifier{*scd2_.time}),
                 error(kHistoryTime, fmt::format("the time `{}` is NULL in {{}}", *scd2_.time), {},
-                      "give them a value with COALESCE"));
+                      "give them a value: with COALESCE in a model, or at the source"));
   }
 
   void refuse_late_rows(const Sql& opened) {
@@ -87,7 +87,7 @@ class History {
     refuse_rows(lake_.connection(),
                 sql("SELECT {} FROM {} WHERE \"(late)\"", duck::identifiers(request_.provided), opened),
                 error(kHistoryTime, fmt::format("`{}` is earlier than the current version's in {{}}", *scd2_.time), {},
-                      "filter out late rows, or drop `time=` to date changes by the run"),
+                      "correct their time, or keep the late rows in another table and leave them out of this one"),
                 "changed row");
   }
 

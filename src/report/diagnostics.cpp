@@ -8,6 +8,7 @@
 #include "base/redact.hpp"
 #include "base/text.hpp"
 #include "base/text_table.hpp"
+#include "report/advice.hpp"
 
 namespace hw::report {
 namespace {
@@ -62,8 +63,8 @@ std::string render(const Diagnostic& diagnostic, const Painter& paint) {
     text += fmt::format("{0}{1}\n {2} {1} {3}\n{0}{1} {4}{5}\n", margin, bar, paint(Style::Blue, number), snippet.line,
                         std::string(snippet.indent, ' '), paint(style, std::string(snippet.width, '^')));
   }
-  for (const auto& note : diagnostic.notes) text += fmt::format("{}= {}\n", margin, indented(note, margin + "  "));
-  if (!diagnostic.help.empty()) text += fmt::format("{}= help: {}\n", margin, indented(diagnostic.help, margin + "  "));
+  for (const auto& note : diagnostic.notes) text += fmt::format("{}= {}\n", margin, indented(with_target(note), margin + "  "));
+  if (!diagnostic.help.empty()) text += fmt::format("{}= help: {}\n", margin, indented(with_target(diagnostic.help), margin + "  "));
   return text;
 }
 
@@ -75,15 +76,17 @@ Json diagnostic_json(const Diagnostic& diagnostic) {
   const Span& span = diagnostic.span;
   const auto placed = [&](Json value) { return span.file ? std::move(value) : Json(); };
   const Position position = span.position();
+  std::vector<std::string> notes = diagnostic.notes;
+  for (auto& note : notes) note = with_target(std::move(note));
   return {{"code", diagnostic.code->id},
           {"severity", to_string(diagnostic.severity)},
           {"file", placed(span.file ? span.file->path : "")},
           {"line", placed(position.line)},
           {"column", placed(position.column)},
           {"message", diagnostic.message},
-          {"help", diagnostic.help},
+          {"help", with_target(diagnostic.help)},
           {"snippet", placed(span.file ? snippet_of(span).line : "")},
-          {"notes", diagnostic.notes}};
+          {"notes", notes}};
 }
 
 Json diagnostics_json(const Diagnostics& diagnostics) {

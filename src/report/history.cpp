@@ -8,6 +8,8 @@
 #include "base/text_table.hpp"
 #include "lake/layout.hpp"
 #include "report/json_values.hpp"
+#include "base/shell.hpp"
+#include "report/advice.hpp"
 
 namespace hw::report {
 namespace {
@@ -181,7 +183,7 @@ std::string partitions_text(const project::Node& node, const std::vector<run::Pa
   return text_table({"partition", "status", "size", "why"}, rows) +
          (!has_work
               ? ""
-              : fmt::format("\n`headwater run {}` builds those that are not built\n", printable(node.name.str())));
+              : with_target(fmt::format("\n`headwater run {}` builds those that are not built\n", printable(shell_word(node.name.str())))));
 }
 
 }  // namespace hw::report

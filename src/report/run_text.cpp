@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "base/text_table.hpp"
 #include "report/diagnostics.hpp"
+#include "base/shell.hpp"
 
 namespace hw::report {
 namespace {
@@ -112,7 +113,7 @@ std::string run_summary(const run::RunReport& report, const std::string& target)
   return fmt::format("{} in {:.1f} s{}\n", join(parts, ", "), report.seconds,
                      report.succeeded() ? ""
                                         : fmt::format(". `headwater retry{}` runs what did not succeed",
-                                                      target.empty() ? "" : " --target " + printable(target)));
+                                                      target.empty() ? "" : " --target " + printable(shell_word(target))));
 }
 
 std::string dry_run_text(const run::Plan& plan) {

@@ -11,6 +11,7 @@
 #include "lake/source_states.hpp"
 #include "lake/table.hpp"
 #include "run/development_tables.hpp"
+#include "base/shell.hpp"
 
 namespace hw::run {
 namespace {
@@ -53,7 +54,7 @@ Deferral::Deferral(lake::Lake& local, const project::Project& local_project, con
     throw Failure(
         kDeferral,
         fmt::format("snapshot {} of `{}`, which the tables here were built from, has expired", *snapshot, name), {},
-        fmt::format("run again with `--defer {}` to pin its latest snapshot", name));
+        fmt::format("run again with `--defer {}` to pin its latest snapshot", shell_word(name)));
   }
   if (!other_)
     throw Failure(kDeferral, fmt::format("nothing has been built on `{}` yet", name), {}, "run without --defer");

@@ -12,6 +12,7 @@
 #include "run/decide/window_plan.hpp"
 #include "run/development_tables.hpp"
 #include "run/jobs/jobs.hpp"
+#include "base/shell.hpp"
 
 namespace hw::run {
 namespace {
@@ -126,7 +127,7 @@ void Session::choose_full_refresh(const lake::LakeState& state) {
     if (options.full_refresh[id]) continue;
     own_diagnostics_.push_back(warning(
         kOnlyCopy, fmt::format("{} keeps its rows, because they may be the only copy", node.name.str()),
-        node.write.strategy.span, fmt::format("to discard them: headwater run {} --full-refresh", node.name.str())));
+        node.write.strategy.span, fmt::format("to discard them: headwater run {} --full-refresh", shell_word(node.name.str()))));
   }
 }
 

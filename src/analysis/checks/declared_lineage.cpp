@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/text.hpp"
+#include "base/shell.hpp"
 
 namespace hw::analysis {
 namespace {
@@ -43,7 +44,7 @@ std::variant<lineage::Input, Diagnostic> find_input(const project::Project& proj
   if (found == nullptr && analysed.state == NodeState::Bound) {
     return error(
         kNoSuchInput, "`@column` names `" + column + "`, which " + name + " does not have", input.span,
-        did_you_mean(column, column_names(analysed.columns), "`headwater lineage " + name + "` lists its columns"));
+        did_you_mean(column, column_names(analysed.columns), "`headwater lineage " + shell_word(name) + "` lists its columns"));
   }
   return lineage::Input{name, found == nullptr ? column : found->name, "", lineage::EdgeKind::Transformation};
 }

@@ -49,12 +49,12 @@ void check_query_script(const Script& script, const SourcePtr& file, bool is_vie
     if (&statement == &script.statements.back()) {
       if (outline.verb == Verb::Query || (outline.verb == Verb::Other && !starts_a_statement(statement))) return;
       refuse("the last statement must be a query",
-             "write only the SELECT, or add `-- @materialize manual` to run statements of your own");
+             "write only the SELECT, or add `-- @materialize manual` and an `@schema` to run statements of your own");
     }
     if (!is_temporary(outline)) {
       refuse("only CREATE TEMP statements may come before the query",
              outline.verb == Verb::Query ? "a file holds one query: remove this one, or the semicolon after it"
-                                         : "make it CREATE TEMP, or add `-- @materialize manual`");
+                                         : "make it CREATE TEMP, or add `-- @materialize manual` and an `@schema`");
     }
     if (is_view) refuse("a view cannot use temporary objects", "use a CTE, or make this model a table");
   }

@@ -12,6 +12,7 @@
 #include "lake/layout.hpp"
 #include "lake/renamed_columns.hpp"
 #include "types/common_type.hpp"
+#include "base/shell.hpp"
 
 namespace hw::analysis {
 namespace {
@@ -24,11 +25,11 @@ const Code kSchemaChange{
     "A table that keeps its rows does not change shape unasked. `@on_schema_change add` adds new "
     "columns, keeps the old ones, and widens a type as a source or a seed does, where every stored value "
     "survives. `sync` also drops columns, and widens for any reason. `@renamed_column` keeps a column's "
-    "values under a new name. `run --full-refresh` builds the table again from nothing."};
+    "values under a new name. `run --full-refresh` discards the stored rows, and builds the table again."};
 
 const Code kLayoutChange{"HW0116", "the strategy, key or partitioning changed",
                          "The stored rows were written under other rules, and may break the new ones: two rows for one "
-                         "key, or windows cut elsewhere. `run NAME --full-refresh` builds the table again, and "
+                         "key, or windows cut elsewhere. `run NAME --full-refresh` discards them and builds the table again, and "
                          "`@on_logic_change rebuild` does so whenever it is needed."};
 
 const Code kLogicChange{
@@ -53,8 +54,19 @@ Span strategy_span(const project::Node& node) {
   return node.write.strategy.span.file ? node.write.strategy.span : node.span;
 }
 
-std::string refresh_help(const project::Node& node) {
-  return fmt::format("`headwater run {} --full-refresh` builds it again from nothing", node.name.str());
+/// Whether the project can compute the table's rows again, as long as its inputs still have theirs.
+bool can_be_recomputed(const project::Node& node, const lake::StoredTable* stored) {
+  const auto& traits = node.write.traits();
+  return node.kind() == "model" && !traits.keeps_history && !traits.runs_statements &&
+         (stored == nullptr || !holds_only_copy(node, *stored));
+}
+
+/// How to get a table that the stored one does not bind.
+std::string start_again_help(const project::Node& node, const lake::StoredTable* stored) {
+  const std::string beside = "a new name starts a new table, and leaves the stored one as it is";
+  if (!can_be_recomputed(node, stored)) return beside;
+  return fmt::format("if its inputs still hold all of its rows, `headwater run {} --full-refresh` builds it again; if not, {}",
+                     shell_word(node.name.str()), beside);
 }
 
 /// The name under which the table has a column now.
@@ -103,7 +115,7 @@ bool may_continue(const project::Node& node, const lake::StoredTable& stored, No
           error(kLayoutChange,
                 fmt::format("{} holds rows written as `{}`, and is now `{}`", node.name.str(), last.layout,
                             layout.empty() ? std::string(node.write.traits().name) : layout),
-                strategy_span(node), refresh_help(node)));
+                strategy_span(node), "undo that to go on with these rows; or " + start_again_help(node, &stored)));
     }
     return false;
   }
@@ -111,11 +123,15 @@ bool may_continue(const project::Node& node, const lake::StoredTable& stored, No
   if (!is_own && !analysed.changed_view) return true;
   if (rebuilds) return false;
   const bool fails = node.write.on_logic_change == OnLogicChange::Fail;
+  std::string help = fails ? node.spell_option("on_logic_change", "forward") + " keeps them and goes on" : "they are kept";
+  if (can_be_recomputed(node, &stored)) {
+    help += fmt::format("{} `headwater restate {}` computes them again", fails ? ", and then" : ";", shell_word(node.name.str()));
+  }
   analysed.diagnostics.push_back((fails ? error : warning)(
       kLogicChange,
       fmt::format("the logic of {} changed{}, and its stored rows were computed by the old one", node.name.str(),
                   is_own ? "" : " in the view " + analysed.changed_view->str()),
-      strategy_span(node), (fails ? "" : "they are kept; ") + refresh_help(node)));
+      strategy_span(node), help));
   return true;
 }
 
@@ -210,11 +226,11 @@ class Evolution {
   }
 
   [[nodiscard]] std::string help() const {
-    if (!cure_) return refresh_help(node_);
+    if (!cure_) return "restore the columns as they are stored; or " + start_again_help(node_, before_.table);
     const bool offers_drop = cure_ == OnSchemaChange::Add && lacks_column_ && !before_.sees_a_part;
-    return fmt::format("add {}{}, or {}",
+    return fmt::format("add {}{}",
                        node_.spell_option("on_schema_change", cure_ == OnSchemaChange::Add ? "add" : "sync"),
-                       offers_drop ? " to keep the stored values, or `sync` to drop them" : "", refresh_help(node_));
+                       offers_drop ? " to keep the stored values, or `sync` to drop them" : "");
   }
 
   void add(const Column& column) {
@@ -296,7 +312,7 @@ class Evolution {
       refusal.notes.push_back(widens
                                   ? node_.spell_option("on_schema_change", node_.kind() == "model" ? "sync" : "add") +
                                         " would widen the stored column"
-                                  : refresh_help(node_));
+                                  : start_again_help(node_, before_.table));
     }
     append(analysed_.diagnostics, refusals);
   }

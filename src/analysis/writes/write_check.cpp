@@ -99,6 +99,10 @@ struct Explain {
 
   [[nodiscard]] std::string own_fix(const Column& from, const Column& to) const {
     if (has_query()) return fmt::format("cast it to {} in the query", to_string(to.type));
+    // Nobody alters a stored table by hand, but a declaration decides how its new values are read.
+    if (!destination.is_sink && !written.node.write.contract) {
+      return fmt::format("declare the `columns:` of {}, with `{}: {}`", written.node.name.str(), to.name, to_string(to.type));
+    }
     return fmt::format("make {} take {}", destination.description, to_string(from.type));
   }
 
@@ -169,8 +173,8 @@ struct Explain {
         fmt::format("{} has a column `{}`, but {} gives none", destination.description, name, written.node.name.str()),
         declaration(name),
         near ? fmt::format("columns match by name: rename `{}` to `{}`", *near, name)
-             : fmt::format("columns match by name: add a {} column `{}`, or remove it from {}",
-                           to_string(misfit.to.type), name, destination.description));
+             : fmt::format("columns match by name: add a {} column `{}`{}", to_string(misfit.to.type), name,
+                           destination.is_sink ? ", even if it is all NULL" : ", or remove it from " + destination.description));
   }
 
   Diagnostic operator()(const misfit::Extra& misfit) const {

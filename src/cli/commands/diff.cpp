@@ -91,7 +91,7 @@ Exit diff_data(const Invocation& invocation) {
   const auto there = here->attach_beside(other_project);
   if (!there) {
     throw Failure(kNothingToCompare, fmt::format("nothing has been built in target `{}`", target), {},
-                  fmt::format("`headwater run --target {}` builds it", target));
+                  fmt::format("`headwater run --target {}` builds it", shell_word(target)));
   }
   const auto state = lake::read_state(*here);
   const auto other_state = lake::read_state(*there);

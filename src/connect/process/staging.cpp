@@ -42,7 +42,7 @@ Column staged_column(const Column& column) {
   throw Failure(
       kUnstageable,
       fmt::format("column `{}` is {}, which cannot be passed to another process", column.name, to_string(column.type)),
-      {}, "cast it to VARCHAR or JSON in the query");
+      {}, "cast it to VARCHAR or JSON in a model");
 }
 
 Sql staged_value(const Column& from, const Column& to) {

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "connect/files/reader.hpp"
 #include "lake/bookkeeping.hpp"
+#include "base/shell.hpp"
 
 namespace hw::lake {
 namespace {
@@ -70,9 +71,9 @@ Diagnostic describe_damage(const DamagedFile& damaged, bool keeps_rows) {
   } else if (keeps_rows) {
     problem.notes.push_back(fmt::format(
         "without a backup, `headwater run {} --full-refresh` builds the table again, less the rows that only it kept",
-        table));
+        shell_word(table)));
   } else {
-    problem.help += fmt::format(", or build the table again with `headwater run {} --force`", table);
+    problem.help += fmt::format(", or build the table again with `headwater run {} --force`", shell_word(table));
   }
   return problem;
 }

@@ -19,6 +19,7 @@
 #include "run/write/data_tests.hpp"
 #include "run/write/group_writer.hpp"
 #include "run/write/model_sql.hpp"
+#include "base/shell.hpp"
 
 namespace hw::run {
 namespace {
@@ -145,7 +146,7 @@ class Runner {
       board_.fail(
           id, {error(kUnknownShape, fmt::format("the columns of {} are unknown", context_.node(id).name.str()),
                      context_.node(id).span,
-                     fmt::format("build its inputs too, as in `headwater run +{}`", context_.node(id).name.str()))});
+                     fmt::format("build its inputs too, as in `headwater run +{}`", shell_word(context_.node(id).name.str())))});
     }
     return board_[id].status != Status::Failed;
   }

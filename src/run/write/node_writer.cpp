@@ -24,6 +24,7 @@
 #include "run/write/model_sql.hpp"
 #include "run/write/row_count.hpp"
 #include "run/write/stored_rows.hpp"
+#include "base/shell.hpp"
 
 namespace hw::run {
 namespace {
@@ -104,7 +105,7 @@ void NodeWriter::test(const analysis::Test& test, StepResult& result, std::optio
 void NodeWriter::check_inputs(NodeId id) {
   const project::Node& node = context_.node(id);
   const analysis::NodeAnalysis& analysed = context_.analysed(id);
-  const std::string help = fmt::format("select it too, as in `headwater run +{}`", node.name.str());
+  const std::string help = fmt::format("select it too, as in `headwater run +{}`", shell_word(node.name.str()));
   std::optional<std::string> outdated;
   for (const NodeId input : analysed.inputs) {
     const lake::StoredTable* stored = context_.readable(input);

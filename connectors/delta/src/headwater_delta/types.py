@@ -43,7 +43,7 @@ def delta_schema(columns: Sequence[Column]) -> pa.Schema:
             fields.append(field.with_type(_holder(field.type, False)))
         except ValueError:
             message = f"column `{column.name}` is {column.type}, which Delta cannot hold"
-            raise Error(message, help="cast it to VARCHAR in the query") from None
+            raise Error(message, help="cast it to VARCHAR in a model") from None
     return pa.schema(fields)
 
 
@@ -89,7 +89,7 @@ def to_delta(values: "pa.Array[Any]", field: "pa.Field[pa.DataType]") -> "pa.Arr
     if not all(map(_is_in_calendar, _leaves(values))):
         raise Error(
             f"column `{field.name}` holds a date or time that is infinite, or outside Delta's years 1 to 9999",
-            help="turn it into NULL or 9999-12-31 in the query",
+            help="turn it into NULL or 9999-12-31 in a model",
         )
     if values.type == field.type:
         return values
@@ -98,4 +98,4 @@ def to_delta(values: "pa.Array[Any]", field: "pa.Field[pa.DataType]") -> "pa.Arr
     try:
         return values.cast(field.type)
     except pa.ArrowInvalid as error:
-        raise Error(f"column `{field.name}` would change in Delta: {error}", help="cast it in the query") from None
+        raise Error(f"column `{field.name}` would change in Delta: {error}", help="cast it in a model") from None

@@ -15,7 +15,7 @@ def refuse_unwritable(columns: Sequence[Column]) -> None:
     for column, field in zip(columns, arrow_schema(columns), strict=True):
         if not is_writable(field.type):
             problem = f"column `{column.name}` is {column.type}, which cannot be sent as JSON"
-            raise Error(problem, help="cast it to VARCHAR in the query")
+            raise Error(problem, help="cast it to VARCHAR in a model")
 
 
 def _key(row: dict[str, Any], fields: Sequence["pa.Field[pa.DataType]"]) -> bytes | None:
@@ -32,7 +32,7 @@ def _python_rows(batch: pa.RecordBatch) -> Iterator[dict[str, Any]]:
             columns.append(values.to_pylist())
         except (OverflowError, ValueError):
             problem = f"column `{name}` holds a date or time that is infinite, or outside the years 1 to 9999"
-            raise Error(problem, help="cast it to VARCHAR in the query") from None
+            raise Error(problem, help="cast it to VARCHAR in a model") from None
     return (dict(zip(batch.schema.names, row, strict=True)) for row in zip(*columns, strict=True))
 
 
