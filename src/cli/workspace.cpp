@@ -92,7 +92,9 @@ analysis::Analysis analyse_project(const project::Project& project, const Invoca
     } catch (const Failure& failure) {
       throw_if_interrupted();
       unseen = warning(kLakeUnseen, fmt::format("the stored tables were not checked: {}", failure.what()),
-                       failure.diagnostic.span, "`--offline` opens no connection; where the lake can be reached, `headwater pull` records its tables for that");
+                       failure.diagnostic.span,
+                       "`--offline` opens no connection; where the lake can be reached, `headwater pull` records its "
+                       "tables for that");
     }
   }
   analysis::Analysis analysis = analyser.analyse(project, options);

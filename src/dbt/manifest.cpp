@@ -5,12 +5,12 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 
 #include "base/encoding.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "project/config_value.hpp"
-#include <cstdlib>
 
 namespace hw::dbt {
 namespace {
@@ -30,7 +30,8 @@ const Code kBadCatalog{"HW0704", "catalog.json cannot be read",
                        "The catalog.json beside the manifest is cut short or is not dbt's, so it was left out. "
                        "Without it the columns of sources are unknown. `dbt docs generate` writes it."};
 
-constexpr std::string_view kCompile = "run `dbt compile`, or `dbt docs generate` to have catalog.json too; in dbt 2, `dbt compile --write-catalog`";
+constexpr std::string_view kCompile =
+    "run `dbt compile`, or `dbt docs generate` to have catalog.json too; in dbt 2, `dbt compile --write-catalog`";
 
 using Json = simdjson::simdjson_result<simdjson::dom::element>;
 
@@ -249,7 +250,8 @@ void read_catalog(simdjson::dom::parser& parser, Manifest& manifest) {
 fs::path target_path(const fs::path& root) {
   if (const char* given = std::getenv("DBT_TARGET_PATH"); given != nullptr && *given != '\0') return given;
   Diagnostics repeated_keys;
-  const project::ConfigValue settings = project::parse_yaml(decode_source("dbt_project.yml", read_file(root / "dbt_project.yml")), repeated_keys);
+  const project::ConfigValue settings =
+      project::parse_yaml(decode_source("dbt_project.yml", read_file(root / "dbt_project.yml")), repeated_keys);
   const project::ConfigValue* path = settings.find("target-path");
   if (path == nullptr || path->text.empty()) return "target";
   if (path->text.find("{{") == std::string::npos) return path->text;
@@ -278,8 +280,8 @@ Manifest read_manifest(const fs::path& path) {
   std::error_code unreadable;
   Manifest manifest{.path = path};
   if (fs::is_directory(path, unreadable)) {
-    manifest.path =
-        fs::exists(path / "dbt_project.yml", unreadable) ? path / target_path(path) / "manifest.json" : path / "manifest.json";
+    manifest.path = fs::exists(path / "dbt_project.yml", unreadable) ? path / target_path(path) / "manifest.json"
+                                                                     : path / "manifest.json";
   }
   if (!fs::exists(manifest.path, unreadable)) {
     throw Failure(kUnreadable, "there is no file " + manifest.path.string(), {}, std::string(kCompile));

@@ -23,7 +23,8 @@ Warehouse warehouse_of(std::string_view adapter) {
   } else if (name == "snowflake") {
     warehouse.names = Case::UnquotedUpper;
     warehouse.quotes_pivot_values = true;
-    warehouse.pseudo_columns = "metadata$action metadata$file_row_number metadata$filename metadata$isupdate metadata$row_id";
+    warehouse.pseudo_columns =
+        "metadata$action metadata$file_row_number metadata$filename metadata$isupdate metadata$row_id";
     warehouse.backslash_escapes = warehouse.colon_paths = warehouse.bare_date_parts = true;
   } else if (name == "bigquery") {
     warehouse.names = Case::Kept;

@@ -57,7 +57,8 @@ void guard_cast(const Sql& value, const Type& from, const Type& to, CastMode mod
   guards.push_back({sql("{} IS NOT NULL AND {} IS NULL", value, cast(value, from, to, "TRY_CAST({} AS {})")),
                     (from_text ? "cannot be read as " : "does not fit ") + to_string(to)});
   if (mode == CastMode::Explicit) return;
-  const std::string inexact = fmt::format("would not be the same as {}; only the cast mode `explicit` allows that", to_string(to));
+  const std::string inexact =
+      fmt::format("would not be the same as {}; only the cast mode `explicit` allows that", to_string(to));
   if (from_text) {
     const Sql text = from.id == TypeId::Varchar ? value : cast(value, from, {TypeId::Varchar});
     if (const auto exact = parses_exactly(text, to)) {

@@ -72,8 +72,10 @@ Call read_function(const Json& json, Call::Form form) {
   for (const char* key : {"offset_expr", "default_expr"}) add(call.arguments, json[key]);
   for (const char* key : {"filter", "filter_expr"}) add(call.conditions, json[key]);
   // `percentile_cont(0.5) WITHIN GROUP (ORDER BY x)` aggregates x.
-  const bool aggregates_order = call.name == "mode" ? call.arguments.empty()
-      : call.arguments.size() == 1 && (call.name.starts_with("quantile_") || call.name.starts_with("percentile_"));
+  const bool aggregates_order =
+      call.name == "mode"
+          ? call.arguments.empty()
+          : call.arguments.size() == 1 && (call.name.starts_with("quantile_") || call.name.starts_with("percentile_"));
   add_orders(aggregates_order ? call.arguments : call.conditions, call.options, json["order_bys"]["orders"]);
   add_orders(call.conditions, call.options, json["arg_orders"]);
   add_each(call.window_keys, json["partitions"]);
@@ -209,7 +211,8 @@ decltype(Table::node) read_pivot(const Json& json) {
         Names parts;
         for (const Json& value : entry["values"].items()) parts.push_back(read_constant(value).text);
         const std::string name = entry["alias"] ? entry["alias"].text() : hw::join(parts, "_");
-        const bool is_string = !entry["alias"] && parts.size() == 1 && read_constant(entry["values"].items()[0]).is_string;
+        const bool is_string =
+            !entry["alias"] && parts.size() == 1 && read_constant(entry["values"].items()[0]).is_string;
         combined.push_back({before.empty() ? name : before + "_" + name, values + entry["values"].dump(), is_string});
       }
     }

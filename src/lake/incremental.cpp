@@ -174,7 +174,8 @@ Change append_rows(Lake& lake, const WriteRequest& request, const project::strat
     refuse_null_cursors(lake, fresh.table(), *append.cursor);
     wanted = unstored_rows(request, fresh.table(), sql("(FROM {} WHERE {})", table, cursor->is_recent()));
   } else {
-    refuse_repeated_keys(lake.connection(), fresh.table(), append.key, "name a `key=` that is unique, or correct the repeats where they arise");
+    refuse_repeated_keys(lake.connection(), fresh.table(), append.key,
+                         "name a `key=` that is unique, or correct the repeats where they arise");
     wanted = rows_with_new_keys(lake, table, fresh.table(), append.key, cursor);
   }
   Change change{fresh.count() == 0 ? 0 : insert_rows(lake, request.name, wanted)};

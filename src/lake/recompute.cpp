@@ -95,7 +95,8 @@ Restated restate_rows(Lake& lake, const Destination& to, const project::Strategy
     const Sql fresh = rows_once_written(strategy, to.columns, sql("FROM {}", given.table()));
     std::vector<std::string> identity = identifying_columns(strategy);
     if (!project::describe(strategy).key.empty()) {
-      refuse_repeated_keys(connection, sql("({})", fresh), identity, "name a `key=` that is unique, or correct the repeats where they arise");
+      refuse_repeated_keys(connection, sql("({})", fresh), identity,
+                           "name a `key=` that is unique, or correct the repeats where they arise");
     }
     if (identity.empty()) identity = query.provided;
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "base/hash.hpp"
+#include "base/shell.hpp"
 #include "lake/snapshot_log.hpp"
 #include "lake/table.hpp"
-#include "base/shell.hpp"
 
 namespace hw::lake {
 namespace {

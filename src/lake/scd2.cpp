@@ -29,7 +29,8 @@ class History {
 
   std::int64_t write() {
     StagedRows fresh(lake_.connection(), request_.rows);
-    refuse_repeated_keys(lake_.connection(), fresh.table(), scd2_.key, "name a `key=` that is unique, or correct the repeats where they arise");
+    refuse_repeated_keys(lake_.connection(), fresh.table(), scd2_.key,
+                         "name a `key=` that is unique, or correct the repeats where they arise");
     refuse_missing_times(fresh.table());
     StagedRows opened(lake_.connection(), new_versions(fresh.table()));
     refuse_late_rows(opened.table());

@@ -63,8 +63,10 @@ std::string render(const Diagnostic& diagnostic, const Painter& paint) {
     text += fmt::format("{0}{1}\n {2} {1} {3}\n{0}{1} {4}{5}\n", margin, bar, paint(Style::Blue, number), snippet.line,
                         std::string(snippet.indent, ' '), paint(style, std::string(snippet.width, '^')));
   }
-  for (const auto& note : diagnostic.notes) text += fmt::format("{}= {}\n", margin, indented(with_target(note), margin + "  "));
-  if (!diagnostic.help.empty()) text += fmt::format("{}= help: {}\n", margin, indented(with_target(diagnostic.help), margin + "  "));
+  for (const auto& note : diagnostic.notes)
+    text += fmt::format("{}= {}\n", margin, indented(with_target(note), margin + "  "));
+  if (!diagnostic.help.empty())
+    text += fmt::format("{}= help: {}\n", margin, indented(with_target(diagnostic.help), margin + "  "));
   return text;
 }
 

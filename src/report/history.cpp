@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
+#include "base/shell.hpp"
 #include "base/text.hpp"
 #include "base/text_table.hpp"
 #include "lake/layout.hpp"
-#include "report/json_values.hpp"
-#include "base/shell.hpp"
 #include "report/advice.hpp"
+#include "report/json_values.hpp"
 
 namespace hw::report {
 namespace {
@@ -181,9 +181,9 @@ std::string partitions_text(const project::Node& node, const std::vector<run::Pa
     first = end;
   }
   return text_table({"partition", "status", "size", "why"}, rows) +
-         (!has_work
-              ? ""
-              : with_target(fmt::format("\n`headwater run {}` builds those that are not built\n", printable(shell_word(node.name.str())))));
+         (!has_work ? ""
+                    : with_target(fmt::format("\n`headwater run {}` builds those that are not built\n",
+                                              printable(shell_word(node.name.str())))));
 }
 
 }  // namespace hw::report

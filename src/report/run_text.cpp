@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "base/overloaded.hpp"
+#include "base/shell.hpp"
 #include "base/text.hpp"
 #include "base/text_table.hpp"
 #include "report/diagnostics.hpp"
-#include "base/shell.hpp"
 
 namespace hw::report {
 namespace {
@@ -111,9 +111,10 @@ std::string run_summary(const run::RunReport& report, const std::string& target)
     if (tests[status] > 0) parts.push_back(count_of(tests[status], "test") + " " + status);
   }
   return fmt::format("{} in {:.1f} s{}\n", join(parts, ", "), report.seconds,
-                     report.succeeded() ? ""
-                                        : fmt::format(". `headwater retry{}` runs what did not succeed",
-                                                      target.empty() ? "" : " --target " + printable(shell_word(target))));
+                     report.succeeded()
+                         ? ""
+                         : fmt::format(". `headwater retry{}` runs what did not succeed",
+                                       target.empty() ? "" : " --target " + printable(shell_word(target))));
 }
 
 std::string dry_run_text(const run::Plan& plan) {

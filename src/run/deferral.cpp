@@ -6,12 +6,12 @@
 
 #include "analysis/writes/view_logic.hpp"
 #include "base/hash.hpp"
+#include "base/shell.hpp"
 #include "base/text.hpp"
 #include "lake/layout.hpp"
 #include "lake/source_states.hpp"
 #include "lake/table.hpp"
 #include "run/development_tables.hpp"
-#include "base/shell.hpp"
 
 namespace hw::run {
 namespace {

@@ -8,11 +8,11 @@
 #include "analysis/ordering.hpp"
 #include "analysis/outside/sources.hpp"
 #include "analysis/writes/evolution.hpp"
+#include "base/shell.hpp"
 #include "base/text.hpp"
 #include "run/decide/window_plan.hpp"
 #include "run/development_tables.hpp"
 #include "run/jobs/jobs.hpp"
-#include "base/shell.hpp"
 
 namespace hw::run {
 namespace {
@@ -125,9 +125,10 @@ void Session::choose_full_refresh(const lake::LakeState& state) {
     options.full_refresh[id] = !is_only_copy || is_named(node, request_.selectors);
     if (is_only_copy && options.full_refresh[id]) only_copies_.push_back(node.name.str());
     if (options.full_refresh[id]) continue;
-    own_diagnostics_.push_back(warning(
-        kOnlyCopy, fmt::format("{} keeps its rows, because they may be the only copy", node.name.str()),
-        node.write.strategy.span, fmt::format("to discard them: headwater run {} --full-refresh", shell_word(node.name.str()))));
+    own_diagnostics_.push_back(
+        warning(kOnlyCopy, fmt::format("{} keeps its rows, because they may be the only copy", node.name.str()),
+                node.write.strategy.span,
+                fmt::format("to discard them: headwater run {} --full-refresh", shell_word(node.name.str()))));
   }
 }
 

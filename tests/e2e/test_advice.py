@@ -8,7 +8,9 @@ FILES = "name: t\ntargets:\n  prod: {}\nconnections:\n  disk: {connector: files,
 
 def test_a_command_in_a_help_runs_as_it_is_shown_and_on_the_same_target(project):
     model = "-- @materialize {}\nselect 1 as id"
-    project.write({"headwater.yml": FILES, "models/it's new.sql": model.format("append key=id")}).run("--target", "prod")
+    project.write({"headwater.yml": FILES, "models/it's new.sql": model.format("append key=id")}).run(
+        "--target", "prod"
+    )
     (error,) = project.write({"models/it's new.sql": model.format("merge key=id")}).errors("--target", "prod")
     project.cli(*shlex.split(re.search("`headwater ([^`]*)`", error["help"])[1]))
     assert project.json("check", "--target", "prod")["diagnostics"] == []
@@ -18,7 +20,8 @@ def test_no_help_discards_the_only_copy_or_edits_a_query_that_is_not_there(proje
     def write(source, key):
         return project.write(
             {
-                "headwater.yml": f"{FILES}sources:\n  raw.s: {{connection: disk, path: '*.csv', load: new_files, {source}}}",
+                "headwater.yml": f"{FILES}sources:\n"
+                f"  raw.s: {{connection: disk, path: '*.csv', load: new_files, {source}}}",
                 "models/history.sql": f"-- @materialize scd2 key={key}\nselect 1 as a, 2 as b",
                 "models/notes.sql": f"-- @materialize scd2 key=x\n-- @on_logic_change fail\nselect '{key}' as x",
             }

@@ -231,7 +231,11 @@ CATALOGED = {
         {
             "select object_construct(*) as o, o:id as i, hash(t.*) as h from {t} t": {"o": ALL, "i": "t.id", "h": ALL},
             "select count(*) as n, count(t.*) as m from {t} t": {"n": "", "m": ALL},
-            "select * from {t} pivot (sum(amt) for kind in ('a', 'b' as b))": {"id": "t.id", "'a'": "t.amt t.kind", "b": "t.amt t.kind"},
+            "select * from {t} pivot (sum(amt) for kind in ('a', 'b' as b))": {
+                "id": "t.id",
+                "'a'": "t.amt t.kind",
+                "b": "t.amt t.kind",
+            },
             "select t.metadata$action as a from {t} t": {"a": "t.metadata$action"},
         },
     ),
@@ -240,7 +244,11 @@ CATALOGED = {
         {
             "select price from {t} t, unnest(t.tags) as tag": {"price": "?"},
             "select price from {t} t, unnest(t.any) as one": {"price": "?"},
-            "select id, tag, sku from {t} t, unnest(tags) tag, unnest(items) item": {"id": "t.id", "tag": "t.tags", "sku": "t.items"},
+            "select id, tag, sku from {t} t, unnest(tags) tag, unnest(items) item": {
+                "id": "t.id",
+                "tag": "t.tags",
+                "sku": "t.items",
+            },
             "select item.* from {t} t, unnest(t.items) as item": {"sku": "t.items", "n": "t.items"},
             "select x from (select one.* from {t} t, unnest(t.any) as one)": {"x": "t.any"},
             "select _partitiontime as p from {t}": {"p": "t._partitiontime"},
@@ -292,7 +300,9 @@ def test_a_catalog_on_one_side_is_no_change(tmp_path):
     for folder, columns in (("old", PLAIN), ("new", None)):
         manifest = Manifest(tmp_path / folder)
         manifest.source("t", columns)
-        manifest.model("m", "select * from {t} a join (select 1 as k) b on true union all select * from {t}, (select 2)")
+        manifest.model(
+            "m", "select * from {t} a join (select 1 as k) b on true union all select * from {t}, (select 2)"
+        )
         paths += ["--dbt", manifest.write()]
     assert "HW1204" in headwater("diff", *paths, "--fail-on", "change").stderr
 

@@ -6,8 +6,8 @@
 #include <variant>
 #include <vector>
 
-#include "base/text.hpp"
 #include "base/shell.hpp"
+#include "base/text.hpp"
 
 namespace hw::analysis {
 namespace {
@@ -42,9 +42,9 @@ std::variant<lineage::Input, Diagnostic> find_input(const project::Project& proj
   const NodeAnalysis& analysed = analysis.nodes[*id];
   const Column* found = find_column(analysed.columns, column);
   if (found == nullptr && analysed.state == NodeState::Bound) {
-    return error(
-        kNoSuchInput, "`@column` names `" + column + "`, which " + name + " does not have", input.span,
-        did_you_mean(column, column_names(analysed.columns), "`headwater lineage " + shell_word(name) + "` lists its columns"));
+    return error(kNoSuchInput, "`@column` names `" + column + "`, which " + name + " does not have", input.span,
+                 did_you_mean(column, column_names(analysed.columns),
+                              "`headwater lineage " + shell_word(name) + "` lists its columns"));
   }
   return lineage::Input{name, found == nullptr ? column : found->name, "", lineage::EdgeKind::Transformation};
 }

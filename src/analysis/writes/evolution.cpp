@@ -7,12 +7,12 @@
 
 #include "analysis/compile/logic.hpp"
 #include "analysis/writes/write_check.hpp"
+#include "base/shell.hpp"
 #include "base/text.hpp"
 #include "duck/nested.hpp"
 #include "lake/layout.hpp"
 #include "lake/renamed_columns.hpp"
 #include "types/common_type.hpp"
-#include "base/shell.hpp"
 
 namespace hw::analysis {
 namespace {
@@ -27,10 +27,11 @@ const Code kSchemaChange{
     "survives. `sync` also drops columns, and widens for any reason. `@renamed_column` keeps a column's "
     "values under a new name. `run --full-refresh` discards the stored rows, and builds the table again."};
 
-const Code kLayoutChange{"HW0116", "the strategy, key or partitioning changed",
-                         "The stored rows were written under other rules, and may break the new ones: two rows for one "
-                         "key, or windows cut elsewhere. `run NAME --full-refresh` discards them and builds the table again, and "
-                         "`@on_logic_change rebuild` does so whenever it is needed."};
+const Code kLayoutChange{
+    "HW0116", "the strategy, key or partitioning changed",
+    "The stored rows were written under other rules, and may break the new ones: two rows for one "
+    "key, or windows cut elsewhere. `run NAME --full-refresh` discards them and builds the table again, and "
+    "`@on_logic_change rebuild` does so whenever it is needed."};
 
 const Code kLogicChange{
     "HW0117", "the query changed, and the table keeps older rows",
@@ -65,8 +66,9 @@ bool can_be_recomputed(const project::Node& node, const lake::StoredTable* store
 std::string start_again_help(const project::Node& node, const lake::StoredTable* stored) {
   const std::string beside = "a new name starts a new table, and leaves the stored one as it is";
   if (!can_be_recomputed(node, stored)) return beside;
-  return fmt::format("if its inputs still hold all of its rows, `headwater run {} --full-refresh` builds it again; if not, {}",
-                     shell_word(node.name.str()), beside);
+  return fmt::format(
+      "if its inputs still hold all of its rows, `headwater run {} --full-refresh` builds it again; if not, {}",
+      shell_word(node.name.str()), beside);
 }
 
 /// The name under which the table has a column now.
@@ -123,9 +125,11 @@ bool may_continue(const project::Node& node, const lake::StoredTable& stored, No
   if (!is_own && !analysed.changed_view) return true;
   if (rebuilds) return false;
   const bool fails = node.write.on_logic_change == OnLogicChange::Fail;
-  std::string help = fails ? node.spell_option("on_logic_change", "forward") + " keeps them and goes on" : "they are kept";
+  std::string help =
+      fails ? node.spell_option("on_logic_change", "forward") + " keeps them and goes on" : "they are kept";
   if (can_be_recomputed(node, &stored)) {
-    help += fmt::format("{} `headwater restate {}` computes them again", fails ? ", and then" : ";", shell_word(node.name.str()));
+    help += fmt::format("{} `headwater restate {}` computes them again", fails ? ", and then" : ";",
+                        shell_word(node.name.str()));
   }
   analysed.diagnostics.push_back((fails ? error : warning)(
       kLogicChange,

@@ -131,8 +131,10 @@ class StrategyCheck {
   }
 
   [[nodiscard]] std::string how_to_retype() const {
-    if (node_.kind() != "model") return "declare it as DATE or TIMESTAMP under `columns:`, with `cast: assign` if it arrives as text";
-    return node_.write.contract ? "declare it as DATE or TIMESTAMP in `@schema`, and return it so" : "cast it in the query";
+    if (node_.kind() != "model")
+      return "declare it as DATE or TIMESTAMP under `columns:`, with `cast: assign` if it arrives as text";
+    return node_.write.contract ? "declare it as DATE or TIMESTAMP in `@schema`, and return it so"
+                                : "cast it in the query";
   }
 
   void need_time(const std::optional<std::string>& name, std::string_view role) {
@@ -149,7 +151,8 @@ class StrategyCheck {
     if (is_nested(column->type.id)) return refuse(what, "use a timestamp, a number or text");
     if (!is_numeric(column->type.id) && !overlap.number.empty()) {
       refuse(what + ", but an overlap without a unit is for a number",
-             is_time(column->type) ? "write a duration, such as 90s, 6h or 3d" : "remove `overlap`, or name a cursor that is a number");
+             is_time(column->type) ? "write a duration, such as 90s, 6h or 3d"
+                                   : "remove `overlap`, or name a cursor that is a number");
     } else if (is_numeric(column->type.id) && overlap.time.count() > 0) {
       refuse(what + ", but a cursor whose overlap is a duration must be a date or a timestamp",
              "write a number, as in `overlap=1000`");
@@ -189,7 +192,9 @@ class StrategyCheck {
     for (const auto& added : lake::scd2_columns()) {
       if (find_column(columns(), added.name) == nullptr) continue;
       const Span at = column_span(node_, analysed_.binding.get(), added.name);
-      refuse(fmt::format("scd2 adds a column `{}`, and the query has one too", added.name), node_.kind() == "model" ? "give yours another name" : "load it as a table, and keep the history in a model that renames the column",
+      refuse(fmt::format("scd2 adds a column `{}`, and the query has one too", added.name),
+             node_.kind() == "model" ? "give yours another name"
+                                     : "load it as a table, and keep the history in a model that renames the column",
              &at);
     }
   }
@@ -264,8 +269,9 @@ void prove_nullability(const project::Node& node, NodeAnalysis& analysed) {
 void check_manual_columns(const project::Node& node, const Columns& actual, Diagnostics& diagnostics) {
   const project::Contract& contract = *node.write.contract;
   const auto refuse = [&](std::string message, const Span& span) {
-    diagnostics.push_back(error(kManualColumns, std::move(message), span,
-                                "make `@schema` and the statements agree; an ALTER TABLE among them changes the stored table"));
+    diagnostics.push_back(
+        error(kManualColumns, std::move(message), span,
+              "make `@schema` and the statements agree; an ALTER TABLE among them changes the stored table"));
   };
   for (std::size_t i = 0; i < contract.columns.size(); ++i) {
     Column declared = contract.columns[i];

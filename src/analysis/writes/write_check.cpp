@@ -101,7 +101,8 @@ struct Explain {
     if (has_query()) return fmt::format("cast it to {} in the query", to_string(to.type));
     // Nobody alters a stored table by hand, but a declaration decides how its new values are read.
     if (!destination.is_sink && !written.node.write.contract) {
-      return fmt::format("declare the `columns:` of {}, with `{}: {}`", written.node.name.str(), to.name, to_string(to.type));
+      return fmt::format("declare the `columns:` of {}, with `{}: {}`", written.node.name.str(), to.name,
+                         to_string(to.type));
     }
     return fmt::format("make {} take {}", destination.description, to_string(from.type));
   }
@@ -174,7 +175,8 @@ struct Explain {
         declaration(name),
         near ? fmt::format("columns match by name: rename `{}` to `{}`", *near, name)
              : fmt::format("columns match by name: add a {} column `{}`{}", to_string(misfit.to.type), name,
-                           destination.is_sink ? ", even if it is all NULL" : ", or remove it from " + destination.description));
+                           destination.is_sink ? ", even if it is all NULL"
+                                               : ", or remove it from " + destination.description));
   }
 
   Diagnostic operator()(const misfit::Extra& misfit) const {

@@ -58,8 +58,9 @@ Exit diff_manifests(const Invocation& invocation) {
   if (old_manifest.has_catalog != manifest.has_catalog) {
     const std::string& cataloged = paths[manifest.has_catalog ? 1 : 0];
     (manifest.has_catalog ? manifest : old_manifest) = dbt::manifest_lineage(cataloged, false);
-    report::print_diagnostics({note(kOneCatalog, fmt::format("only {} has a catalog, so it is left out", cataloged), {},
-                                    "write one on both sides, with `dbt docs generate` or dbt 2's `dbt compile --write-catalog`")});
+    report::print_diagnostics(
+        {note(kOneCatalog, fmt::format("only {} has a catalog, so it is left out", cataloged), {},
+              "write one on both sides, with `dbt docs generate` or dbt 2's `dbt compile --write-catalog`")});
   }
   const auto before = diff::version_of(std::move(old_manifest));
   const std::string coverage = describe(manifest.coverage);

@@ -31,9 +31,12 @@ Nesting::Ptr read_nesting(std::string_view type, int depth) {
   if (tokens.empty() || depth > kDeepestNesting) return nullptr;
   Nesting nesting;
   if (tokens.size() < 3 || !tokens[1].is("<")) {
-    static const auto kPlain = split("bigint bignumeric binary bool boolean bytes date datetime decimal double float float64 "
-                                     "int int64 integer numeric smallint string time timestamp tinyint varchar", ' ');
-    return contains_name(kPlain, tokens[0].text) && !tokens.back().is("]") ? std::make_shared<const Nesting>() : nullptr;
+    static const auto kPlain = split(
+        "bigint bignumeric binary bool boolean bytes date datetime decimal double float float64 "
+        "int int64 integer numeric smallint string time timestamp tinyint varchar",
+        ' ');
+    return contains_name(kPlain, tokens[0].text) && !tokens.back().is("]") ? std::make_shared<const Nesting>()
+                                                                           : nullptr;
   }
   const std::string_view inside = type.substr(tokens[1].end(), type.rfind('>') - tokens[1].end());
   if (tokens[0].is("array")) nesting.element = read_nesting(inside, depth + 1);

@@ -18,9 +18,10 @@ const Code kMissingColumn{"HW0707", "a dbt model reads a column that does not ex
                           "Every column of the model's inputs is known, from their SQL or from catalog.json, and none "
                           "has this name. Either the model would fail in the warehouse, or catalog.json is older than "
                           "the manifest. What is computed from the column is opaque: no edge is guessed."};
-const Code kStranger{"HW0708", "a dbt model reads a table that is no node of its project",
-                     "A table in compiled SQL joins the graph only where its database, schema and name are those of "
-                     "exactly one of the model's `ref()`s and `source()`s, or else of one node. What is read from any other is opaque."};
+const Code kStranger{
+    "HW0708", "a dbt model reads a table that is no node of its project",
+    "A table in compiled SQL joins the graph only where its database, schema and name are those of "
+    "exactly one of the model's `ref()`s and `source()`s, or else of one node. What is read from any other is opaque."};
 
 /// Whether a generic test's column is all that it reads.
 bool reads_one_column(const Node& test) {
@@ -121,8 +122,8 @@ Reading Resolver::read(std::size_t node) const {
                             .postgres_names = warehouse.postgres_names,
                             .has_lateral = std::ranges::any_of(
                                 tokens, [](const duck::Token& t) { return t.is("lateral") || t.is("unnest"); }),
- .quotes_pivot_values = warehouse.quotes_pivot_values,
- .pseudo_columns = {pseudo_columns.begin(), pseudo_columns.end()}};
+                            .quotes_pivot_values = warehouse.quotes_pivot_values,
+                            .pseudo_columns = {pseudo_columns.begin(), pseudo_columns.end()}};
   reading.resolved = syntax::resolve_syntax(*model.query, find_table, rules);
   return reading;
 }

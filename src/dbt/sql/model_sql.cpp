@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "base/hash.hpp"
@@ -11,8 +13,6 @@
 #include "base/text.hpp"
 #include "dbt/sql/dialect.hpp"
 #include "dbt/sql/transpile.hpp"
-#include <set>
-#include <iterator>
 
 namespace hw::dbt {
 namespace {
@@ -159,7 +159,8 @@ bool is_built_from(const Manifest& manifest, std::size_t node, std::size_t other
   for (std::vector<std::size_t> pending{node}; !pending.empty();) {
     const auto& parents = manifest.nodes[pending.back()].depends_on;
     pending.pop_back();
-    std::ranges::copy_if(parents, std::back_inserter(pending), [&](std::size_t parent) { return seen.insert(parent).second; });
+    std::ranges::copy_if(parents, std::back_inserter(pending),
+                         [&](std::size_t parent) { return seen.insert(parent).second; });
   }
   return seen.contains(other);
 }

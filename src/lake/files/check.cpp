@@ -6,10 +6,10 @@
 
 #include "base/files.hpp"
 #include "base/interrupt.hpp"
+#include "base/shell.hpp"
 #include "base/text.hpp"
 #include "connect/files/reader.hpp"
 #include "lake/bookkeeping.hpp"
-#include "base/shell.hpp"
 
 namespace hw::lake {
 namespace {

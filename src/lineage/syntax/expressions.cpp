@@ -159,7 +159,8 @@ Value Walker::call(const ast::Call& call, const Scope& scope) {
     }
     result.add(values.front(), argument_kind(call, 0));
   }
-  if (call.name == "row" || call.name == "struct" || call.name.starts_with("struct_") || call.name.starts_with("object_construct")) {
+  if (call.name == "row" || call.name == "struct" || call.name.starts_with("struct_") ||
+      call.name.starts_with("object_construct")) {
     result.holds_struct = true;
   }
 

@@ -1,17 +1,17 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
 #include "duck/syntax.hpp"
 #include "lineage/facts.hpp"
-#include <map>
-#include <utility>
 
 /// The syntax resolver: lineage from the parse tree alone, for queries whose tables or functions are unknown.
 /// It takes the query to be one that its warehouse accepts, and claims only what then follows from the text.
@@ -31,8 +31,8 @@ struct Nesting {
 struct KnownTable {
   std::string relation;
   std::vector<std::string> columns;
-  bool open = false;  ///< it may have more columns, anywhere among these
-  NameSet lacks;      ///< columns that an open table is known not to have
+  bool open = false;                             ///< it may have more columns, anywhere among these
+  NameSet lacks;                                 ///< columns that an open table is known not to have
   std::map<std::string, Nesting::Ptr> nestings;  ///< by column, in lower case
 };
 

@@ -111,7 +111,8 @@ Result Walker::named_table(const ast::Table& table, const ast::NamedTable& named
   if (known.open) result.shape.append(Rest{.relation = known.relation, .lacks = known.lacks});
   for (const std::string& name : known.columns) {
     Value value = column_value(known.relation, name);
-    if (const auto found = known.nestings.find(lower(name)); found != known.nestings.end()) value.nesting = found->second;
+    if (const auto found = known.nestings.find(lower(name)); found != known.nestings.end())
+      value.nesting = found->second;
     result.shape.append(NamedValue{name, std::move(value)});
   }
   if (known.open) result.shape.trailing = 0;
@@ -139,7 +140,8 @@ Result Walker::table_function(const ast::Table& table, const ast::TableFunction&
   }
   const bool is_struct = element.nesting && !element.nesting->fields.empty();
   if (is_struct && rules_.has_row_values && table.column_aliases.empty()) {
-    for (const auto& field : element.nesting->fields) result.shape.append(NamedValue{field.first, field_of(element, field.first)});
+    for (const auto& field : element.nesting->fields)
+      result.shape.append(NamedValue{field.first, field_of(element, field.first)});
     if (function.with_ordinality) result.shape.append(NamedValue{"ordinality", element});
     same_in_duckdb = false;
     return result;

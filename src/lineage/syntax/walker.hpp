@@ -24,7 +24,7 @@ struct Result {
 struct Aliased {
   std::string alias;
   Shape shape;
-  Hash identity;  ///< equal for the two sides of a self-join
+  Hash identity;         ///< equal for the two sides of a self-join
   std::string relation;  ///< where it is a table, and not a query
 };
 

@@ -9,6 +9,7 @@
 
 #include "analysis/analyser.hpp"
 #include "base/interrupt.hpp"
+#include "base/shell.hpp"
 #include "lake/upkeep/compaction.hpp"
 #include "run/decide/decide.hpp"
 #include "run/execute/schedule.hpp"
@@ -19,7 +20,6 @@
 #include "run/write/data_tests.hpp"
 #include "run/write/group_writer.hpp"
 #include "run/write/model_sql.hpp"
-#include "base/shell.hpp"
 
 namespace hw::run {
 namespace {
@@ -143,10 +143,10 @@ class Runner {
     if (analysed.has_errors) {
       board_.fail(id, analysed.diagnostics);
     } else if (!analysed.binding) {
-      board_.fail(
-          id, {error(kUnknownShape, fmt::format("the columns of {} are unknown", context_.node(id).name.str()),
-                     context_.node(id).span,
-                     fmt::format("build its inputs too, as in `headwater run +{}`", shell_word(context_.node(id).name.str())))});
+      board_.fail(id, {error(kUnknownShape, fmt::format("the columns of {} are unknown", context_.node(id).name.str()),
+                             context_.node(id).span,
+                             fmt::format("build its inputs too, as in `headwater run +{}`",
+                                         shell_word(context_.node(id).name.str())))});
     }
     return board_[id].status != Status::Failed;
   }

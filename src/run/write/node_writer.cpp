@@ -24,7 +24,6 @@
 #include "run/write/model_sql.hpp"
 #include "run/write/row_count.hpp"
 #include "run/write/stored_rows.hpp"
-#include "base/shell.hpp"
 
 namespace hw::run {
 namespace {
