@@ -113,6 +113,13 @@ class TypeMemo {
   std::unordered_map<std::string, Type> types_;
 };
 
+Fingerprint fingerprint_in(const Json& parts, const std::string& scheme) {
+  Fingerprint fingerprint{parts["logic"], parts["options"], parts["inputs"]};
+  // Unknown, and not changed: an upgrade must not set off `@on_logic_change`.
+  if (parts["scheme"] != scheme) fingerprint.logic.clear();
+  return fingerprint;
+}
+
 WriteRecord write_in(const Json& row, const std::string& scheme, TypeMemo& type_of) {
   WriteRecord write{.sequence = row["sequence"],
                     .name = name_in(row),
@@ -135,9 +142,7 @@ WriteRecord write_in(const Json& row, const std::string& scheme, TypeMemo& type_
   if (!row["window_start"].is_null()) write.window = {instant_of(row["window_start"]), instant_of(row["window_end"])};
   if (const auto old = optional_of<std::string>(row["renamed_from"])) write.renamed_from = parse_relation_name(*old);
   write.restored_sequence = optional_of<std::int64_t>(row["restored_sequence"]);
-  write.fingerprint = {row["fingerprint"]["logic"], row["fingerprint"]["options"], row["fingerprint"]["inputs"]};
-  // Unknown, and not changed: an upgrade must not set off `@on_logic_change`.
-  if (row["fingerprint"]["scheme"] != scheme) write.fingerprint.logic.clear();
+  write.fingerprint = fingerprint_in(row["fingerprint"], scheme);
   write.versions = {row["versions"]["rows"], row["versions"]["columns"]};
   return write;
 }
@@ -246,6 +251,29 @@ std::vector<WriteRecord> select_writes(Lake& lake, const Sql& clause) {
   TypeMemo types;
   select(lake, kWrites, {"written_at", "window_start", "window_end"}, clause, sql("sequence"),
          [&](const Json& row) { writes.push_back(write_in(row, fingerprint_scheme(lake), types)); });
+  return writes;
+}
+
+std::vector<WriteRecord> select_write_outlines(Lake& lake, const Sql& condition) {
+  const Sql query =
+      sql("SELECT sequence, schema_name, table_name, table_id, operation, restored_sequence, epoch_us(written_at), "
+          "epoch_us(window_start), epoch_us(window_end), CASE WHEN window_start IS NOT NULL THEN CAST(fingerprint AS "
+          "VARCHAR) END "
+          "FROM {} WHERE {} ORDER BY sequence",
+          lake.bookkeeping(kWrites.name), condition);
+  std::vector<WriteRecord> writes;
+  for (const auto& row : lake.connection().query(query).rows) {
+    const auto instant = [&](std::size_t column) { return Instant(std::chrono::microseconds(row.integer(column))); };
+    WriteRecord& write = writes.emplace_back(WriteRecord{.sequence = row.integer(0),
+                                                         .name = {row.text(1), row.text(2)},
+                                                         .table_id = row.text(3),
+                                                         .operation = row.text(4),
+                                                         .written_at = instant(6),
+                                                         .restored_sequence = row.optional_integer(5)});
+    if (row.is_null(7)) continue;
+    write.window = {instant(7), instant(8)};
+    write.fingerprint = fingerprint_in(Json::parse(row.text(9)), fingerprint_scheme(lake));
+  }
   return writes;
 }
 

@@ -48,6 +48,9 @@ void insert_entries(Lake& lake, const Entries& entries, const std::string& run_i
 
 /// `clause` follows `FROM writes`. The records are in order of sequence, and have no `snapshot` yet.
 std::vector<WriteRecord> select_writes(Lake& lake, const duck::Sql& clause);
+/// The same for the writes that meet `condition`, which may be thousands, with only what says which of them are in
+/// effect and which windows they built.
+std::vector<WriteRecord> select_write_outlines(Lake& lake, const duck::Sql& condition);
 std::vector<FailedWindow> select_failed_windows(Lake& lake);
 /// `clause` follows `FROM results`. Newest first.
 std::vector<ResultRecord> select_results(Lake& lake, const duck::Sql& clause);

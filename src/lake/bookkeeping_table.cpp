@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/text.hpp"
+#include "lake/bookkeeping.hpp"
+
 namespace hw::lake {
 namespace {
 
@@ -34,7 +37,9 @@ void create_bookkeeping_table(Lake& lake, const BookkeepingTable& table) {
 
 void record_rows(Lake& lake, const BookkeepingTable& table, const std::vector<nlohmann::json>& rows) {
   if (rows.empty()) return;
-  lake.inline_bookkeeping(std::ranges::all_of(rows, survives_in_catalog));
+  // DuckLake can misname the place for a new table's inlined rows, and then fails to commit.
+  const bool is_committed = contains_name(bookkeeping_tables(lake, lake.base_snapshot()), table.name);
+  lake.inline_bookkeeping(is_committed && std::ranges::all_of(rows, survives_in_catalog));
   create_bookkeeping_table(lake, table);
   // One JSON value binds far faster than a VALUES list of thousands of literals.
   std::string lines;

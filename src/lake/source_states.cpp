@@ -25,14 +25,8 @@ constexpr BookkeepingTable kStates{"source_states",
 /// By sequence, the table that still holds each write's rows, of the tables that `entries` mentions.
 std::map<std::int64_t, StoredTable*> holders(Lake& lake, LakeState& state, const Sql& entries) {
   std::map<std::string, std::vector<WriteRecord>> by_id;
-  // There is one for each run, so only what `writes_in_effect` goes by is read.
-  const Sql outlines =
-      sql("SELECT table_id, sequence, operation, restored_sequence FROM {} WHERE table_id IN (SELECT table_id FROM {}) "
-          "ORDER BY sequence",
-          lake.bookkeeping("writes"), entries);
-  for (const auto& row : lake.connection().query(outlines).rows) {
-    by_id[row.text(0)].push_back(
-        {.sequence = row.integer(1), .operation = row.text(2), .restored_sequence = row.optional_integer(3)});
+  for (auto& write : select_write_outlines(lake, sql("table_id IN (SELECT table_id FROM {})", entries))) {
+    by_id[write.table_id].push_back(std::move(write));
   }
   std::map<std::int64_t, StoredTable*> tables;
   for (auto& [key, table] : state.tables) {

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "lake/bookkeeping.hpp"
+#include "lake/erasures.hpp"
 #include "lake/layout.hpp"
 #include "lake/snapshot_log.hpp"
 #include "lake/source_states.hpp"
@@ -129,7 +130,7 @@ void read_windows(Lake& lake, const std::vector<FailedWindow>& failures, LakeSta
   }
   std::map<std::string, std::vector<WriteRecord>> by_id;
   if (!ids.empty()) {
-    for (auto& write : select_writes(lake, sql("WHERE table_id IN ({})", duck::literals(ids)))) {
+    for (auto& write : select_write_outlines(lake, sql("table_id IN ({})", duck::literals(ids)))) {
       by_id[write.table_id].push_back(std::move(write));
     }
   }
@@ -173,6 +174,7 @@ LakeState read_state(Lake& lake) {
   read_windows(lake, contains_name(used, "failed_windows") ? select_failed_windows(lake) : std::vector<FailedWindow>(),
                state);
   if (contains_name(used, kWindowChecks)) state.window_checks = select_window_checks(lake);
+  if (contains_name(used, kErasuresName)) state.erasures = read_erasures(lake);
   if (contains_name(used, "tests")) state.passed_tests = select_passed_tests(lake);
   if (lake.has_bookkeeping()) read_source_states(lake, state);
   return state;

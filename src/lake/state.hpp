@@ -53,7 +53,7 @@ struct WriteRecord {
   std::int64_t sequence = 0;  ///< orders all writes of a lake
   RelationName name;
   std::string table_id;   ///< stays the same when the table is replaced or renamed
-  std::string operation;  ///< "replace", "update", "rollback", "rename" or "drop"
+  std::string operation;  ///< "replace", "update", "rollback", "rename", "drop", "erase" or "expire"
   std::string strategy;   ///< as an annotation spells it
   std::string layout;     ///< the strategy's options that stored rows depend on
   std::string run_id;
@@ -123,6 +123,15 @@ struct StoredTable {
   std::function<bool(const duck::Sql& condition)> may_have_row = [](const duck::Sql&) { return true; };
 };
 
+/// Values that were erased from a column, as digests, so that no later load brings them back.
+struct Erasure {
+  std::string table_id;
+  RelationName table;
+  Column column;  ///< as it was then
+  std::string salt;
+  std::vector<std::string> digests;
+};
+
 /// What the lake holds at one moment. Tables are keyed by `RelationName::key()`.
 struct LakeState {
   std::optional<SnapshotId> snapshot;
@@ -134,6 +143,7 @@ struct LakeState {
   std::map<std::string, WindowCheck> window_checks;
   /// For each test, the fingerprint with which it last passed.
   std::map<std::string, std::string> passed_tests;
+  std::vector<Erasure> erasures;
 
   [[nodiscard]] const StoredTable* find(const RelationName& name) const;
 };

@@ -103,6 +103,10 @@ void check_own_options(const Node& node, const NodeOptions& own, Diagnostics& di
   };
   needs_kept_rows(own.on_schema_change, "on_schema_change");
   needs_kept_rows(own.on_logic_change, "on_logic_change");
+  if (const auto& traits = traits_of(how); own.keep && (!traits.takes_rows() || traits.follows_inputs)) {
+    diagnostics.push_back(error(kConflict, fmt::format("`keep` does not go with `{}`", traits.name), own.keep->span,
+                                "filter the rows in the query, or put `keep` on the table that it reads"));
+  }
   const Language* language = node.language();
   if (!node.write.contract && (language != nullptr || node.write.traits().runs_statements)) {
     diagnostics.push_back(error(kNeedsSchema,
@@ -204,6 +208,7 @@ void apply_options(Node& node, const NodeOptions& own, const Project& project, D
     write.contract->spans.push_back(node.span);
   }
   write.renamed_from = own.renamed_from;
+  write.keep = own.keep;
   write.renamed_columns = own.renamed_columns;
   node.description = own.description;
   node.declared_lineage = own.lineage;

@@ -253,6 +253,13 @@ void read_reads(Scanner& words, NodeOptions& options) {
   } while (words.take(","));
 }
 
+void read_keep(Scanner& words, NodeOptions& options) {
+  const Duration age = duration_of(words.word("a duration"));
+  const Arguments arguments(words.arguments(), words.whole(), words.usage());
+  arguments.allow("keep", {"column"});
+  options.keep = {{age, arguments.required("column").value}, words.whole()};
+}
+
 void read_freshness(Scanner& words, NodeOptions& options) {
   const Duration age = duration_of(words.word("a duration"));
   const Arguments arguments(words.arguments(), words.whole(), words.usage());
@@ -309,6 +316,7 @@ const std::vector<OptionKind>& option_kinds() {
        [](Scanner& w, NodeOptions& o) { o.renamed_from = w.relation(); }},
       {"renamed_column", "renamed_column", "@renamed_column old -> new", kNodes, true, read_rename, read_rename_map},
       {"freshness", "freshness", "@freshness 6h [column=c]", kShared, false, read_freshness},
+      {"keep", "keep", "@keep 400d column=c", kNodes, false, read_keep},
       {"tag", "tags", "@tag a,b", kShared, true, read_tags},
       {"engine", "engine", "@engine NAME", kModels | InDefaults, false,
        [](Scanner& w, NodeOptions& o) { o.engine = w.word("an engine"); }},

@@ -12,6 +12,7 @@
 #include "lake/row_checks.hpp"
 #include "run/follow/late_windows.hpp"
 #include "run/session.hpp"
+#include "run/write/admission.hpp"
 #include "run/write/model_sql.hpp"
 
 namespace hw::run {
@@ -60,7 +61,8 @@ void verify_windows(const Context& context, NodeId id, const Decision& decision,
 void verify_rows(const Context& context, NodeId id, const lake::Lake& lake, duck::Connection& connection,
                  Verified& result) {
   const project::Strategy& strategy = context.strategy(id);
-  const RunnableSql script = model_sql(context, id);
+  RunnableSql script = model_sql(context, id);
+  script.query = admitted(context, id, script.query);
   set_up(connection, script);
   Sql stored = sql("FROM {}", lake.table(analysis::stored_table(context.journal.state(), context.node(id))->name));
   Columns columns = compared_columns(context, id);

@@ -236,3 +236,9 @@ def test_the_steps_for_github_actions_run(deployed, tmp_path):
         shell(script, deployed.root, GITHUB_STEP_SUMMARY=str(tmp_path / "summary"))
     assert "origin/main" in (tmp_path / "summary").read_text()
     assert deployed.rows("select count(*) from marts.orders", "--target", "prod") == [(5,)]
+
+
+def test_the_steps_of_operating_a_lake_run(deployed):
+    printed = shell("\n".join(blocks("docs/operating.md", "sh")), deployed.root)
+    assert "missing or damaged" in printed and "Restored from" in printed and "Erased" in printed
+    assert deployed.rows("select count(*), count(*) filter (id = 2) from raw.customers") == [(3, 0)]

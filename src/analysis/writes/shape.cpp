@@ -121,6 +121,13 @@ class StrategyCheck {
       }
     }
     std::visit([this](const auto& options) { check(options); }, chosen);
+    if (const auto& keep = node_.write.keep) {
+      span_ = keep->span;
+      const std::string& name = keep->value.column;
+      if (find_column(columns(), name) == nullptr)
+        analysed_.diagnostics.push_back(unknown_column(name, node_.name.str(), span_, column_names(columns())));
+      need_time(name, "the column of `keep`");
+    }
   }
 
  private:

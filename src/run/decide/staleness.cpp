@@ -132,6 +132,7 @@ std::string options_of(const Context& context, NodeId id) {
         .add(to_string(mode));
   }
   for (const auto& column : context.analysed(id).table_columns) hasher.add(column.name);
+  if (const auto& keep = node.write.keep) hasher.add(format_duration(keep->value.age)).add(lower(keep->value.column));
   // A view keeps its text, parts that change no result included, and breaks if they stop binding.
   if (context.traits(id).is_view()) {
     hasher.add(analysis::token_hash(context.analysis->compiler->compile(node)));

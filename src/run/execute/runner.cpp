@@ -17,6 +17,7 @@
 #include "run/execute/side_by_side.hpp"
 #include "run/follow/late_windows.hpp"
 #include "run/sinks/courier.hpp"
+#include "run/write/admission.hpp"
 #include "run/write/data_tests.hpp"
 #include "run/write/group_writer.hpp"
 #include "run/write/model_sql.hpp"
@@ -57,6 +58,7 @@ class Runner {
   RunReport run() {
     try {
       observer_(event::RunStarted{board_.report()});
+      expire_old_rows(context_, lake_);
       work();
       run_late_tests();
       if (!group_.is_abandoned()) group_.commit();

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "lake/difference.hpp"
 #include "run/follow/model_slicer.hpp"
+#include "run/write/admission.hpp"
 
 namespace hw::run {
 namespace {
@@ -305,7 +306,8 @@ void compare_windows(const Context& context, NodeId id, const std::vector<lake::
   connection.execute(sql("SET SESSION TimeZone = {}", duck::Literal{timezone}));
   const Sql table = sql("FROM {}", lake.table(analysis::stored_table(context.journal.state(), context.node(id))->name));
   for (const auto& run : window_statements(context, id, windows, connection)) {
-    const RunnableSql script = windowed_sql(context, id, run, connection);
+    RunnableSql script = windowed_sql(context, id, run, connection);
+    script.query = admitted(context, id, script.query);
     const Sql stored = within(context, id, table, {run.front().start, run.back().end}, connection);
     set_up(connection, script);
     each(lake::difference_beyond_rounding(stored, script.query, compared_columns(context, id)), script.query);

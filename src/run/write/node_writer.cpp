@@ -45,12 +45,6 @@ std::vector<std::string> provided_columns(const analysis::NodeAnalysis& analysed
   return names;
 }
 
-/// The job's own files, where it made some that the lake can take over.
-lake::Content content_of(const Step& step, const lake::Query& query) {
-  if (step.extracted && step.extracted->files) return lake::Files{*step.extracted->files, query.rows};
-  return query;
-}
-
 }  // namespace
 
 void NodeWriter::use_timezone(const std::string& timezone) {
@@ -166,11 +160,18 @@ lake::Destination NodeWriter::destination(NodeId id) const {
   return {name, columns, lake::Afresh{context_.journal.state().find(name)}};
 }
 
+lake::Content NodeWriter::content_of(const Step& step, const lake::Query& query) {
+  if (!step.extracted || !step.extracted->files) return query;
+  if (!is_restricted(context_, step.node)) return lake::Files{*step.extracted->files, query.rows};
+  unused_files_.add(*step.extracted->files);
+  return query;
+}
+
 lake::Query NodeWriter::query_of(NodeId id, const RunnableSql& script) const {
   const analysis::NodeAnalysis& analysed = context_.analysed(id);
   const bool reads_view =
       std::ranges::any_of(analysed.inputs, [&](NodeId input) { return context_.readable(input)->is_view; });
-  return {script.query, provided_columns(analysed), !reads_view && !script.mentions("collate")};
+  return {admitted(context_, id, script.query), provided_columns(analysed), !reads_view && !script.mentions("collate")};
 }
 
 std::optional<duck::Sql> NodeWriter::loaded_rows(const Step& step, std::optional<connect::Scan>& seed) {
@@ -190,6 +191,7 @@ lake::WriteOutcome NodeWriter::with_rows(const Step& step, const WriteRows& writ
   lake::Query query = query_of(id, script);
   query.origin = {context_.node(id).kind() != "model", step.extracted ? step.extracted->source_rows : std::nullopt};
   if (step.extracted && step.extracted->may_be_collated) query.is_uncollated = false;
+  if (is_restricted(context_, id)) query.origin.source_rows.reset();  // those that are kept out are not late
   const lake::WriteOutcome outcome = write(query);
   clean_up(lake_.connection(), script);
   if (seed && seed->confirm) seed->confirm();
@@ -347,6 +349,7 @@ void NodeWriter::write(const Step& step, StepResult& result) {
   const Assessment assessment = assess(context_, id, step.source);
   // A new name is no reason to append the same rows again.
   if (!has_own_name && assessment.reasons.empty() && step.windows.empty()) return;
+  rename_erasures(context_, lake_, id);
   rename_stored_columns(context_, lake_, id);
   if (step.extracted && step.extracted->superseded)
     remove_stored_rows(context_, lake_, id, *step.extracted->superseded);

@@ -10,6 +10,7 @@
 #include "run/follow/slicing.hpp"
 #include "run/jobs/job.hpp"
 #include "run/results.hpp"
+#include "run/write/admission.hpp"
 
 namespace hw::run {
 
@@ -68,6 +69,8 @@ class NodeWriter {
                      StepResult& result);
   [[nodiscard]] lake::Destination destination(NodeId id) const;
   [[nodiscard]] lake::Query query_of(NodeId id, const RunnableSql& script) const;
+  /// A job's files, where they can be taken over as they are.
+  lake::Content content_of(const Step& step, const lake::Query& query);
   /// A job's or a seed's rows, in the stored types. Nothing for a query of the writer's. `seed` must outlive them.
   std::optional<duck::Sql> loaded_rows(const Step& step, std::optional<connect::Scan>& seed);
   /// Calls `write` with all of the node's rows: a job's, a seed's or its own query's.
@@ -81,6 +84,7 @@ class NodeWriter {
 
   Context& context_;
   lake::Lake& lake_;
+  UnusedFiles unused_files_;
   std::string timezone_;
   std::shared_ptr<const analysis::Analysis> indexed_;
   std::vector<std::vector<const analysis::Test*>> gates_;  ///< by NodeId, into `indexed_`
