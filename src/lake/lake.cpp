@@ -12,6 +12,7 @@
 #include "lake/files/flush.hpp"
 #include "lake/files/identity.hpp"
 #include "lake/location.hpp"
+#include "lake/statistics.hpp"
 #include "lake/writer_lock.hpp"
 
 namespace hw::lake {
@@ -192,7 +193,10 @@ bool Lake::attach(const project::Project& project, const OpenOptions& options, s
     return true;
   }
   check_format();
-  if (options.access == Access::Write) parts_->claim = claim_data_folder(*this, mark);
+  if (options.access != Access::Write) return true;
+  // The versions that left no mark did not prevent it.
+  if (!mark && has_bookkeeping()) drop_narrow_statistics(*this);
+  parts_->claim = claim_data_folder(*this, mark);
   return true;
 }
 
@@ -243,6 +247,7 @@ SnapshotId Lake::current_snapshot() {
 }
 
 void Lake::begin() {
+  drop_unbounded_statistics(*this);
   connection().execute(sql("BEGIN"));
   parts_->commit_id = random_id();
   parts_->began = system_time();

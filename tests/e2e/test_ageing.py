@@ -1,7 +1,9 @@
 """Runs keep a lake compact, and change nothing that any snapshot shows."""
 
+import sqlite3
 import time
 from collections import Counter
+from contextlib import closing
 
 from databases import connect
 from stock_reader import attached, read
@@ -79,4 +81,15 @@ def test_a_column_that_is_null_in_the_first_file_is_still_found_after_a_later_wr
     for rows in ("(0, null), (1, 3), (3, 11)", "(4, 12)"):
         model = f"-- @partitioned dynamic column=i\nfrom (values {rows}) v(i, k)"
         project.write({"models/t.sql": model}).run()
+    assert read(project, "select i from t where k = 3") == [(1,)]
+
+    # As a version that did not prevent it left the lake.
+    with closing(sqlite3.connect(project.root / "lake/catalog.sqlite", isolation_level=None)) as catalog:
+        catalog.execute(
+            "insert into ducklake_table_column_stats select table_id, column_id, 1, null, '12', '12', null "
+            "from ducklake_column where column_name = 'k' and end_snapshot is null"
+        )
+    next((project.root / "lake/data/_headwater").glob("lake-*.json")).unlink()
+    assert read(project, "select i from t where k = 3") == []
+    project.run()
     assert read(project, "select i from t where k = 3") == [(1,)]
