@@ -63,7 +63,8 @@ lint-cpp:
 	@scripts/setup.sh build
 	@scripts/setup.sh lint
 	@clang-format-22 --dry-run --Werror $(CXX_FILES)
-	@cmake -S . -B build-lint -G Ninja -DHEADWATER_DEVELOP=ON -DHEADWATER_UNIT_SIZE=1000 --log-level=WARNING
+	@cmake -S . -B build-lint -G Ninja -DHEADWATER_DEVELOP=ON -DHEADWATER_UNIT_SIZE=1000 \
+	  -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON --log-level=WARNING
 	@python3 scripts/tidy.py build-lint $(CACHE) $(JOBS)
 
 lint-python: venv

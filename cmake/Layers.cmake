@@ -2,7 +2,10 @@
 
 # Most of the compiler's time goes into headers, so a folder's sources are compiled a few at a time, as one unit.
 # A file's private names must therefore be unique in its namespace, which `make lint` checks.
-set(HEADWATER_UNIT_SIZE 7 CACHE STRING "The most source files that are compiled as one unit")
+set(HEADWATER_UNIT_SIZE 9 CACHE STRING "The most source files that are compiled as one unit")
+
+set(HEADWATER_COMMON_HEADERS <algorithm> <chrono> <filesystem> <functional> <map> <memory> <mutex> <optional> <set>
+                             <thread> <unordered_map> <variant> <fmt/core.h> <nlohmann/json.hpp>)
 
 # Sets OUT to the units, named NAME_N.cpp, that include the given sources. They name them relative to ROOT, unlike
 # CMake's own unity files, so that checkouts share their objects through ccache.
@@ -27,6 +30,11 @@ endfunction()
 
 function(headwater_layers)
   set(above dep::fmt dep::json Threads::Threads)
+  # A library of its own, so that no folder waits for another to be compiled.
+  file(CONFIGURE OUTPUT generated/headers.cpp CONTENT "")
+  add_library(hw_headers OBJECT EXCLUDE_FROM_ALL "${CMAKE_BINARY_DIR}/generated/headers.cpp")
+  target_link_libraries(hw_headers PRIVATE ${above})
+  target_precompile_headers(hw_headers PRIVATE ${HEADWATER_COMMON_HEADERS})
   foreach(layer IN LISTS ARGN)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS "src/${layer}/*.cpp")
     list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
@@ -37,6 +45,9 @@ function(headwater_layers)
     add_library(hw_${layer} STATIC ${units})
     if(NOT layer IN_LIST HEADWATER_HOT_LAYERS)
       target_compile_options(hw_${layer} PRIVATE $<$<CONFIG:Release>:-O1>)
+    endif()
+    if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" OR CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+      target_precompile_headers(hw_${layer} REUSE_FROM hw_headers)
     endif()
     target_include_directories(hw_${layer} PUBLIC src)
     target_compile_options(hw_${layer} PUBLIC ${HEADWATER_WARNINGS})

@@ -8,20 +8,6 @@ if(HEADWATER_DEVELOP)
   target_link_libraries(fuzzers_for_lint PRIVATE hw_connect)
 endif()
 
-# Without the optimizer, most of the compiler's time goes into these.
-set(common_headers <algorithm> <chrono> <filesystem> <functional> <map> <mutex> <optional> <set> <thread>
-                   <unordered_map> <variant> <fmt/core.h> <nlohmann/json.hpp>)
-
-if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
-  target_precompile_headers(hw_base PRIVATE ${common_headers})
-  get_directory_property(libraries BUILDSYSTEM_TARGETS)
-  list(FILTER libraries INCLUDE REGEX "^hw_")
-  list(REMOVE_ITEM libraries hw_base)
-  foreach(library IN LISTS libraries)
-    target_precompile_headers(${library} REUSE_FROM hw_base)
-  endforeach()
-endif()
-
 # One program, fuzz_NAME, for each tests/fuzz/NAME.cpp. Only the parsers, and what they link, are compiled.
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=fuzzer-no-link")
   file(GLOB_RECURSE parsers CONFIGURE_DEPENDS src/base/*.cpp src/types/*.cpp src/project/*.cpp src/connect/process/*.cpp)
@@ -31,8 +17,9 @@ if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=fuzzer-no-link")
   endforeach()
   add_library(fuzzed STATIC ${parsers} tests/fuzz/entry.cpp)
   target_include_directories(fuzzed PUBLIC src)
+  target_compile_definitions(fuzzed PRIVATE "HEADWATER_VERSION=\"${PROJECT_VERSION}\"")
   target_link_libraries(fuzzed PUBLIC dep::duckdb dep::fmt dep::json dep::simdjson dep::xxhash dep::yaml)
-  target_precompile_headers(fuzzed PRIVATE ${common_headers})
+  target_precompile_headers(fuzzed PRIVATE ${HEADWATER_COMMON_HEADERS})
 
   add_custom_target(fuzzers)
   list(FILTER fuzzer_sources EXCLUDE REGEX "/entry\\.cpp$")
