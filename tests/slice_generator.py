@@ -84,6 +84,7 @@ class Generator:
                 f"from {a} a where exists (from {b} b where {on})",
                 f"from {a} a where not exists (from {b} b where {on} and b.v > 8)",
                 f"from {a} a where k in (select k from {b} b where v > 8)",
+                f"from {a} a where (k, s) in (select k, s from {b} b)",
                 f"from {a} a where k not in (select k from {b} b where v > 15)",
                 f"from {a} a where k in (select g from {b} b where a.d = b.d) or v > 15",
                 f"select k, g, d, (select count(*) from {b} b where {on}) as v, s from {a} a",

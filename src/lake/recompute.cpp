@@ -92,7 +92,7 @@ Restated restate_rows(Lake& lake, const Destination& to, const project::Strategy
   result.outcome = change_table(lake, to, partition_keys(strategy, to.columns), [&] {
     duck::Connection& connection = lake.connection();
     StagedRows given(connection, without_collations(to, query));
-    const Sql fresh = rows_once_written(strategy, to.columns, sql("FROM {}", given.table()));
+    Sql fresh = rows_once_written(strategy, to.columns, sql("FROM {}", given.table()));
     std::vector<std::string> identity = identifying_columns(strategy);
     if (!project::describe(strategy).key.empty()) {
       refuse_repeated_keys(connection, sql("({})", fresh), identity,
@@ -100,16 +100,26 @@ Restated restate_rows(Lake& lake, const Destination& to, const project::Strategy
     }
     if (identity.empty()) identity = query.provided;
 
-    const Sql table = sql("(SELECT *, rowid FROM {})", lake.table(to.name));
-    const Sql is_given = sql("EXISTS (FROM {} n WHERE {})", given.table(), same_values(identity, "n", "s"));
-    if (!discards)
-      result.only_copies = connection.integer(sql("SELECT count(*) FROM {} s WHERE NOT {}", table, is_given));
-    const Sql stored = discards ? sql("FROM {}", table) : sql("FROM {} s WHERE {}", table, is_given);
+    // A partition is replaced whole at any write. Elsewhere, an identity with fewer rows than are stored is left alone.
+    const bool by_partition = std::holds_alternative<project::strategy::Dynamic>(strategy);
+    const Sql names = duck::identifiers(identity);
+    StagedRows frozen(connection,
+                      sql("SELECT {0}, sum(\"(held)\") - sum(1 - \"(held)\") AS {1} FROM (SELECT {0}, 1 AS \"(held)\" FROM {2} UNION ALL "
+                          "SELECT {0}, 0 FROM {3}) WHERE {4} GROUP BY {0} HAVING {5}",
+                          names, kSurplus, lake.table(to.name), given.table(), !discards,
+                          by_partition ? sql("min(\"(held)\") = 1") : sql("{} > 0", kSurplus)));
+    result.only_copies = connection.integer(sql("SELECT CAST(sum({}) AS BIGINT) FROM {}", kSurplus, frozen.table()));
+    const auto unfrozen = [&](const Sql& rows) {
+      return sql("FROM ({}) s ANTI JOIN {} n ON {}", rows, frozen.table(), same_values(identity, "n", "s"));
+    };
+    const Sql stored = unfrozen(sql("SELECT *, rowid FROM {}", lake.table(to.name)));
+    fresh = unfrozen(fresh);
 
     Columns compared = to.columns;
     std::erase_if(compared, [&](const Column& column) { return !contains_name(query.provided, column.name); });
     if (!discards) refuse_losing_retired_columns(connection, to, query, stored, fresh, compared);
     const Change change = edit_to(lake, to.name, stored, fresh, compared);
+    frozen.drop();
     given.drop();
     return change;
   });

@@ -115,8 +115,8 @@ void Session::choose_full_refresh(const lake::LakeState& state) {
     const auto& traits = node.write.traits();
     const bool is_only_copy =
         stored != nullptr && (analysis::holds_only_copy(node, *stored) || (is_restated && traits.runs_statements));
-    // Nothing shows which of a script's windows can still be computed.
-    if (is_restated && traits.has_windows && (needs_job(node) || node.kind() == "seed"))
+    // Nothing shows which of these windows can still be computed.
+    if (is_restated && traits.has_windows && !can_check_windows(node, analysis_->nodes[id]))
       only_copies_.push_back(node.name.str());
     // Any other table that keeps its rows is restated in place.
     const bool starts_again =

@@ -45,13 +45,8 @@ void count_into(Verified& result, duck::Connection& connection, const Sql& diffe
 
 void verify_windows(const Context& context, NodeId id, const Decision& decision, const lake::Lake& lake,
                     duck::Connection& connection, Verified& result) {
-  std::vector<lake::NamedWindow> windows;
-  std::int64_t only_copies = 0;
-  for (const auto& state : decision.window_states) {
-    const bool is_only_copy = state.late != nullptr && state.late->cause == lake::LateWindow::Cause::OnlyCopy;
-    only_copies += is_only_copy ? 1 : 0;
-    if (!is_only_copy) windows.push_back(state.named);
-  }
+  std::vector<WindowState> windows = decision.window_states;
+  const auto only_copies = static_cast<std::int64_t>(std::erase_if(windows, std::mem_fn(&WindowState::is_only_copy)));
   if (only_copies > 0)
     result.reason = count_of(only_copies, "window") + " whose input has trimmed its rows could not be compared";
   compare_windows(context, id, windows, lake, connection,
@@ -82,8 +77,7 @@ void verify_rows(const Context& context, NodeId id, const lake::Lake& lake, duck
                  lake::same_values(lake::identifying_columns(strategy), "n", "s"));
   }
   count_into(result, connection,
-             lake::difference_beyond_rounding(
-                 stored, lake::rows_once_written(strategy, context.analysed(id).table_columns, script.query), columns));
+difference_from_query(context, id, stored, lake::rows_once_written(strategy, context.analysed(id).table_columns, script.query), columns));
 }
 
 Verified verify_table(const Context& context, NodeId id, const lake::Lake* lake) {
@@ -100,7 +94,7 @@ Verified verify_table(const Context& context, NodeId id, const lake::Lake* lake)
   } catch (const Failure& failure) {
     throw_if_interrupted();
     const std::string message = failure.what();
-    return {.name = result.name, .reason = "its query fails: " + message.substr(0, message.find('\n'))};
+    return {.name = result.name, .agrees = false, .reason = "its query fails: " + message.substr(0, message.find('\n'))};
   }
   const Columns& stored = analysis::stored_table(context.journal.state(), context.node(id))->columns;
   const bool is_reshaped = !same_shape(stored, context.analysed(id).table_columns);

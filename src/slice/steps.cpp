@@ -63,7 +63,9 @@ StepPtr knowing(const StepPtr& step, const Expression& condition) {
     const Expression below = substituted(condition, map->columns);
     if (below.form == Form::Unknown && below.name == kMark) {
       Step join = *step->children[0];
-      std::get<Join>(join.kind).notices_null = false;
+      Join& in = std::get<Join>(join.kind);
+      in.notices_null = false;
+      in.equalities.insert(in.equalities.end(), in.unless_null_is_noticed.begin(), in.unless_null_is_noticed.end());
       result.children[0] = std::make_shared<const Step>(std::move(join));
     } else if (can_write(below)) {
       result.children[0] = knowing(step->children[0], below);
@@ -248,6 +250,8 @@ class StepReader {
       join.notices_null = true;
       // What is left of a correlated IN are the columns that it is correlated on, and those hold whatever is NULL.
       if (plan.expressions.size() > 1) {
+        join.unless_null_is_noticed = join.equalities;
+        std::erase_if(join.unless_null_is_noticed, [](const Equality& equality) { return equality.matches_null; });
         std::erase_if(join.equalities, [](const Equality& equality) { return !equality.matches_null; });
         join.notices_null = false;
       }

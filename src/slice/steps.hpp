@@ -71,6 +71,8 @@ struct Join {
   std::vector<Equality> equalities;
   /// Of an IN whose NULL is told from false: one NULL on the right then changes every row's answer.
   bool notices_null = false;
+  /// Further equalities of an IN, which hold for every match only if its NULL is not told from false.
+  std::vector<Equality> unless_null_is_noticed;
 };
 
 struct Union {};

@@ -119,3 +119,45 @@ def test_restate_repairs_what_is_downstream_in_order_and_can_be_resumed(project)
     with attached(project, write=True) as lake:
         lake.execute("update whole set third = third + 0.001")
     assert "main.whole" in project.cli("verify", status=1).stdout
+
+
+def test_history_is_kept_however_its_trim_shows(project):
+    rebuild = DAILY.format("late=rebuild")
+    amounts = start(
+        project,
+        {
+            "days": DAILY.format("") + "select date '2026-01-01' + i::int as day from range(5) r(i)",
+            "joined": rebuild + "select day, amount as total from days join s using (day)",
+            "texts": "select day::varchar as text, amount from s",
+            "parsed": rebuild + "select text::date as day, sum(sum(amount)) over (order by text::date) as total "
+            "from texts group by text",
+            "stamped": rebuild + "select day, amount as total, now() as loaded from s",
+            "log": "-- @materialize append cursor=day\nselect day, amount as total from s",
+        },
+    )
+    sales(project, amounts | {2: [10, 7]}).cli("restate", "s")
+    before = {name: sorted(totals(project, name)) for name in ("joined", "parsed", "log")}
+    assert before["log"] == [7, 10, 10, 10, 10, 10]
+
+    sales(project, amounts | {1: []}).run()
+    project.run("days", "--from", "2026-01-01", "--to", "2026-01-02")
+    assert "main.log keeps 2 rows" in project.cli("restate", "joined", "parsed", "log").stderr
+    assert {name: sorted(totals(project, name)) for name in before} == before
+    assert "--yes" in project.cli("restate", "stamped", status=None).stderr
+    assert len(totals(project, "stamped")) == 5
+
+
+def test_an_added_column_is_compared_where_it_is_filled_and_a_failing_query_differs(project):
+    header = "-- @on_schema_change add\n"
+    counted = "select day, count(*) as n{} from s group by day"
+    models = {"windows": DAILY.format("late=rebuild"), "merged": "-- @materialize merge key=day cursor=day\n"}
+    amounts = start(project, {name: first + header + counted.format("") for name, first in models.items()})
+    summed = counted.format(", sum(amount)::tinyint as total")
+    project.write({f"models/{name}.sql": first + header + summed for name, first in models.items()}).run()
+    project.cli("verify")
+    project.cli("restate", "windows", "merged")
+    sales(project, amounts | {3: [77]}).run()
+    assert totals(project, "windows") == [10, 10, 77, 10, 10]
+    assert [table["agrees"] for table in project.json("verify", "merged", status=1)["tables"]] == [False]
+    sales(project, amounts | {3: [999]}).run("s")
+    assert "its query fails" in project.cli("verify", "windows", status=1).stdout

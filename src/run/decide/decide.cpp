@@ -18,8 +18,7 @@ void choose_windows(const RunOptions& options, NodeId id, const lake::Window& ba
   for (const auto& state : decision.window_states) {
     const bool is_done = state.kind == Kind::Built &&
                          (!is_backfill || (options.built_after && state.built->sequence > *options.built_after));
-    const bool is_only_copy = state.is_held && state.late->cause == lake::LateWindow::Cause::OnlyCopy;
-    if (state.is_held && (!is_backfill || (is_only_copy && options.restatement && !options.restatement->discards)))
+    if (state.is_held && (!is_backfill || (state.is_only_copy() && options.restatement && !options.restatement->discards)))
       continue;
     if (is_done || !overlap(state.named.window, range)) continue;
     decision.windows.push_back(state.named);

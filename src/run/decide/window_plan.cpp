@@ -8,6 +8,7 @@
 #include "analysis/writes/evolution.hpp"
 #include "base/shell.hpp"
 #include "base/text.hpp"
+#include "analysis/compile/logic.hpp"
 
 namespace hw::run {
 namespace {
@@ -24,7 +25,7 @@ const Code kOldWindows{"HW0424", "older windows were built from an input that ha
 const Code kLateWindows{"HW1601", "built windows no longer hold what their query gives",
                         "Rows of an input came late, changed or went after these windows were built. They stay stale "
                         "until `restate` rebuilds them, or a run does under `late=rebuild`. Windows whose input has "
-                        "trimmed its old rows may be the only copy, and are rebuilt only with `restate --yes`."};
+                        "trimmed its old rows may be the only copy, and are rebuilt only by `restate --yes` or a backfill " "that covers them."};
 
 const std::vector<lake::WindowRecord>& records_of(const Context& context, const RelationName& name) {
   static const std::vector<lake::WindowRecord> kNone;
@@ -71,7 +72,8 @@ void mark_late(const Context& context, NodeId id, std::vector<WindowState>& stat
     const auto state =
         std::ranges::lower_bound(states, late.window, {}, [](const WindowState& s) { return s.named.window; });
     if (state == states.end() || state->named.window != late.window) continue;
-    if (state->kind != Kind::Built || state->built->sequence > late.sequence) continue;
+    if (!state->is_kept() || state->built->sequence > late.sequence) continue;
+    if (state->kind == Kind::Stale && late.cause != Cause::OnlyCopy) continue;
     const std::string input = late.input.empty() ? "an input" : late.input;
     state->kind = Kind::Stale;
     state->late = &late;
@@ -140,6 +142,7 @@ std::vector<WindowState> window_states(const Context& context, NodeId id, const 
     if (is_recent && (built->fingerprint != now || assessment->doubt || context.options.force)) {
       state.kind = Kind::Stale;
       state.detail = "it is recent";
+      state.is_recent = true;
     }
   }
   mark_rebuilt_upstream(context, id, states);
@@ -155,10 +158,13 @@ const lake::WindowCheck* last_check(const Context& context, NodeId id) {
   return found == state.window_checks.end() ? nullptr : &found->second;
 }
 
+bool can_check_windows(const project::Node& node, const analysis::NodeAnalysis& analysed) {
+  return std::holds_alternative<project::SqlModel>(node.body) && !node.engine &&
+         (!analysed.binding || (analysis::is_fully_resolved(analysed.binding->facts) && !analysis::is_volatile(analysed.binding->facts)));
+}
+
 bool can_check_windows(const Context& context, NodeId id, const Assessment& assessment) {
-  const project::Node& node = context.node(id);
-  return std::holds_alternative<project::SqlModel>(node.body) && !node.engine && !assessment.doubt &&
-         context.deferral == nullptr;
+  return can_check_windows(context.node(id), context.analysed(id)) && !assessment.doubt && context.deferral == nullptr;
 }
 
 Diagnostics window_warnings(const Context& context, NodeId id, const std::vector<WindowState>& states,
@@ -172,7 +178,7 @@ Diagnostics window_warnings(const Context& context, NodeId id, const std::vector
   };
   std::map<std::pair<bool, std::string>, std::vector<std::string>> held;
   for (const auto& state : states) {
-    if (state.is_held) held[{state.late->cause == Cause::OnlyCopy, state.detail}].push_back(state.named.label);
+    if (state.is_held) held[{state.is_only_copy(), state.detail}].push_back(state.named.label);
   }
   Diagnostics warnings;
   for (const auto& [why, labels] : held) {

@@ -23,8 +23,12 @@ struct WindowState {
   /// It is Stale, and only `restate` or a backfill builds it.
   bool is_held = false;
 
-  /// Whether its rows stay as they are unless a change is found to reach them.
-  [[nodiscard]] bool is_kept() const { return kind == Kind::Built || late != nullptr; }
+  /// It is Stale for being current or within the lookback.
+  bool is_recent = false;
+
+  /// Whether it is built, and is built again only where a change reaches it.
+  [[nodiscard]] bool is_kept() const { return built != nullptr && !is_recent; }
+  [[nodiscard]] bool is_only_copy() const { return late != nullptr && late->cause == lake::LateWindow::Cause::OnlyCopy; }
 };
 
 std::string_view to_string(WindowState::Kind kind);
@@ -37,6 +41,7 @@ std::vector<WindowState> window_states(const Context& context, NodeId id, const 
 const lake::WindowCheck* last_check(const Context& context, NodeId id);
 
 /// Whether the windows that a change reaches can be found, by computing them again here.
+bool can_check_windows(const project::Node& node, const analysis::NodeAnalysis& analysed);
 bool can_check_windows(const Context& context, NodeId id, const Assessment& assessment);
 
 /// What to say of the stale windows that a run leaves, and of those that an input may have changed under.

@@ -9,6 +9,7 @@
 #include "lake/difference.hpp"
 #include "run/follow/model_slicer.hpp"
 #include "run/write/admission.hpp"
+#include "base/hash.hpp"
 
 namespace hw::run {
 namespace {
@@ -57,6 +58,8 @@ class WindowChecker {
     std::string input;
     /// Nothing shows whether old rows were trimmed, so a window that would be left empty is taken for an only copy.
     bool is_blind = false;
+    /// It differs whatever its inputs did, and `@on_logic_change` has spoken for that. It may still be an only copy.
+    bool has_older_logic = false;
   };
 
   [[nodiscard]] bool is_open_to_doubt(const WindowState& state) const {
@@ -96,21 +99,25 @@ class WindowChecker {
 
   void suspect(std::size_t position, const Suspect& why) {
     if (!is_open_to_doubt(states_[position])) return;
-    const auto [found, is_new] = suspects_.emplace(position, why);
-    if (why.cause > found->second.cause) found->second = {why.cause, why.input, found->second.is_blind};
-    found->second.is_blind = found->second.is_blind || why.is_blind;
+    // It follows a partitioned input already, and only the loss of its rows would stop that.
+    const bool is_due = states_[position].kind == WindowState::Kind::Stale && states_[position].late == nullptr;
+    if (is_due && why.cause != Cause::OnlyCopy && !why.is_blind) return;
+    Suspect& known = suspects_.emplace(position, why).first->second;
+    const bool is_stronger = why.cause > known.cause;
+    known = {std::max(why.cause, known.cause), is_stronger ? why.input : known.input, why.is_blind || known.is_blind,
+             why.has_older_logic && known.has_older_logic};
   }
 
-  /// Windows of an earlier logic differ whatever their inputs did, and `@on_logic_change` has spoken for them.
-  void suspect_all(const Suspect& why) {
+  void suspect_all(Suspect why) {
     for (std::size_t i = 0; i < states_.size(); ++i) {
-      if (states_[i].built != nullptr && states_[i].built->fingerprint.logic == now_.logic) suspect(i, why);
+      why.has_older_logic = states_[i].built != nullptr && states_[i].built->fingerprint.logic != now_.logic;
+      suspect(i, why);
     }
   }
 
   void suspect_all() {
     const auto& seen = before_ != nullptr ? before_->inputs : context_.continued(id_)->last->fingerprint.inputs;
-    Suspect why{Cause::Rebuilt, "", true};
+    Suspect why{Cause::Rebuilt};
     for (const NodeId input : context_.analysed(id_).inputs) {
       const std::string name = context_.node(input).name.str();
       if (seen.contains(name) && seen.at(name) == now_.inputs.at(name)) continue;
@@ -118,6 +125,7 @@ class WindowChecker {
       if (!context_.traits(input).has_windows) why.cause = Cause::Changed;
     }
     if (why.input.empty()) why.cause = Cause::Changed;
+    why.is_blind = why.cause == Cause::Changed;
     suspect_all(why);
   }
 
@@ -175,23 +183,35 @@ class WindowChecker {
                                                                  : std::nullopt;
   }
 
-  /// A condition that a changed row was trimmed: it went, and is older than all that stayed. Its age is in the dates
-  /// that the partition column needs, or else in any that is read.
-  std::optional<Sql> is_trimmed(const slice::Slicer& slicer, slice::Origin origin,
-                                std::vector<slice::InputRows> inputs) const {
-    Columns dates = slicer.uses()[origin].read;
-    std::erase_if(dates, [](const Column& column) { return !slice::is_on_calendar(column.type); });
-    Columns needed = dates;
+  /// The columns that tell a row's age: the dates that the partition column needs, or else whatever it needs.
+  [[nodiscard]] Columns ages(const slice::Slicer& slicer, slice::Origin origin, std::vector<slice::InputRows> inputs) const {
+    Columns needed = slicer.uses()[origin].read;
     const auto all = inputs[origin].columns;
-    std::erase_if(needed, [&](const Column& date) {
-      std::erase(inputs[origin].columns = all, date.name);
-      return values_reached(slicer, origin, inputs).has_value();
+    std::erase_if(needed, [&](const Column& column) {
+      std::erase(inputs[origin].columns = all, column.name);
+      return !slice::has_exact_equality(column.type) || values_reached(slicer, origin, inputs).has_value();
     });
-    if (needed.empty()) return std::nullopt;
-    const auto is_older = [&](const Column& date) {
-      return sql("{0} < coalesce((SELECT min({0}) FROM {1}), 'infinity')", Identifier{date.name}, inputs[origin].table);
-    };
-    return sql("coalesce({} < 0 AND ({}), false)", lake::kSurplus, duck::join_each(needed, is_older, " OR "));
+    Columns dates = needed;
+    std::erase_if(dates, [](const Column& column) { return !slice::is_on_calendar(column.type); });
+    return dates.empty() ? needed : dates;
+  }
+
+  /// A condition that a changed row was trimmed: it went, its age has fewer rows than before, and no older row has
+  /// stayed or been corrected.
+  Sql is_trimmed(const slice::InputRows& input, const Column& age) {
+    const Identifier name{age.name};
+    const Sql by_age = sql("SELECT {0} AS age, sum({1}) AS net, sum(greatest({1}, 0)) AS added FROM {2} GROUP BY 1", name,
+                           lake::kSurplus, *input.changes);
+    if (duck_.integer(sql("SELECT count(*) FROM ({}) WHERE net < 0", by_age)) == 0) return sql("false");
+    const Sql trimmed = sql("temp.main.{}", Identifier{"trimmed_" + random_id()});
+    duck_.execute(sql(
+        "CREATE TEMP TABLE {0} AS WITH changed AS ({1}), held AS NOT MATERIALIZED (SELECT {2} AS age FROM {3}), "
+        "lasting AS (SELECT min(age) AS age FROM held ANTI JOIN changed USING (age) UNION ALL SELECT age FROM changed "
+        "JOIN (SELECT age, count(*) AS n FROM held SEMI JOIN changed USING (age) GROUP BY 1) USING (age) "
+        "WHERE n > added OR (net >= 0 AND added > net)) "
+        "SELECT age FROM changed WHERE net < 0 AND age <= coalesce((SELECT min(age) FROM lasting), age)",
+        trimmed, by_age, name, input.table));
+    return sql("coalesce({} < 0 AND {} IN (FROM {}), false)", lake::kSurplus, name, trimmed);
   }
 
   /// The windows that these changed rows can reach. Nothing where that may be any.
@@ -219,21 +239,24 @@ class WindowChecker {
     const RelationName& table = slicer.uses()[origin].table;
     const auto builder = analysis::find_builder(context_.project, table);
     const Cause cause = builder && context_.traits(*builder).has_windows ? Cause::Rebuilt : Cause::Changed;
-    const auto trimmed = is_trimmed(slicer, origin, inputs);
+    // A partitioned input loses rows only when it is told to.
+    const bool may_trim = cause == Cause::Changed || context_.node(*builder).write.keep;
+    const Columns columns = may_trim ? ages(slicer, origin, inputs) : Columns();
+    const Sql trimmed = columns.empty() ? sql("false") : duck::join_each(columns, [&](const Column& age) { return is_trimmed(inputs[origin], age); }, " OR ");
     const auto mark = [&](const Sql& condition, const Suspect& why) {
       const auto found =
           reached_by(slicer, origin, inputs, sql("(FROM {} WHERE {})", *inputs[origin].changes, condition));
       if (!found) return suspect_all(why);
       for (const std::size_t position : *found) suspect(position, why);
     };
-    if (inputs[origin].columns.empty()) return suspect_all({cause, table.str(), true});
-    mark(trimmed ? sql("NOT {}", *trimmed) : sql("true"), {cause, table.str(), !trimmed});
-    if (trimmed) mark(*trimmed, {Cause::OnlyCopy, table.str()});
+    if (inputs[origin].columns.empty()) return suspect_all({cause, table.str(), may_trim});
+    mark(sql("NOT ({})", trimmed), {cause, table.str(), may_trim && columns.empty()});
+    mark(trimmed, {Cause::OnlyCopy, table.str()});
   }
 
   std::vector<lake::LateWindow> confirm() {
-    std::vector<lake::NamedWindow> windows;
-    for (const auto& [position, why] : suspects_) windows.push_back(states_[position].named);
+    std::vector<WindowState> windows;
+    for (const auto& [position, why] : suspects_) windows.push_back(states_[position]);
     const bool is_blind = std::ranges::any_of(suspects_, [](const auto& entry) { return entry.second.is_blind; });
     const Sql column = duck::to_sql(Identifier{options_.column});
     Positions differing;
@@ -261,6 +284,10 @@ class WindowChecker {
         continue;
       }
       const Cause cause = why->second.is_blind && !filled.contains(i) ? Cause::OnlyCopy : why->second.cause;
+      if (cause != Cause::OnlyCopy && why->second.has_older_logic) {
+        if (known != nullptr) late.push_back(*known);
+        continue;
+      }
       late.push_back({states_[i].named.window, cause, why->second.input, context_.journal.state().last_sequence});
     }
     return late;
@@ -289,29 +316,49 @@ Columns compared_columns(const Context& context, NodeId id) {
   for (const auto& assignment : context.analysed(id).assignments) {
     if (const Column* column = find_column(stored.columns, assignment.to.name)) columns.push_back(*column);
   }
-  // Rows from before a column was added hold NULL in it, as `@on_schema_change` says that they should.
-  if (stored.last && !stored.last->founding_columns.empty()) {
-    const auto named = project::named_columns(context.strategy(id));
-    std::erase_if(columns, [&](const Column& column) {
-      return !contains_name(stored.last->founding_columns, column.name) && !contains_name(named, column.name);
-    });
-  }
   return columns;
 }
 
-void compare_windows(const Context& context, NodeId id, const std::vector<lake::NamedWindow>& windows,
-                     const lake::Lake& lake, duck::Connection& connection,
-                     const std::function<void(const Sql& difference, const Sql& fresh)>& each) {
+Sql difference_from_query(const Context& context, NodeId id, const Sql& stored, const Sql& fresh, const Columns& columns) {
+  const auto& last = analysis::stored_table(context.journal.state(), context.node(id))->last;
+  const auto named = project::named_columns(context.strategy(id));
+  Columns founding;
+  std::vector<Sql> lacks;
+  for (const Column& column : columns) {
+    const bool was_added = last && !last->founding_columns.empty() && !contains_name(last->founding_columns, column.name) &&
+                           !contains_name(named, column.name);
+    was_added ? lacks.push_back(sql("{} IS NULL", Identifier{column.name})) : founding.push_back(column);
+  }
+  const Sql all = lake::difference_beyond_rounding(stored, fresh, columns);
+  if (lacks.empty() || founding.empty()) return all;
+  const Sql is_older = sql("{} < 0 AND ({})", lake::kSurplus, duck::join(lacks, " OR "));
+  return sql("WITH \"(all)\" AS MATERIALIZED ({0}) SELECT {1}, {2} FROM \"(all)\" WHERE {2} < 0 AND NOT ({3}) UNION ALL FROM ({4})", all,
+             duck::identifiers(column_names(founding)), lake::kSurplus, is_older,
+             lake::difference_beyond_rounding(sql("FROM \"(all)\" WHERE {}", is_older),
+                                              sql("FROM \"(all)\" WHERE {} > 0", lake::kSurplus), founding));
+}
+
+void compare_windows(const Context& context, NodeId id, const std::vector<WindowState>& windows, const lake::Lake& lake,
+                     duck::Connection& connection, const std::function<void(const Sql& difference, const Sql& fresh)>& each) {
   const std::string& timezone = context.strategy_as<project::strategy::Windowed>(id)->timezone;
   connection.execute(sql("SET SESSION TimeZone = {}", duck::Literal{timezone}));
   const Sql table = sql("FROM {}", lake.table(analysis::stored_table(context.journal.state(), context.node(id))->name));
-  for (const auto& run : window_statements(context, id, windows, connection)) {
-    RunnableSql script = windowed_sql(context, id, run, connection);
-    script.query = admitted(context, id, script.query);
-    const Sql stored = within(context, id, table, {run.front().start, run.back().end}, connection);
-    set_up(connection, script);
-    each(lake::difference_beyond_rounding(stored, script.query, compared_columns(context, id)), script.query);
-    clean_up(connection, script);
+  const Columns columns = compared_columns(context, id);
+  std::map<bool, std::vector<lake::NamedWindow>> by_logic;
+  for (const WindowState& state : windows) {
+    by_logic[state.built != nullptr && state.built->fingerprint.logic == context.analysed(id).logic.hex()].push_back(state.named);
+  }
+  for (const auto& [has_every_column, alike] : by_logic) {
+    for (const auto& run : window_statements(context, id, alike, connection)) {
+      RunnableSql script = windowed_sql(context, id, run, connection);
+      script.query = admitted(context, id, script.query);
+      const Sql stored = within(context, id, table, {run.front().start, run.back().end}, connection);
+      set_up(connection, script);
+      each(has_every_column ? lake::difference_beyond_rounding(stored, script.query, columns)
+                            : difference_from_query(context, id, stored, script.query, columns),
+           script.query);
+      clean_up(connection, script);
+    }
   }
 }
 
