@@ -236,19 +236,26 @@ class Runner {
     const SliceTask task = plan_slice(context_, id, slices_, lake_.connection());
     ++extracting_;
     jobs_.slice(id, task, [this, step](const auto& result) mutable {
-      --extracting_;
-      throw_if_interrupted();
-      if (group_.is_abandoned()) return;
-      board_[step.node].seconds += result.seconds;
-      if (const auto* problem = std::get_if<Diagnostic>(&result.outcome)) {
-        group_.fail(step, {.diagnostics = {*problem}});
-      } else {
-        step.sliced = std::get<0>(result.outcome);
-        if (group_.apply(step)) slices_[step.node] = step.sliced;
-      }
+      if (!receive(step, result, step.sliced)) return;
+      if (step.sliced && group_.apply(step)) slices_[step.node] = step.sliced;
       close(step.node);
       group_.commit_if_due();
     });
+  }
+
+  /// Puts what a job made in `made`, or else fails the step. False where the run has ended meanwhile.
+  template <class Made>
+  bool receive(const Step& step, const JobResult<Made>& result, Made& made) {
+    --extracting_;
+    throw_if_interrupted();
+    if (group_.is_abandoned()) return false;
+    board_[step.node].seconds += result.seconds;
+    if (const auto* problem = std::get_if<Diagnostic>(&result.outcome)) {
+      group_.fail(step, {.diagnostics = {*problem}});
+    } else {
+      made = std::get<Made>(result.outcome);
+    }
+    return true;
   }
 
   /// The table is up to date. Its tests or its sinks may not be.
@@ -273,14 +280,8 @@ class Runner {
     ++extracting_;
     jobs_.extract(id, taken == 1 ? std::optional(step.windows[0].window) : std::nullopt,
                   [this, step, rest](const auto& result) mutable {
-                    --extracting_;
-                    throw_if_interrupted();
-                    if (group_.is_abandoned()) return;
-                    board_[step.node].seconds += result.seconds;
-                    if (const auto* problem = std::get_if<Diagnostic>(&result.outcome)) {
-                      group_.fail(step, {.diagnostics = {*problem}});
-                    } else {
-                      step.extracted = std::get<0>(result.outcome);
+                    if (!receive(step, result, step.extracted)) return;
+                    if (step.extracted) {
                       if (!step.extracted->rows && rest.windows.empty()) return keep(step.node);
                       if (step.extracted->version) step.source.loaded = step.extracted->version;
                       if (step.extracted->rows) group_.apply(step);
