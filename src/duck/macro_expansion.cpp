@@ -27,7 +27,8 @@ std::string member_text(const Json& node, const char* key) {
 }
 
 void collect_lambda_parameters(const Json& node, std::vector<std::string>& names) {
-  if (member_text(node, "class") == "COLUMN_REF") names.push_back(lower(node["column_names"].back().get<std::string>()));
+  if (member_text(node, "class") == "COLUMN_REF")
+    names.push_back(lower(node["column_names"].back().get<std::string>()));
   for (const auto& child : node.value("children", Json::array())) collect_lambda_parameters(child, names);
 }
 
@@ -180,7 +181,8 @@ class Expander {
   /// Inside a view, a bare name is looked for in the view's own schema first. A name with a dot may be a file's.
   void qualify(Json& table) {
     const std::string name = member_text(table, "table_name");
-    if (!member_text(table, "schema_name").empty() || contains_name(ctes_, name) || name.find('.') != std::string::npos) {
+    if (!member_text(table, "schema_name").empty() || contains_name(ctes_, name) ||
+        name.find('.') != std::string::npos) {
       return;
     }
     table["schema_name"] = "main";

@@ -103,11 +103,11 @@ Restated restate_rows(Lake& lake, const Destination& to, const project::Strategy
     // A partition is replaced whole at any write. Elsewhere, an identity with fewer rows than are stored is left alone.
     const bool by_partition = std::holds_alternative<project::strategy::Dynamic>(strategy);
     const Sql names = duck::identifiers(identity);
-    StagedRows frozen(connection,
-                      sql("SELECT {0}, sum(\"(held)\") - sum(1 - \"(held)\") AS {1} FROM (SELECT {0}, 1 AS \"(held)\" FROM {2} UNION ALL "
-                          "SELECT {0}, 0 FROM {3}) WHERE {4} GROUP BY {0} HAVING {5}",
-                          names, kSurplus, lake.table(to.name), given.table(), !discards,
-                          by_partition ? sql("min(\"(held)\") = 1") : sql("{} > 0", kSurplus)));
+    StagedRows frozen(connection, sql("SELECT {0}, sum(\"(held)\") - sum(1 - \"(held)\") AS {1} FROM (SELECT {0}, 1 AS "
+                                      "\"(held)\" FROM {2} UNION ALL "
+                                      "SELECT {0}, 0 FROM {3}) WHERE {4} GROUP BY {0} HAVING {5}",
+                                      names, kSurplus, lake.table(to.name), given.table(), !discards,
+                                      by_partition ? sql("min(\"(held)\") = 1") : sql("{} > 0", kSurplus)));
     result.only_copies = connection.integer(sql("SELECT CAST(sum({}) AS BIGINT) FROM {}", kSurplus, frozen.table()));
     const auto unfrozen = [&](const Sql& rows) {
       return sql("FROM ({}) s ANTI JOIN {} n ON {}", rows, frozen.table(), same_values(identity, "n", "s"));

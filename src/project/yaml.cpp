@@ -218,7 +218,8 @@ std::string syntax_help(const YAML::Exception& problem, const Span& span) {
     return "a backslash starts an escape inside double quotes: use single quotes";
   }
   if (line.find("${") != kNowhere) return "put a value that holds `${NAME}` in quotes";
-  if (problem.msg.find("flow") != kNowhere) return "close each bracket, and quote a value that holds a comma or a brace";
+  if (problem.msg.find("flow") != kNowhere)
+    return "close each bracket, and quote a value that holds a comma or a brace";
   return "check the indentation, and quote a value that holds `: ` or starts with a symbol";
 }
 

@@ -77,7 +77,9 @@ void verify_rows(const Context& context, NodeId id, const lake::Lake& lake, duck
                  lake::same_values(lake::identifying_columns(strategy), "n", "s"));
   }
   count_into(result, connection,
-difference_from_query(context, id, stored, lake::rows_once_written(strategy, context.analysed(id).table_columns, script.query), columns));
+             difference_from_query(context, id, stored,
+                                   lake::rows_once_written(strategy, context.analysed(id).table_columns, script.query),
+                                   columns));
 }
 
 Verified verify_table(const Context& context, NodeId id, const lake::Lake* lake) {
@@ -94,7 +96,8 @@ Verified verify_table(const Context& context, NodeId id, const lake::Lake* lake)
   } catch (const Failure& failure) {
     throw_if_interrupted();
     const std::string message = failure.what();
-    return {.name = result.name, .agrees = false, .reason = "its query fails: " + message.substr(0, message.find('\n'))};
+    return {
+        .name = result.name, .agrees = false, .reason = "its query fails: " + message.substr(0, message.find('\n'))};
   }
   const Columns& stored = analysis::stored_table(context.journal.state(), context.node(id))->columns;
   const bool is_reshaped = !same_shape(stored, context.analysed(id).table_columns);

@@ -56,7 +56,8 @@ bool is_plain_function(const std::string& name) {
       "+ - * / // % abs ceil ceiling floor round trunc sign greatest least "
       "|| concat concat_ws lower upper lcase ucase trim ltrim rtrim length len left right substring substr replace "
       "lpad rpad reverse split_part md5 sha1 sha256 hash starts_with ends_with contains ~~ !~~ ~~* !~~* "
-      "->> json_extract_string monthname dayname " "regexp_extract regexp_replace strftime strptime struct_extract array_extract list_extract string_split "
+      "->> json_extract_string monthname dayname "
+      "regexp_extract regexp_replace strftime strptime struct_extract array_extract list_extract string_split "
       "date_trunc datetrunc date_part datepart date_diff datediff time_bucket last_day make_date timezone epoch "
       "year quarter month week weekofyear yearweek isoyear day dayofmonth dayofweek dayofyear isodow hour minute "
       "to_years to_months to_weeks to_days to_hours to_minutes to_seconds to_timestamp",

@@ -18,7 +18,8 @@ void choose_windows(const RunOptions& options, NodeId id, const lake::Window& ba
   for (const auto& state : decision.window_states) {
     const bool is_done = state.kind == Kind::Built &&
                          (!is_backfill || (options.built_after && state.built->sequence > *options.built_after));
-    if (state.is_held && (!is_backfill || (state.is_only_copy() && options.restatement && !options.restatement->discards)))
+    if (state.is_held &&
+        (!is_backfill || (state.is_only_copy() && options.restatement && !options.restatement->discards)))
       continue;
     if (is_done || !overlap(state.named.window, range)) continue;
     decision.windows.push_back(state.named);

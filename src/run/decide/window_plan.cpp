@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <set>
 
+#include "analysis/compile/logic.hpp"
 #include "analysis/writes/evolution.hpp"
 #include "base/shell.hpp"
 #include "base/text.hpp"
-#include "analysis/compile/logic.hpp"
 
 namespace hw::run {
 namespace {
@@ -22,10 +22,12 @@ const Code kOldWindows{"HW0424", "older windows were built from an input that ha
                        "a script, another engine, a volatile query or a deferred run, where only the recent windows "
                        "are rebuilt. Use `restate` if the change reaches further."};
 
-const Code kLateWindows{"HW1601", "built windows no longer hold what their query gives",
-                        "Rows of an input came late, changed or went after these windows were built. They stay stale "
-                        "until `restate` rebuilds them, or a run does under `late=rebuild`. Windows whose input has "
-                        "trimmed its old rows may be the only copy, and are rebuilt only by `restate --yes` or a backfill " "that covers them."};
+const Code kLateWindows{
+    "HW1601", "built windows no longer hold what their query gives",
+    "Rows of an input came late, changed or went after these windows were built. They stay stale "
+    "until `restate` rebuilds them, or a run does under `late=rebuild`. Windows whose input has "
+    "trimmed its old rows may be the only copy, and are rebuilt only by `restate --yes` or a backfill "
+    "that covers them."};
 
 const std::vector<lake::WindowRecord>& records_of(const Context& context, const RelationName& name) {
   static const std::vector<lake::WindowRecord> kNone;
@@ -160,7 +162,8 @@ const lake::WindowCheck* last_check(const Context& context, NodeId id) {
 
 bool can_check_windows(const project::Node& node, const analysis::NodeAnalysis& analysed) {
   return std::holds_alternative<project::SqlModel>(node.body) && !node.engine &&
-         (!analysed.binding || (analysis::is_fully_resolved(analysed.binding->facts) && !analysis::is_volatile(analysed.binding->facts)));
+         (!analysed.binding ||
+          (analysis::is_fully_resolved(analysed.binding->facts) && !analysis::is_volatile(analysed.binding->facts)));
 }
 
 bool can_check_windows(const Context& context, NodeId id, const Assessment& assessment) {

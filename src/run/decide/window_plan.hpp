@@ -28,7 +28,9 @@ struct WindowState {
 
   /// Whether it is built, and is built again only where a change reaches it.
   [[nodiscard]] bool is_kept() const { return built != nullptr && !is_recent; }
-  [[nodiscard]] bool is_only_copy() const { return late != nullptr && late->cause == lake::LateWindow::Cause::OnlyCopy; }
+  [[nodiscard]] bool is_only_copy() const {
+    return late != nullptr && late->cause == lake::LateWindow::Cause::OnlyCopy;
+  }
 };
 
 std::string_view to_string(WindowState::Kind kind);

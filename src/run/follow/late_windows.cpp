@@ -4,12 +4,12 @@
 #include <set>
 
 #include "analysis/writes/evolution.hpp"
+#include "base/hash.hpp"
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
 #include "lake/difference.hpp"
 #include "run/follow/model_slicer.hpp"
 #include "run/write/admission.hpp"
-#include "base/hash.hpp"
 
 namespace hw::run {
 namespace {
@@ -184,7 +184,8 @@ class WindowChecker {
   }
 
   /// The columns that tell a row's age: the dates that the partition column needs, or else whatever it needs.
-  [[nodiscard]] Columns ages(const slice::Slicer& slicer, slice::Origin origin, std::vector<slice::InputRows> inputs) const {
+  [[nodiscard]] Columns ages(const slice::Slicer& slicer, slice::Origin origin,
+                             std::vector<slice::InputRows> inputs) const {
     Columns needed = slicer.uses()[origin].read;
     const auto all = inputs[origin].columns;
     std::erase_if(needed, [&](const Column& column) {
@@ -200,8 +201,8 @@ class WindowChecker {
   /// stayed or been corrected.
   Sql is_trimmed(const slice::InputRows& input, const Column& age) {
     const Identifier name{age.name};
-    const Sql by_age = sql("SELECT {0} AS age, sum({1}) AS net, sum(greatest({1}, 0)) AS added FROM {2} GROUP BY 1", name,
-                           lake::kSurplus, *input.changes);
+    const Sql by_age = sql("SELECT {0} AS age, sum({1}) AS net, sum(greatest({1}, 0)) AS added FROM {2} GROUP BY 1",
+                           name, lake::kSurplus, *input.changes);
     if (duck_.integer(sql("SELECT count(*) FROM ({}) WHERE net < 0", by_age)) == 0) return sql("false");
     const Sql trimmed = sql("temp.main.{}", Identifier{"trimmed_" + random_id()});
     duck_.execute(sql(
@@ -242,7 +243,10 @@ class WindowChecker {
     // A partitioned input loses rows only when it is told to.
     const bool may_trim = cause == Cause::Changed || context_.node(*builder).write.keep;
     const Columns columns = may_trim ? ages(slicer, origin, inputs) : Columns();
-    const Sql trimmed = columns.empty() ? sql("false") : duck::join_each(columns, [&](const Column& age) { return is_trimmed(inputs[origin], age); }, " OR ");
+    const Sql trimmed =
+        columns.empty()
+            ? sql("false")
+            : duck::join_each(columns, [&](const Column& age) { return is_trimmed(inputs[origin], age); }, " OR ");
     const auto mark = [&](const Sql& condition, const Suspect& why) {
       const auto found =
           reached_by(slicer, origin, inputs, sql("(FROM {} WHERE {})", *inputs[origin].changes, condition));
@@ -319,34 +323,39 @@ Columns compared_columns(const Context& context, NodeId id) {
   return columns;
 }
 
-Sql difference_from_query(const Context& context, NodeId id, const Sql& stored, const Sql& fresh, const Columns& columns) {
+Sql difference_from_query(const Context& context, NodeId id, const Sql& stored, const Sql& fresh,
+                          const Columns& columns) {
   const auto& last = analysis::stored_table(context.journal.state(), context.node(id))->last;
   const auto named = project::named_columns(context.strategy(id));
   Columns founding;
   std::vector<Sql> lacks;
   for (const Column& column : columns) {
-    const bool was_added = last && !last->founding_columns.empty() && !contains_name(last->founding_columns, column.name) &&
-                           !contains_name(named, column.name);
+    const bool was_added = last && !last->founding_columns.empty() &&
+                           !contains_name(last->founding_columns, column.name) && !contains_name(named, column.name);
     was_added ? lacks.push_back(sql("{} IS NULL", Identifier{column.name})) : founding.push_back(column);
   }
   const Sql all = lake::difference_beyond_rounding(stored, fresh, columns);
   if (lacks.empty() || founding.empty()) return all;
   const Sql is_older = sql("{} < 0 AND ({})", lake::kSurplus, duck::join(lacks, " OR "));
-  return sql("WITH \"(all)\" AS MATERIALIZED ({0}) SELECT {1}, {2} FROM \"(all)\" WHERE {2} < 0 AND NOT ({3}) UNION ALL FROM ({4})", all,
-             duck::identifiers(column_names(founding)), lake::kSurplus, is_older,
-             lake::difference_beyond_rounding(sql("FROM \"(all)\" WHERE {}", is_older),
-                                              sql("FROM \"(all)\" WHERE {} > 0", lake::kSurplus), founding));
+  return sql(
+      "WITH \"(all)\" AS MATERIALIZED ({0}) SELECT {1}, {2} FROM \"(all)\" WHERE {2} < 0 AND NOT ({3}) UNION ALL FROM "
+      "({4})",
+      all, duck::identifiers(column_names(founding)), lake::kSurplus, is_older,
+      lake::difference_beyond_rounding(sql("FROM \"(all)\" WHERE {}", is_older),
+                                       sql("FROM \"(all)\" WHERE {} > 0", lake::kSurplus), founding));
 }
 
 void compare_windows(const Context& context, NodeId id, const std::vector<WindowState>& windows, const lake::Lake& lake,
-                     duck::Connection& connection, const std::function<void(const Sql& difference, const Sql& fresh)>& each) {
+                     duck::Connection& connection,
+                     const std::function<void(const Sql& difference, const Sql& fresh)>& each) {
   const std::string& timezone = context.strategy_as<project::strategy::Windowed>(id)->timezone;
   connection.execute(sql("SET SESSION TimeZone = {}", duck::Literal{timezone}));
   const Sql table = sql("FROM {}", lake.table(analysis::stored_table(context.journal.state(), context.node(id))->name));
   const Columns columns = compared_columns(context, id);
   std::map<bool, std::vector<lake::NamedWindow>> by_logic;
   for (const WindowState& state : windows) {
-    by_logic[state.built != nullptr && state.built->fingerprint.logic == context.analysed(id).logic.hex()].push_back(state.named);
+    by_logic[state.built != nullptr && state.built->fingerprint.logic == context.analysed(id).logic.hex()].push_back(
+        state.named);
   }
   for (const auto& [has_every_column, alike] : by_logic) {
     for (const auto& run : window_statements(context, id, alike, connection)) {

@@ -10,14 +10,15 @@ lake::WindowCheck check_windows(const Context& context, NodeId id, const Decisio
 
 /// Calls `each` with the difference, beyond rounding, from the stored rows of some of these windows to what the model
 /// gives for them now, until all are covered. It sets the connection's time zone.
-void compare_windows(const Context& context, NodeId id, const std::vector<WindowState>& windows,
-                     const lake::Lake& lake, duck::Connection& connection,
+void compare_windows(const Context& context, NodeId id, const std::vector<WindowState>& windows, const lake::Lake& lake,
+                     duck::Connection& connection,
                      const std::function<void(const duck::Sql& difference, const duck::Sql& fresh)>& each);
 
 /// The columns that a model gives and its table has, with the table's types.
 Columns compared_columns(const Context& context, NodeId id);
 
 /// The difference beyond rounding, where a stored row may have NULL in a column that was added after it.
-duck::Sql difference_from_query(const Context& context, NodeId id, const duck::Sql& stored, const duck::Sql& fresh, const Columns& columns);
+duck::Sql difference_from_query(const Context& context, NodeId id, const duck::Sql& stored, const duck::Sql& fresh,
+                                const Columns& columns);
 
 }  // namespace hw::run
