@@ -17,6 +17,8 @@ endif()
 set(HEADWATER_WARNINGS -Wall -Wextra -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   list(APPEND HEADWATER_WARNINGS -Wno-restrict -Wno-maybe-uninitialized -Wno-stringop-overflow -Wno-array-bounds)
+  # It takes each source of a unit for a header.
+  list(APPEND HEADWATER_WARNINGS -Wno-subobject-linkage)
 endif()
 if(HEADWATER_WERROR)
   list(APPEND HEADWATER_WARNINGS -Werror)
