@@ -26,27 +26,28 @@ std::size_t count_parts(const Expression& expression) {
 
 const std::map<std::string_view, duck::Pattern>& infix_operators() {
   static const std::map<std::string_view, duck::Pattern> kOperators = {
-      {"COMPARE_EQUAL", " = "},
-      {"COMPARE_NOTEQUAL", " <> "},
-      {"COMPARE_LESSTHAN", " < "},
-      {"COMPARE_GREATERTHAN", " > "},
-      {"COMPARE_LESSTHANOREQUALTO", " <= "},
-      {"COMPARE_GREATERTHANOREQUALTO", " >= "},
-      {"COMPARE_DISTINCT_FROM", " IS DISTINCT FROM "},
-      {"COMPARE_NOT_DISTINCT_FROM", " IS NOT DISTINCT FROM "},
-      {"CONJUNCTION_AND", " AND "},
-      {"CONJUNCTION_OR", " OR "}};
+      {"COMPARE_EQUAL", duck::Pattern(" = ")},
+      {"COMPARE_NOTEQUAL", duck::Pattern(" <> ")},
+      {"COMPARE_LESSTHAN", duck::Pattern(" < ")},
+      {"COMPARE_GREATERTHAN", duck::Pattern(" > ")},
+      {"COMPARE_LESSTHANOREQUALTO", duck::Pattern(" <= ")},
+      {"COMPARE_GREATERTHANOREQUALTO", duck::Pattern(" >= ")},
+      {"COMPARE_DISTINCT_FROM", duck::Pattern(" IS DISTINCT FROM ")},
+      {"COMPARE_NOT_DISTINCT_FROM", duck::Pattern(" IS NOT DISTINCT FROM ")},
+      {"CONJUNCTION_AND", duck::Pattern(" AND ")},
+      {"CONJUNCTION_OR", duck::Pattern(" OR ")}};
   return kOperators;
 }
 
 /// Each takes its first argument, and then the others as a list.
 const std::map<std::string_view, duck::Pattern>& other_operators() {
-  static const std::map<std::string_view, duck::Pattern> kOperators = {{"OPERATOR_NOT", "(NOT {0})"},
-                                                                       {"OPERATOR_IS_NULL", "({0} IS NULL)"},
-                                                                       {"OPERATOR_IS_NOT_NULL", "({0} IS NOT NULL)"},
-                                                                       {"COMPARE_IN", "({0} IN ({1}))"},
-                                                                       {"COMPARE_NOT_IN", "({0} NOT IN ({1}))"},
-                                                                       {"OPERATOR_COALESCE", "coalesce({0}, {1})"}};
+  static const std::map<std::string_view, duck::Pattern> kOperators = {
+      {"OPERATOR_NOT", duck::Pattern("(NOT {0})")},
+      {"OPERATOR_IS_NULL", duck::Pattern("({0} IS NULL)")},
+      {"OPERATOR_IS_NOT_NULL", duck::Pattern("({0} IS NOT NULL)")},
+      {"COMPARE_IN", duck::Pattern("({0} IN ({1}))")},
+      {"COMPARE_NOT_IN", duck::Pattern("({0} NOT IN ({1}))")},
+      {"OPERATOR_COALESCE", duck::Pattern("coalesce({0}, {1})")}};
   return kOperators;
 }
 
