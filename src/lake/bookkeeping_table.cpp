@@ -24,6 +24,19 @@ bool is_tame(const nlohmann::json& value, bool is_nested) {
          std::all_of(value.begin(), value.end(), [](const nlohmann::json& part) { return is_tame(part, true); });
 }
 
+/// Whether the committed catalog has a place for a table's inlined rows.
+enum class Place { NoTable, Missing, Ready };
+
+Place place_for_rows(Lake& lake, const BookkeepingTable& table) {
+  const duck::Table found = lake.connection().query(duck::sql(
+      "SELECT table_id IN (SELECT table_id FROM {}) FROM {} t JOIN {} USING (schema_id) "
+      "WHERE schema_name = {} AND table_name = {} AND t.begin_snapshot <= {} AND t.end_snapshot IS NULL",
+      lake.metadata("ducklake_inlined_data_tables"), lake.metadata("ducklake_table"), lake.metadata("ducklake_schema"),
+      duck::Literal{kBookkeepingSchema}, duck::Literal{table.name}, lake.base_snapshot()));
+  if (found.rows.empty()) return Place::NoTable;
+  return found.rows[0].boolean(0) ? Place::Ready : Place::Missing;
+}
+
 }  // namespace
 
 bool survives_in_catalog(const nlohmann::json& row) {
@@ -38,9 +51,15 @@ void create_bookkeeping_table(Lake& lake, const BookkeepingTable& table) {
 void record_rows(Lake& lake, const BookkeepingTable& table, const std::vector<nlohmann::json>& rows) {
   if (rows.empty()) return;
   // DuckLake can misname the place for a new table's inlined rows, and then fails to commit.
-  const bool is_committed = contains_name(bookkeeping_tables(lake, lake.base_snapshot()), table.name);
-  lake.inline_bookkeeping(is_committed && std::ranges::all_of(rows, survives_in_catalog));
+  const Place place = place_for_rows(lake, table);
+  const bool inlines = place != Place::NoTable && std::ranges::all_of(rows, survives_in_catalog);
+  lake.inline_bookkeeping(inlines);
   create_bookkeeping_table(lake, table);
+  // Left to itself, DuckLake makes that place under a schema version that it does not record. Whoever then reads the
+  // rows caches the schemas of the table's first snapshot under that version, and time travel finds the wrong tables.
+  // An ALTER, though it changes nothing, has the place made and its version recorded.
+  if (inlines && place == Place::Missing)
+    lake.connection().execute(duck::sql("ALTER TABLE {} RESET PARTITIONED BY", lake.bookkeeping(table.name)));
   // One JSON value binds far faster than a VALUES list of thousands of literals.
   std::string lines;
   for (const auto& row : rows)

@@ -280,6 +280,8 @@ std::optional<SnapshotId> Lake::commit(const std::string& run_id, const std::str
   const Instant began = std::min(parts_->began, system_time() - std::chrono::ceil<std::chrono::microseconds>(elapsed));
   const Checksums checksums = flush_new_files(data_path(), began, parts_->outside_files);
   if (parts_->lock) parts_->lock->verify();
+  // Only with this on does the commit make the places for inlined rows that `record_rows` has asked for.
+  inline_bookkeeping(true);
   // After a failed statement, COMMIT reports success while it rolls back. This call fails instead.
   connection().execute(sql("CALL ducklake_set_commit_message({}, 'headwater', {}, extra_info := {})",
                            Literal{catalog()}, Literal{message}, Literal{commit_info(commit_id(), run_id)}));

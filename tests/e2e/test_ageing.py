@@ -62,6 +62,17 @@ def test_runs_compact_as_they_go_and_bookkeeping_makes_no_file_each(project, sql
     project.cli("verify", "--files")
 
 
+def test_reading_the_bookkeeping_leaves_time_travel_right(project):
+    expected = {}
+    for run in range(3):
+        project.write({"models/t.sql": f"select {run} as v{run}"})
+        expected[project.run()["main.t"]["snapshot"]] = [(run,)]
+    with attached(project) as lake:
+        assert lake.sql("select count(*) from _headwater.writes").fetchall() == [(3,)]
+        lake.sql("from _headwater.results").fetchall()
+        assert {s: lake.sql(f"from main.t at (version => {s})").fetchall() for s in expected} == expected
+
+
 def test_a_table_of_bookkeeping_can_appear_in_any_run(project, sqlite_file):
     project.write({"models/t.sql": "select 1 as id"}).run()
     connect(project, sqlite_file).write({"models/t.sql": "-- @sink db t mode=append\nselect 2 as id"}).run()
