@@ -332,7 +332,7 @@ def test_s3_failures_are_explained_without_secrets(project, s3):
 def test_a_new_file_that_lacks_a_column_never_drops_it(project):
     source(project, "path: '*.csv', load: new_files").write({"data/a.csv": "id,amount\n1,10\n"}).run()
     project.write({"data/b.csv": "id\n2\n"})
-    assert "add `on_schema_change: add`, or" in project.cli("run", status=1).stderr
+    assert "add `on_schema_change: add`" in project.cli("run", status=1).stderr
     source(project, "path: '*.csv', load: new_files, on_schema_change: sync").run()
     assert table(project) == [("1", "10"), ("2", None)]
 

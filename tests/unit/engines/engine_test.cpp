@@ -50,7 +50,7 @@ TEST(Engines, TranslateOrNameWhatTheyCannot) {
       {"select any_value(s) from t", "first("},
       {"select dense_rank() over (order by i) from t", "dense_rank() OVER ("},
       {"select hash(i) from t", "unsupported: "},
-      {"select mode(i) from t", "unsupported: `mode` of INTEGER"},
+      {"select mode(i) from t", "unsupported: `mode(INTEGER)`"},
       {"select 1 from t, range(3)", "unsupported: the table function `range`"},
   };
   for (const auto& [query, part] : cases) EXPECT_THAT(translated(query), HasSubstr(part));

@@ -122,7 +122,7 @@ TEST(Annotations, MistakesMarkTheWordAtFault) {
       {"-- @cast strict\n-- @cast assign", "2:4 [@cast] @cast is given twice"},
       {"-- @cast loose", "[loose] `loose` is not a cast mode"},
       {"-- @materialize", "a write strategy is missing"},
-      {"-- @materialize incremental", "use `append` or `merge`"},
+      {"-- @materialize snapshot", "`scd2` for history"},
       {"-- @materialize merge", "`key` is missing"},
       {"-- @materialize merge key=a \\\n--   cursr=b",
        "2:6 [cursr] `merge` has no option `cursr` | did you mean `cursor`?"},
