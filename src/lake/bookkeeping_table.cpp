@@ -58,8 +58,10 @@ void record_rows(Lake& lake, const BookkeepingTable& table, const std::vector<nl
   // Left to itself, DuckLake makes that place under a schema version that it does not record. Whoever then reads the
   // rows caches the schemas of the table's first snapshot under that version, and time travel finds the wrong tables.
   // An ALTER, though it changes nothing, has the place made and its version recorded.
-  if (inlines && place == Place::Missing)
-    lake.connection().execute(duck::sql("ALTER TABLE {} RESET PARTITIONED BY", lake.bookkeeping(table.name)));
+  if (inlines && place == Place::Missing) {
+    const duck::Identifier first{table.columns.text.substr(0, table.columns.text.find(' '))};
+    lake.connection().execute(duck::sql("ALTER TABLE {0} RENAME {1} TO {1}", lake.bookkeeping(table.name), first));
+  }
   // One JSON value binds far faster than a VALUES list of thousands of literals.
   std::string lines;
   for (const auto& row : rows)
