@@ -15,6 +15,7 @@
 #include "analysis/ordering.hpp"
 #include "analysis/outside/sinks.hpp"
 #include "analysis/outside/sources.hpp"
+#include "analysis/render.hpp"
 #include "analysis/writes/shape.hpp"
 #include "analysis/writes/view_logic.hpp"
 #include "base/interrupt.hpp"
@@ -33,6 +34,12 @@ const Code kCycle{"HW0107", "models read each other in a circle",
 const Code kDeferred{"HW0121", "a model's columns depend on its data",
                      "A PIVOT with no IN list makes a column for each value that it finds. The model, and those that "
                      "read it, are checked when they run. An IN list or an `@schema` lets `check` see them."};
+
+const Code kAwaitsRows{
+    "HW1705", "a model is rendered only once its inputs are built",
+    "Its Jinja reads rows, with `run_query` or the like, or it is a Python model. It is checked when "
+    "it runs, and so are the models that read it. Once its inputs are built, `check` renders Jinja "
+    "from the stored rows."};
 
 template <class Body>
 bool is(const Node& node) {
@@ -64,10 +71,11 @@ class Pass {
         units_(project.nodes.size()),
         open_(project.nodes.size(), true),
         waits_for_(project.nodes.size()),
+        awaited_(project.nodes.size()),
         unowned_(project.diagnostics) {
     result_.nodes.reserve(project.nodes.size());
     for (const auto& node : recalled_) result_.nodes.push_back({node.id});
-    result_.compiler = std::make_shared<const Compiler>(project, unowned_);
+    result_.compiler = compiler_ = std::make_shared<Compiler>(project, unowned_);
   }
 
   Analysis run() {
@@ -76,7 +84,8 @@ class Pass {
     }
     check_macros();
     engines::check_engines(project_, unowned_);
-    analyse_tests(project_, scripts_, result_, unowned_);
+    AnalysedWarehouse warehouse(project_, result_, options_, scripts_, std::nullopt, [](NodeId) { return false; });
+    analyse_tests(project_, warehouse, scripts_, result_, unowned_);
     for (NodeId id = 0; id < project_.nodes.size(); ++id) check_extras(id);
     gather_diagnostics();
     remember();
@@ -98,7 +107,7 @@ class Pass {
 
   /// A model that does not compile still comes after what it seems to read.
   void give_up_on(NodeId id, const Diagnostic& refusal) {
-    const Node& node = project_.nodes[id];
+    const Node& node = compiler_->rendered(project_.nodes[id]);
     // A malformed annotation is the likely cause, and is reported already.
     if (!node.malformed) result_.nodes[id].diagnostics.push_back(refusal);
     for (const auto& table : duck::guess_references(std::get<project::SqlModel>(node.body).text.text())) {
@@ -119,7 +128,9 @@ class Pass {
     for (NodeId id = 0; id < project_.nodes.size(); ++id) {
       const Node& node = project_.nodes[id];
       const bool is_manual = node.write.traits().runs_statements;
+      append(result_.nodes[id].diagnostics, node.diagnostics);
       if (!is<project::SqlModel>(node) || (is_manual && !node.write.contract)) continue;
+      if (node.late || has_errors(node.diagnostics)) continue;
       units.push_back(&units_[id].emplace(ScriptUnit{node.span.file, &node}));
     }
     scripts_.find_reads(units);
@@ -133,6 +144,9 @@ class Pass {
           if (!input)
             result_.nodes[id].diagnostics.push_back(unknown_table(name.str(), span, scripts_.relation_names()));
         }
+      }
+      for (const auto& name : project_.nodes[id].after) {
+        if (const auto input = project_.find(name)) add_input(id, *input);
       }
       waits_for_[id] = result_.nodes[id].inputs;
     }
@@ -161,7 +175,7 @@ class Pass {
       }
       for (const NodeId id : wave) {
         if (!open_[id]) continue;
-        waits_for_[id] = units_[id]->awaits;
+        waits_for_[id] = units_[id] ? units_[id]->awaits : awaited_[id];
         for (const NodeId input : waits_for_[id]) readers[input].push_back(id);
         count_missing(id);
         if (missing[id] == 0) next.push_back(id);
@@ -177,7 +191,7 @@ class Pass {
     if (cycle.empty()) return false;
     for (std::size_t i = 0; i < cycle.size(); ++i) {
       // It only waited to see whether a computed name means that node.
-      if (!units_[cycle[i]] || units_[cycle[i]]->awaits.empty()) continue;
+      if ((units_[cycle[i]] ? units_[cycle[i]]->awaits : awaited_[cycle[i]]).empty()) continue;
       std::erase(waits_for_[cycle[i]], cycle[(i + 1) % cycle.size()]);
       return true;
     }
@@ -224,6 +238,12 @@ class Pass {
   void close_bound(NodeId id, std::shared_ptr<const Binding> binding) {
     NodeAnalysis& analysed = result_.nodes[id];
     analysed.binding = std::move(binding);
+    if (const auto& reason = compiler_->rendered(project_.nodes[id]).opaque) {
+      Binding hidden = *loaded_binding(analysed.binding->columns, lineage::Opaque{*reason});
+      for (auto& column : hidden.facts.columns) column.nullable = true;
+      for (const NodeId input : analysed.inputs) hidden.facts.relations.push_back(project_.nodes[input].name.str());
+      analysed.binding = std::make_shared<const Binding>(std::move(hidden));
+    }
     analysed.logic = logic_of(project_.nodes[id], *analysed.binding, units_[id] ? &units_[id]->known.tokens : nullptr);
     follow_view_logic(project_, options_, id, result_);
     decide_shape(project_, id, options_, result_.nodes, analysed);
@@ -276,25 +296,109 @@ class Pass {
     close_unbound(id, is_broken ? NodeState::Broken : NodeState::Deferred);
   }
 
+  [[nodiscard]] NodeState worst_input(NodeId id) const {
+    NodeState worst = NodeState::Bound;
+    for (const NodeId input : result_.nodes[id].inputs) worst = std::max(worst, result_.nodes[input].state);
+    return worst;
+  }
+
+  /// For a model whose own text or whose inputs' columns are not known.
+  void close_unknown(NodeId id, NodeState worst) {
+    close_unbound(id, worst == NodeState::Deferred ? NodeState::Deferred : NodeState::Blocked);
+    if (NodeAnalysis& analysed = result_.nodes[id]; analysed.state == NodeState::Deferred && stand_in(id) != nullptr) {
+      analysed.state = NodeState::Bound;
+      analysed.columns = analysed.table_columns = *stand_in(id);
+    }
+  }
+
+  /// Whether a template is to wait for a node. It does so once, since the node may be waiting for it.
+  [[nodiscard]] bool must_wait(NodeId id, NodeId other) const {
+    return open_[other] && std::ranges::count(awaited_[id], other) == 0;
+  }
+
+  /// Makes `rendered` the model, and finds what it reads. False where it does not compile.
+  bool adopt(NodeId id, const std::shared_ptr<const Node>& rendered) {
+    compiler_->add_rendered(rendered);
+    ScriptUnit& unit = units_[id].emplace(ScriptUnit{rendered->span.file, rendered.get()});
+    unit.own_columns = continued_columns(project_, id, options_);
+    std::vector<ScriptUnit*> units{&unit};
+    scripts_.find_reads(units);
+    if (!unit.refusal) return true;
+    give_up_on(id, *unit.refusal);
+    close_unbound(id, NodeState::Broken);
+    return false;
+  }
+
+  /// Null where the node is closed, or waits.
+  std::shared_ptr<const Node> rendering_of(NodeId id) {
+    const Node& node = project_.nodes[id];
+    const auto& earlier = recalled_[id].rendered;
+    if (asks_ == Asks::WhatIsNew && earlier) return earlier;
+    NodeAnalysis& analysed = result_.nodes[id];
+    AnalysedWarehouse warehouse(project_, result_, options_, scripts_, id,
+                                [&](NodeId other) { return must_wait(id, other); });
+    try {
+      return with_rendering(node, node.late->render(warehouse));
+    } catch (const Unsettled& unsettled) {
+      awaited_[id].push_back(unsettled.node);
+    } catch (const project::NotYet&) {
+      if (asks_ == Asks::Nothing && earlier && earlier->late->logic() == node.late->logic()) return earlier;
+      analysed.awaits_rows = true;
+      if (!options_.is_running) {
+        analysed.diagnostics.push_back(note(
+            kAwaitsRows, fmt::format("{} depends on rows, so it is checked when it runs", node.name.str()), node.span));
+      }
+      recalled_[id].rendered.reset();
+      close_unknown(id, NodeState::Deferred);
+    } catch (const Failure& failure) {
+      throw_if_interrupted();
+      analysed.diagnostics.push_back(to_diagnostic(failure, node.span));
+      recalled_[id].rendered.reset();
+      close_unbound(id, NodeState::Broken);
+    }
+    return nullptr;
+  }
+
+  /// Renders a model whose inputs are settled. False where it is closed, or waits for more.
+  bool render(NodeId id) {
+    if (const NodeState worst = worst_input(id); worst != NodeState::Bound) {
+      recalled_[id].rendered.reset();
+      close_unknown(id, worst);
+      return false;
+    }
+    const auto rendered = rendering_of(id);
+    if (!rendered || !adopt(id, recalled_[id].rendered = rendered)) return false;
+    const std::vector<NodeId> reads = units_[id]->reads;
+    const std::size_t waited = awaited_[id].size();
+    std::ranges::copy_if(reads, std::back_inserter(awaited_[id]), [&](NodeId other) { return must_wait(id, other); });
+    if (awaited_[id].size() > waited) {
+      units_[id].reset();
+      return false;
+    }
+    result_.nodes[id].inputs = reads;
+    append(result_.nodes[id].diagnostics, rendered->diagnostics);
+    const auto circle = std::ranges::find_if(reads, [&](NodeId other) { return open_[other]; });
+    if (circle == reads.end()) return true;
+    report_cycle(*circle == id ? std::vector{id} : std::vector{id, *circle});
+    close_unbound(id, NodeState::Broken);
+    return false;
+  }
+
   /// Settles a SQL model that cannot be bound. False where it can.
   bool settle_unbindable(NodeId id) {
+    if (!units_[id] && project_.nodes[id].late && !render(id)) return true;
     if (!units_[id]) {
       close_unbound(id, NodeState::Broken);
       return true;
     }
-    NodeState worst = NodeState::Bound;
-    for (const NodeId input : result_.nodes[id].inputs) worst = std::max(worst, result_.nodes[input].state);
+    const NodeState worst = worst_input(id);
     if (worst == NodeState::Bound && units_[id]->known.dynamic_pivot) {
       settle_pivot(id);
       return true;
     }
     if (worst == NodeState::Bound) return false;
     scripts_.report_unknown_tables(*units_[id]);
-    close_unbound(id, worst == NodeState::Deferred ? NodeState::Deferred : NodeState::Blocked);
-    if (NodeAnalysis& analysed = result_.nodes[id]; analysed.state == NodeState::Deferred && stand_in(id) != nullptr) {
-      analysed.state = NodeState::Bound;
-      analysed.columns = analysed.table_columns = *stand_in(id);
-    }
+    close_unknown(id, worst);
     return true;
   }
 
@@ -311,7 +415,13 @@ class Pass {
         close_unbound(id, NodeState::Broken);
         continue;
       }
-      close_bound(id, unit.known.binding);
+      const auto distinct =
+          unit.model->write.as_in_duckdb ? with_distinct_names(*unit.model, unit.known.binding->columns) : nullptr;
+      if (!distinct) {
+        close_bound(id, unit.known.binding);
+      } else if (adopt(id, distinct)) {
+        settle_models({id});
+      }
     }
   }
 
@@ -326,7 +436,7 @@ class Pass {
         settle_script(id);
       } else if (asks_ != Asks::Everything && recalled_[id].binding) {
         close_bound(id, recalled_[id].binding);
-      } else if (node.malformed || asks_ == Asks::Nothing) {
+      } else if (node.malformed || has_errors(node.diagnostics) || asks_ == Asks::Nothing) {
         close_unbound(id, NodeState::Broken);
       } else if (is<project::Source>(node)) {
         settle_source(id);
@@ -408,6 +518,8 @@ class Pass {
   std::vector<std::optional<ScriptUnit>> units_;  ///< of the SQL models that compiled and are still open
   std::vector<bool> open_;
   Edges waits_for_;
+  Edges awaited_;  ///< what each template has waited for, beyond the inputs that it declares
+  std::shared_ptr<Compiler> compiler_;
   Diagnostics unowned_;
 };
 

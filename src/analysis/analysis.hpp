@@ -68,6 +68,8 @@ struct NodeAnalysis {
   Columns table_columns;
   /// Its own query holds a PIVOT with no IN list, so the runner finds its columns: `AnalysisOptions::discovered`.
   bool depends_on_data = false;
+  /// Its template reads rows, so the runner has it rendered: `AnalysisOptions::reached`.
+  bool awaits_rows = false;
   /// It keeps rows between runs, and the next write adds to the stored ones.
   bool continues = false;
   /// Of its query alone, or of a source's options. Comments and layout leave it alone.
@@ -96,6 +98,10 @@ struct Test {
   std::shared_ptr<const Binding> binding;
   /// Where it has these bounds, its query gives a number of rows and not the offending ones.
   std::optional<project::test::RowCount> row_count;
+  /// Null unless a front end made it.
+  std::shared_ptr<const project::RenderedTest> rendered;
+  /// Its template still waits for its inputs or their rows, and `script` is empty.
+  bool is_open = false;
 };
 
 class Compiler;
@@ -132,6 +138,12 @@ struct AnalysisOptions {
   std::vector<bool> selected;
   /// For nodes whose columns cannot be known from the project: what they turned out to be, or are stored as.
   std::map<NodeId, Columns> discovered;
+  /// Reads the lake's rows for templates. It must outlive the call.
+  duck::Connection* rows = nullptr;
+  /// In a run, stored rows may be about to change. A template gets them only once the run has come to it.
+  bool is_running = false;
+  std::optional<NodeId> reached;
+  bool has_reached_tests = false;
 };
 
 /// The `<name>_current` view of an scd2 table. It has all of the table's columns.

@@ -16,6 +16,7 @@ struct Memory {
     std::string path;  ///< of a model's file
     std::shared_ptr<const Binding> binding;
     std::string engine;  ///< that accepted `binding`
+    std::shared_ptr<const project::Node> rendered;
   };
 
   BindingCache cache;

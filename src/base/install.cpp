@@ -21,4 +21,22 @@ std::filesystem::path python_interpreter() {
   return std::filesystem::exists(beside) ? beside : "python3";
 }
 
+ProcessSpec python_module(const std::filesystem::path& python, const std::string& module,
+                          const std::filesystem::path& directory) {
+  // PYTHONSAFEPATH keeps the project's own files from hiding modules of the same name.
+  return {
+      .arguments = {python.string(), "-m", module},
+      .directory = directory,
+      .environment = {
+          {"PYTHONPATH", (resource_directory() / "python").string()}, {"PYTHONSAFEPATH", "1"}, {"PYTHONUTF8", "1"}}};
+}
+
+std::string find_uv() {
+  for (const auto& program : {program_path(), python_interpreter()}) {
+    if (program.has_parent_path() && std::filesystem::exists(program.parent_path() / "uv"))
+      return program.parent_path() / "uv";
+  }
+  return "uv";
+}
+
 }  // namespace hw

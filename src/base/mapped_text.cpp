@@ -12,6 +12,17 @@ MappedText::MappedText(std::string text) : text_(std::move(text)), pieces_{{0, 0
 
 MappedText::MappedText(const SourcePtr& file) : MappedText(file->text) { file_ = file; }
 
+MappedText::MappedText(const SourcePtr& file, const Edits& parts) : file_(file) {
+  for (const Edit& part : parts) {
+    if (part.text.empty()) continue;
+    const std::size_t begin = std::min(part.offset, file->text.size());
+    const std::string_view written = std::string_view(file->text).substr(begin, part.length);
+    pieces_.push_back({text_.size(), begin, begin + written.size(), written == part.text});
+    text_ += part.text;
+  }
+  close(pieces_.empty() ? 0 : pieces_.back().end);
+}
+
 void MappedText::close(std::size_t end_in_file) { pieces_.push_back({text_.size(), end_in_file, end_in_file, false}); }
 
 std::vector<MappedText::Piece>::const_iterator MappedText::piece_at(std::size_t offset) const {

@@ -23,6 +23,10 @@ class MappedText {
   explicit MappedText(std::string text);
   explicit MappedText(const SourcePtr& file);
 
+  /// Text that was put together from these parts, in order. Each stands for `length` bytes of the file at `offset`, and
+  /// may be a copy of them.
+  MappedText(const SourcePtr& file, const Edits& parts);
+
   /// `edits` count in the current text, and come in any order. One that overlaps an earlier one is dropped.
   [[nodiscard]] MappedText edited(Edits edits) const;
   [[nodiscard]] MappedText part(std::size_t offset, std::size_t length) const;

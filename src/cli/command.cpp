@@ -1,5 +1,7 @@
 #include "cli/command.hpp"
 
+#include <algorithm>
+
 #include "base/diagnostic.hpp"
 #include "base/text.hpp"
 
@@ -46,9 +48,22 @@ Option offline_option() { return flag("--offline", "Open no connection, and skip
 
 const std::vector<Option>& common_options() {
   static const std::vector<Option> kOptions = {
-      option("--project", "DIR", "The project's folder; by default the nearest headwater.yml upward"),
+      option("--project", "DIR", "The project's folder; by default the nearest one upward"),
       option("--target", "TARGET", "The target to use; by default $HEADWATER_TARGET, else the lake in lake/")};
   return kOptions;
+}
+
+std::vector<Option> implied_options(const std::vector<Option>& own) {
+  const auto has = [&](const char* name) { return std::ranges::count(own, name, &Option::name) > 0; };
+  std::vector<Option> options = common_options();
+  options.push_back(option("--profiles-dir", "DIR", "In a dbt project, the folder of profiles.yml"));
+  options.push_back(option("--vars", "YAML", "In a dbt project, set variables"));
+  if (has("--exclude")) {
+    options.push_back(repeated("--select", "SELECTOR", "The same as SELECTOR; also -s"));
+    options.push_back(option("--selector", "NAME", "In a dbt project, select what selectors.yml names"));
+    options.push_back(option("--state", "DIR", "In a dbt project, the artifacts that state: and result: compare with"));
+  }
+  return options;
 }
 
 std::optional<std::string> Invocation::value(const std::string& name) const {

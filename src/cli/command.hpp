@@ -37,6 +37,9 @@ Option offline_option();
 /// `--project` and `--target`, which every command takes.
 const std::vector<Option>& common_options();
 
+/// Those, and dbt's spellings of what a command with these options does.
+std::vector<Option> implied_options(const std::vector<Option>& own);
+
 /// The command line as parsed, by option name.
 struct Invocation {
   std::map<std::string, std::vector<std::string>> given;

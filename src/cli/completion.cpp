@@ -61,7 +61,9 @@ class Line {
     const auto command = std::ranges::find(commands_, group_ + word, &Command::name);
     group_ += word + " ";
     has_command = command != commands_.end();
-    if (has_command) options.insert(options.end(), command->options.begin(), command->options.end());
+    if (!has_command) return;
+    options = implied_options(command->options);
+    options.insert(options.end(), command->options.begin(), command->options.end());
   }
 
   std::vector<Command> commands_ = all_commands();

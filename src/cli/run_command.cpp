@@ -11,6 +11,7 @@
 #include "report/recorded_run.hpp"
 #include "report/run_json.hpp"
 #include "report/run_text.hpp"
+#include "run/front_end.hpp"
 #include "run/run.hpp"
 
 namespace hw::cli {
@@ -23,8 +24,9 @@ const Code kNoLastRun{
     "`retry` reads the results that the target's last run left in .headwater/. Without them, a plain `run` does "
     "the same job: it builds what is stale and sends what is owed."};
 
-constexpr const char* kRepeatedOptions[] = {"SELECTOR", "--var", "--force", "--full-refresh", "--atomic",
-                                            "--from",   "--to",  "--defer", "--tests",        kRestate};
+constexpr const char* kRepeatedOptions[] = {"SELECTOR", "--var",  "--force", "--full-refresh",
+                                            "--atomic", "--from", "--to",    "--defer",
+                                            "--tests",  kRestate, "--vars",  "--profiles-dir"};
 
 fs::path results_file(const fs::path& root) { return root / ".headwater/run_results.json"; }
 
@@ -177,6 +179,7 @@ Exit check_and_build(const Invocation& invocation, std::optional<run::Resumption
   const run::Caller caller{std::ref(output), [&](const std::string& action) { confirm(invocation, action); },
                            write_access(invocation).on_wait};
   const run::RunReport outcome = report::run_and_record(fs::absolute(project_root(invocation)), load, request, caller);
+  write_artifacts(project, "build", run::outcomes_of(outcome));
   output.conclude(outcome);
   return outcome.succeeded() ? Exit::Success : Exit::Problem;
 }

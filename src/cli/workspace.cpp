@@ -17,9 +17,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-const Code kNoProject{"HW0904", "there is no project here",
-                      "A project is a folder with a headwater.yml. Commands look in the current folder and then "
-                      "upward, or in the folder that `--project` names."};
+const Code kNoProject{
+    "HW0904", "there is no project here",
+    "A project is a folder with a headwater.yml or a dbt_project.yml. Commands look in the current folder and then "
+    "upward, or in the folder that `--project` names."};
 
 const Code kNotBuilt{"HW0905", "the table has not been built",
                      "This command reads what a run has stored in the target's lake, and finds nothing by that name."};
@@ -32,10 +33,18 @@ const Code kLakeUnseen{"HW0907", "the stored tables were not checked",
                        "`check` holds each table that keeps its rows against the one in the lake. The lake could not "
                        "be opened, so schemas.yml stood in for it."};
 
+fs::path current_folder() noexcept {
+  std::error_code gone;
+  return fs::current_path(gone);
+}
+
+/// Commands enter the project's folder, and a relative path on the command line would then mean another.
+const fs::path kStartedIn = current_folder();
+
 fs::path find_root(const Invocation& invocation) {
   const auto given = invocation.value("--project");
   const auto root = given ? std::optional(fs::absolute(*given)) : project::find_project_root(fs::current_path());
-  if (root && fs::exists(*root / "headwater.yml")) return fs::canonical(*root);
+  if (root && project::is_project(*root)) return fs::canonical(*root);
   throw Failure(
       kNoProject,
       given ? fmt::format("there is no headwater.yml in {}", *given) : "there is no headwater.yml here or above", {},
@@ -43,8 +52,9 @@ fs::path find_root(const Invocation& invocation) {
 }
 
 bool needs_stored_tables(const project::Project& project) {
-  return std::ranges::any_of(project.nodes,
-                             [](const project::Node& node) { return project::keeps_rows(node.write.strategy.value); });
+  return std::ranges::any_of(project.nodes, [](const project::Node& node) {
+    return node.late || project::keeps_rows(node.write.strategy.value);
+  });
 }
 
 }  // namespace
@@ -57,7 +67,12 @@ fs::path project_root(const Invocation& invocation) {
 
 project::LoadOptions load_options(const Invocation& invocation) {
   const char* target = std::getenv("HEADWATER_TARGET");
-  return {invocation.value("--target").value_or(target != nullptr ? target : ""), invocation.values("--var")};
+  const auto folder = [&](const char* name) -> std::string {
+    const auto given = invocation.value(name);
+    return given ? (kStartedIn / *given).lexically_normal() : "";
+  };
+  return {invocation.value("--target").value_or(target != nullptr ? target : ""), invocation.values("--var"),
+          invocation.value("--vars").value_or(""), folder("--profiles-dir"), folder("--state")};
 }
 
 project::Project open_project(const Invocation& invocation) {
@@ -85,10 +100,13 @@ analysis::Analysis analyse_project(const project::Project& project, const Invoca
   const bool offline = invocation.has("--offline");
   if (offline) options.outside = analysis::Outside::Offline;
   std::optional<lake::LakeState> state;
+  std::unique_ptr<lake::Lake> lake;
   std::optional<Diagnostic> unseen;
   if ((needs_stored_tables(project) || offline) && !(offline && lake::is_remote(project))) {
     try {
-      if (const auto lake = lake::Lake::open(project)) options.lake = &state.emplace(lake::read_state(*lake));
+      lake = lake::Lake::open(project);
+      if (lake) options.lake = &state.emplace(lake::read_state(*lake));
+      if (lake) options.rows = &lake->connection();
     } catch (const Failure& failure) {
       throw_if_interrupted();
       unseen = warning(kLakeUnseen, fmt::format("the stored tables were not checked: {}", failure.what()),
@@ -100,6 +118,18 @@ analysis::Analysis analyse_project(const project::Project& project, const Invoca
   analysis::Analysis analysis = analyser.analyse(project, options);
   if (unseen && project.recorded.tables.empty()) analysis.diagnostics.push_back(*unseen);
   return analysis;
+}
+
+void write_artifacts(const project::Project& project, const std::string& command,
+                     const std::vector<project::Outcome>& outcomes) {
+  try {
+    if (project.front_end) project.front_end->write_artifacts(command, outcomes, "");
+  } catch (const Failure& failure) {
+    throw_if_interrupted();
+    Diagnostic problem = failure.diagnostic;
+    problem.severity = Severity::Warning;
+    report::print_diagnostics({problem});
+  }
 }
 
 std::unique_ptr<lake::Lake> open_lake(const project::Project& project, const lake::OpenOptions& options) {
@@ -136,7 +166,8 @@ std::unique_ptr<lake::Lake> open_lake_to_write(const project::Project& project, 
 Option defer_option() { return option("--defer", "TARGET", "Read what is not built here from that target's lake"); }
 
 run::Selectors selectors_of(const Invocation& invocation) {
-  return {invocation.values("SELECTOR"), invocation.values("--exclude"), load_options(invocation)};
+  return {invocation.values("SELECTOR"), invocation.values("--exclude"), load_options(invocation),
+          invocation.value("--selector").value_or("")};
 }
 
 std::vector<bool> selected_nodes(const project::Project& project, const analysis::Analysis& analysis,

@@ -27,6 +27,10 @@ analysis::Analysis analyse_project(const project::Project& project, const Invoca
 analysis::Analysis analyse_project(const project::Project& project, const Invocation& invocation,
                                    analysis::Analyser& analyser);
 
+/// Has the project's front end, if it has one, write its files for other tools. A failure is only a warning.
+void write_artifacts(const project::Project& project, const std::string& command,
+                     const std::vector<project::Outcome>& outcomes);
+
 /// For reading. Throws where nothing has been built yet.
 std::unique_ptr<lake::Lake> open_lake(const project::Project& project, const lake::OpenOptions& options = {});
 /// Both wait for another writer as `--wait` allows, and say who that is.

@@ -67,11 +67,25 @@ Examined examine(const project::Project& project, const project::Node& seed, csv
   return result;
 }
 
+duck::Sql typed_rows(const fs::path& file, const project::Seed::Typed& typed) {
+  const auto entry = [](const Column& column) {
+    return duck::sql("{} := {}", duck::Identifier{column.name}, duck::Literal{to_string(column.type)});
+  };
+  return duck::sql("FROM read_csv({}, header = true, delim = {}, hive_partitioning = false, columns = struct_pack({}))",
+                   duck::Literal{csv::literal_pattern(file)}, duck::Literal{typed.delimiter},
+                   duck::join_each(typed.columns, entry));
+}
+
 }  // namespace
 
 Scan scan_seed(duck::Connection& /*duck*/, const project::Project& project, const project::Node& seed) {
-  const auto scratch = std::make_shared<csv::Scratch>();
   auto confirm = files::watch_for_changes({{body_of(seed).path, project.root / body_of(seed).path}});
+  if (const auto& typed = body_of(seed).typed) {
+    return {.columns = typed->columns,
+            .rows = typed_rows(project.root / body_of(seed).path, *typed),
+            .confirm = std::move(confirm)};
+  }
+  const auto scratch = std::make_shared<csv::Scratch>();
   Diagnostics reported_by_check;
   const Examined examined = examine(project, seed, *scratch, reported_by_check);
   auto ready = csv::as_it_is(examined.table, examined.load());
@@ -84,6 +98,7 @@ Scan scan_seed(duck::Connection& /*duck*/, const project::Project& project, cons
 }
 
 Columns describe_seed(const project::Project& project, const project::Node& seed, Diagnostics& diagnostics) {
+  if (const auto& typed = body_of(seed).typed) return typed->columns;
   csv::Scratch scratch;
   Diagnostics found;
   const Examined examined = examine(project, seed, scratch, found);
@@ -98,6 +113,7 @@ Columns describe_seed(const project::Project& project, const project::Node& seed
 Hash seed_version(const project::Project& project, const project::Node& seed) {
   Hasher hasher;
   hasher.add(hash_file(project.root / body_of(seed).path)).add(options_of(project, seed).dump());
+  if (const auto& typed = body_of(seed).typed) hasher.add(typed_rows({}, *typed).text()).add(project.settings.timezone);
   if (const auto& contract = seed.write.contract) {
     hasher.add(duck::column_definitions(contract->columns).text()).add(project.settings.timezone);
   }

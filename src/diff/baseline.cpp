@@ -36,9 +36,11 @@ class InDirectory {
 project::Project load_old_project(const std::shared_ptr<const project::FileProvider>& files,
                                   project::LoadOptions options, const project::Commit& commit) {
   try {
-    const auto targets = project::load_settings(files).settings.target_names;
+    const auto targets = project::load_settings(files, options.on("")).settings.target_names;
     if (std::ranges::count(targets, options.target) == 0) options.target.clear();
-    const auto settings = project::load_settings(files, {options.target}).settings;
+    const project::Project old = project::load_settings(files, options.on(options.target));
+    if (old.front_end) return project::load_project(files, options);
+    const project::Settings& settings = old.settings;
     std::erase_if(options.variables, [&](const std::string& assignment) {
       const auto named = [&](const auto& entry) {
         return iequals(entry.first, assignment.substr(0, assignment.find('=')));
@@ -74,7 +76,7 @@ Baseline load_baseline(const project::Project& project, const Analysis& analysis
   const project::Repository repository(project.root);
   Baseline baseline{repository.resolve(git_ref)};
   const auto files = repository.files_at(baseline.commit);
-  if (!files->has("headwater.yml")) return baseline;
+  if (!project::is_project(files->root())) return baseline;
 
   project::Project old = load_old_project(files, options, baseline.commit);
   old.recorded.sources.insert(project.recorded.sources.begin(), project.recorded.sources.end());

@@ -28,8 +28,9 @@ Mentions find_mentions(const nlohmann::json& tree) {
     if (!node.contains("query_location")) continue;
     const auto offset = node["query_location"].get<std::size_t>();
     if (node["type"] == "COLUMN_REF" && node["column_names"].size() > 2) found.long_columns.insert(offset);
-    if (node["type"] == "BASE_TABLE" && node["catalog_name"] == "" && node["at_clause"].is_null()) {
-      found.has_alias[offset] = node["alias"] != "";
+    if (node["type"] == "BASE_TABLE" && node["catalog_name"].get<std::string>().empty() &&
+        node["at_clause"].is_null()) {
+      found.has_alias[offset] = !node["alias"].get<std::string>().empty();
     }
   }
   return found;

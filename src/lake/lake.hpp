@@ -87,7 +87,7 @@ class Lake {
   [[nodiscard]] SnapshotId base_snapshot() const;
   /// Files that were written for the open transaction without DuckLake. They are flushed with its own.
   void add_outside_files(const std::vector<std::string>& files);
-  /// Whether the next rows of bookkeeping may be kept in the catalog. It is `record_rows`' to call.
+  /// Whether the next rows of bookkeeping may be kept in the catalog.
   void inline_bookkeeping(bool allowed);
   /// Nothing where the transaction changed nothing. Throws if it did not commit.
   std::optional<SnapshotId> commit(const std::string& run_id, const std::string& message);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/overloaded.hpp"
+#include "duck/statement.hpp"
 #include "lake/data_files.hpp"
 #include "lake/strategies.hpp"
 #include "lake/table.hpp"
@@ -147,6 +148,24 @@ WriteOutcome write_rows(Lake& lake, const Destination& to, const strategy::Windo
       change.deleted = lake.connection().integer(sql("DELETE FROM {} WHERE {}", lake.table(to.name), inside));
     }
     change.written = add_rows(lake, to.name, rows);
+    return change;
+  });
+}
+
+WriteOutcome apply_rows(Lake& lake, const Destination& to, const Query& query, const std::vector<Sql>& statements) {
+  if (continued(to) == nullptr)
+    return change_table(lake, to, {}, [&] { return Change{add_rows(lake, to.name, query)}; });
+  // Before the table changes shape, since the query may read it.
+  const Identifier staged{project::kNewRows};
+  lake.connection().execute(sql("CREATE TEMP TABLE {} AS {}\n", staged, without_collations(to, query)));
+  return change_table(lake, to, {}, [&] {
+    Change change{.updates = true};
+    for (const Sql& statement : statements) {
+      const duck::Table result = lake.connection().query(statement);
+      if (duck::outline_statement(statement.text()).verb == duck::Verb::Write && !result.rows.empty())
+        change.written += result.rows[0].integer(0);
+    }
+    lake.connection().execute(sql("DROP TABLE temp.main.{}", staged));
     return change;
   });
 }

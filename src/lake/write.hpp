@@ -82,6 +82,10 @@ WriteOutcome write_rows(Lake& lake, const Destination& to, const project::strate
 /// Replaces the rows inside `window`. `content` holds no others.
 WriteOutcome write_rows(Lake& lake, const Destination& to, const project::strategy::Windowed& windowed,
                         const Window& window, const Content& content);
+/// Stages the rows as `project::kNewRows` for `statements`, which return how many rows they changed. A new table just
+/// gets the rows.
+WriteOutcome apply_rows(Lake& lake, const Destination& to, const Query& query,
+                        const std::vector<duck::Sql>& statements);
 /// Adds all of the rows, unless the table holds them all and its last write added as many.
 WriteOutcome append_unless_stored(Lake& lake, const Destination& to, const Query& query);
 /// Creates a partitioned table or changes its columns, and builds no window.

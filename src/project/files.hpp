@@ -27,6 +27,8 @@ class FileProvider {
   [[nodiscard]] virtual bool has(const std::string& path) const = 0;
   /// Throws a Failure that names the file and the cause.
   [[nodiscard]] virtual SourcePtr read(const std::string& path) const = 0;
+  /// The files that differ from those under `root`, for a helper that reads from there.
+  [[nodiscard]] virtual std::map<std::string, SourcePtr> unsaved() const { return {}; }
 };
 
 class DiskFiles : public FileProvider {
@@ -56,6 +58,11 @@ class BufferedFiles : public FileProvider {
                                               Diagnostics& diagnostics) const override;
   [[nodiscard]] bool has(const std::string& path) const override;
   [[nodiscard]] SourcePtr read(const std::string& path) const override;
+  [[nodiscard]] std::map<std::string, SourcePtr> unsaved() const override {
+    std::map<std::string, SourcePtr> all = buffers_;
+    all.merge(saved_->unsaved());
+    return all;
+  }
 
  private:
   std::shared_ptr<const FileProvider> saved_;

@@ -23,8 +23,8 @@ const Code kNoCommit{"HW0151", "a git ref names no commit",
                      "shallow clone, as CI often makes, may lack it: fetch the branch and its history first."};
 
 /// The entries of a project's folder that define it. Those of the working tree must never stand in for a commit's.
-const std::vector<std::string> kDefinitions = {"headwater.yml", "schemas.yml", "models", "seeds",
-                                               "macros",        "sources",     "tests"};
+const std::vector<std::string> kDefinitions = {"headwater.yml", "schemas.yml", "models",    "seeds",          "macros",
+                                               "sources",       "tests",       "snapshots", "dbt_project.yml"};
 
 ProcessResult git(const fs::path& directory, std::vector<std::string> arguments,
                   std::map<std::string, std::string> environment = {}) {
@@ -77,7 +77,7 @@ void link_missing(const fs::path& real, const fs::path& copy, const std::vector<
   std::error_code problem;  // what cannot be linked is reported by whatever needs it
   for (const auto& entry : fs::directory_iterator(real, problem)) {
     const fs::path name = entry.path().filename();
-    if (name == ".git" || std::ranges::count(except, name.native()) > 0) continue;
+    if (name == ".git" || name.extension() == ".sql" || std::ranges::count(except, name.native()) > 0) continue;
     const auto status = fs::symlink_status(copy / name, problem);
     if (!fs::exists(status)) fs::create_symlink(entry.path(), copy / name, problem);
     if (recursive && fs::is_directory(status)) link_missing(entry.path(), copy / name, {}, true);

@@ -191,6 +191,7 @@ const Language* Node::language() const {
 }
 
 std::string Node::spell_option(std::string_view name, std::string_view value) const {
+  if (spell != nullptr) return spell(name, value);
   if (kind() != "model") return fmt::format("`{}: {}`", name, value);
   return fmt::format("`{} @{} {}`", language() != nullptr ? language()->comment : "--", name, value);
 }

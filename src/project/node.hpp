@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
@@ -9,6 +10,7 @@
 #include "base/mapped_text.hpp"
 #include "project/config_value.hpp"
 #include "project/language.hpp"
+#include "project/rendering.hpp"
 #include "project/write_options.hpp"
 
 namespace hw::project {
@@ -98,6 +100,13 @@ struct ScriptModel {
 struct Seed {
   std::string path;     ///< relative to the project's folder
   ConfigValue options;  ///< the keys that are not a model's options, for the CSV reader to check
+
+  /// Where a front end has typed it, DuckDB reads the file as it is.
+  struct Typed {
+    Columns columns;
+    std::string delimiter;
+  };
+  std::optional<Typed> typed;
 };
 struct Source {
   Located<std::string> connection;
@@ -123,6 +132,23 @@ struct Node {
   std::optional<Located<std::string>> engine;            ///< a key of `Settings::engines`; nothing for DuckDB
   /// Its file or its options have an error, which the project's diagnostics hold.
   bool malformed = false;
+
+  /// Where set, a SQL model's text, and the next three, are known only once this is rendered.
+  std::shared_ptr<const Template> late;
+  Statements statements;
+  std::optional<std::string> opaque;  ///< as in a Rendering
+  /// What its front end found.
+  Diagnostics diagnostics;
+  /// Inputs, whether or not its SQL names them.
+  std::vector<RelationName> after;
+  /// An error in it stops no run, and blocks only what reads it.
+  bool fails_alone = false;
+  /// A run that builds a reader builds it too.
+  bool comes_with_readers = false;
+  /// Other names, and `method:value` pairs, that select it.
+  Names labels;
+  /// For `spell_option`, where its front end has other words.
+  std::string (*spell)(std::string_view name, std::string_view value) = nullptr;
 
   /// "model", "seed" or "source".
   [[nodiscard]] std::string_view kind() const;

@@ -3,11 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 #include <tuple>
 
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "project/config_reader.hpp"
+#include "project/dbt/front_end.hpp"
 #include "project/discovery.hpp"
 #include "project/files.hpp"
 #include "project/node_options.hpp"
@@ -73,13 +75,16 @@ std::string folder_suggestion(const fs::path& root, const fs::path& folder) {
 
 class Loader {
  public:
-  Loader(Project& project, const ConfigValue& file) : project_(project), file_(file) {}
+  /// `claimed` are the folders of a dbt project, each with a slash at its end.
+  Loader(Project& project, const ConfigValue& file, Names claimed)
+      : project_(project), file_(file), claimed_(std::move(claimed)) {}
 
   void load() {
     read_defaults();
     for (const auto& path : files("models", model_extensions())) add_model(path);
     add_seeds();
     add_sources();
+    if (project_.front_end) add_dbt_nodes();
     index_nodes();
     check_implied_names();
     for_each_source("macros", {".sql"}, [&](const SourcePtr& file) { project_.macro_files.push_back(file); });
@@ -95,7 +100,22 @@ class Loader {
 
  private:
   std::vector<std::string> files(const std::string& folder, const std::vector<std::string>& extensions) {
-    return project_.files->find(folder, extensions, diagnostics_);
+    const auto is_claimed = [&](const std::string& path) {
+      return std::ranges::any_of(claimed_, [&](const std::string& claimed) { return path.starts_with(claimed); });
+    };
+    if (is_claimed(folder + "/")) return {};
+    auto paths = project_.files->find(folder, extensions, diagnostics_);
+    std::erase_if(paths, is_claimed);
+    return paths;
+  }
+
+  /// A dbt source that names a table of Headwater's own is that table.
+  void add_dbt_nodes() {
+    std::set<RelationName> own;
+    for (const Node& node : found_) own.insert(node.name);
+    for (Node& node : dbt::load_nodes(project_)) {
+      if (node.kind() != "source" || !own.contains(node.name)) found_.push_back(std::move(node));
+    }
   }
 
   template <class Use>
@@ -274,17 +294,75 @@ class Loader {
 
   Project& project_;
   const ConfigValue& file_;
+  Names claimed_;
   Diagnostics& diagnostics_ = project_.diagnostics;
   std::vector<Node> found_;
 };
 
+/// The folder of the dbt project that headwater.yml includes.
+std::optional<std::string> included_folder(const ConfigValue& file, const FileProvider& files) {
+  const ConfigValue* value = file.find("dbt");
+  if (value == nullptr) return std::nullopt;
+  const auto [folder, span] = text_of(*value, "`dbt`");
+  if (files.has(fs::path(folder) / dbt::kProjectFile)) return folder;
+  throw Failure(kNothingThere, fmt::format("there is no dbt_project.yml in `{}`", folder), span,
+                "give the folder of the dbt project, or `.` for this one");
+}
+
+/// Settings for a project that has dbt's targets beside any of its own. Each of dbt's has a lake of its own, also the
+/// default one, which may change. A default lake that headwater.yml had before it included dbt stays in use.
+Settings settings_with_dbt(const ConfigValue& file, const dbt::Profile& profile, Project& project) {
+  const auto declares = [&](const char* section, std::string_view name) {
+    return file.find(section) != nullptr && file.find(section)->find(name) != nullptr;
+  };
+  const std::string& given = project.options.target;
+  const bool stays = given.empty() && project.files->has(kProjectFile) && project.files->has("lake/catalog.sqlite");
+  const std::string chosen = given.empty() && !stays ? profile.target : given;
+  LoadOptions own = project.options;
+  own.target = declares("targets", chosen) ? chosen : "";
+  std::erase_if(own.variables, [&](const std::string& each) { return !declares("vars", split(each, '=').at(0)); });
+  Settings settings = read_settings(file, own, project.diagnostics);
+  settings.target.name = chosen;
+  if (own.target.empty() && !given.empty() && !profile.is_default_target) settings.target.sinks = false;
+  if (file.find("timezone") == nullptr && !stays) settings.timezone = profile.timezone;
+  for (const std::string& name : profile.targets) {
+    if (!contains_name(settings.target_names, name)) settings.target_names.push_back(name);
+  }
+  return settings;
+}
+
 Project load(std::shared_ptr<const FileProvider> files, const LoadOptions& options, bool with_nodes) {
   Project project{.root = files->root(), .files = std::move(files), .options = options};
-  const ConfigValue file = parse_yaml(project.files->read(kProjectFile), project.diagnostics);
-  project.settings = read_settings(file, options, project.diagnostics);
-  if (with_nodes) Loader(project, file).load();
+  const bool is_only_dbt = !project.files->has(kProjectFile) && project.files->has(dbt::kProjectFile);
+  const ConfigValue file =
+      parse_yaml(is_only_dbt ? make_source(kProjectFile, "{name: dbt, dbt: .}") : project.files->read(kProjectFile),
+                 project.diagnostics);
+  Names claimed;
+  if (const auto folder = included_folder(file, *project.files)) {
+    const ConfigValue* targets = file.find("targets");
+    const dbt::Profile profile =
+        dbt::open(project, *folder, targets == nullptr || targets->find(options.target) == nullptr);
+    project.settings = settings_with_dbt(file, profile, project);
+    if (is_only_dbt) project.settings.name = profile.name;
+    claimed = is_only_dbt ? Names{""} : profile.folders;
+  } else if (!options.dbt_vars.empty()) {
+    throw UsageError("--vars is for dbt projects", "write --var name=value");
+  } else {
+    project.settings = read_settings(file, options, project.diagnostics);
+  }
+  if (with_nodes) Loader(project, file, std::move(claimed)).load();
   sort_diagnostics(project.diagnostics);
   return project;
+}
+
+bool includes(const fs::path& root, const fs::path& dbt_folder) {
+  const DiskFiles files(root);
+  Diagnostics reported_by_the_load;
+  std::optional<std::string> folder;
+  attempt(reported_by_the_load,
+          [&] { folder = included_folder(parse_yaml(files.read(kProjectFile), reported_by_the_load), files); });
+  std::error_code ignored;
+  return folder && fs::equivalent(root / *folder, dbt_folder, ignored);
 }
 
 /// Whether the loader holds the node against others by more than its name.
@@ -296,6 +374,13 @@ bool reload_model(Project& project, const std::string& path) {
       project.nodes, [&](const Node& one) { return one.kind() == "model" && one.span.file->path == path; });
   if (node == project.nodes.end() || node->malformed || takes_other_names(*node)) return false;
   Diagnostics found;
+  if (node->fails_alone) {
+    std::optional<Node> edited;
+    attempt(found, [&] { edited = dbt::reload_model(project, *node); });
+    if (!edited || takes_other_names(*edited)) return false;
+    *node = std::move(*edited);
+    return true;
+  }
   SourcePtr file;
   if (!attempt(found, [&] { file = project.files->read(path); })) return false;
   Node edited = parse_model(project, file, found);
@@ -313,10 +398,19 @@ std::optional<NodeId> Project::find(const RelationName& name) const {
   return found == ids.end() ? std::nullopt : std::optional(found->second);
 }
 
+bool is_project(const fs::path& folder) {
+  std::error_code ignored;
+  return fs::exists(folder / kProjectFile, ignored) || fs::exists(folder / dbt::kProjectFile, ignored);
+}
+
 std::optional<fs::path> find_project_root(const fs::path& start) {
+  std::optional<fs::path> dbt_folder;
   for (fs::path folder = (fs::absolute(start) / "").lexically_normal().parent_path();; folder = folder.parent_path()) {
-    if (std::error_code ignored; fs::exists(folder / kProjectFile, ignored)) return folder;
-    if (folder == folder.parent_path()) return std::nullopt;
+    if (std::error_code ignored; fs::exists(folder / kProjectFile, ignored)) {
+      return !dbt_folder || includes(folder, *dbt_folder) ? folder : dbt_folder;
+    }
+    if (!dbt_folder && is_project(folder)) dbt_folder = folder;
+    if (folder == folder.parent_path()) return dbt_folder;
   }
 }
 

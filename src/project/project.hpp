@@ -16,11 +16,31 @@ namespace hw::project {
 /// An index into `Project::nodes`, and into whatever else is kept for each node. It holds for one Project alone.
 using NodeId = std::size_t;
 
+/// SQL that judges a test's rows: an aggregate over them, and what must follow it for a warning and for an error.
+struct Thresholds {
+  std::string measure;
+  std::string warn_if;
+  std::string error_if;
+};
+
+/// What a front end adds to a test whose query it has rendered, or will.
+struct RenderedTest {
+  Span span;  ///< where the user wrote it
+  std::shared_ptr<const Template> late;
+  Diagnostics diagnostics;
+  std::vector<RelationName> reads;    ///< that it declares
+  std::optional<RelationName> owner;  ///< for one that reads no table
+  std::optional<Thresholds> thresholds;
+  bool is_unit = false;
+  Names labels;  ///< as a Node's
+};
+
 /// tests/NAME.sql: a query that returns the offending rows.
 struct SqlTest {
   std::string name;
   SourcePtr file;
   Severity severity = Severity::Error;
+  std::shared_ptr<const RenderedTest> rendered;
 };
 
 /// schemas.yml. Sources and tables are keyed by `RelationName::key()`, and sinks by "CONNECTION ENTITY".
@@ -36,6 +56,20 @@ struct RecordedSchemas {
 struct LoadOptions {
   std::string target;                  ///< empty for the default lake
   std::vector<std::string> variables;  ///< "name=value", from `--var`
+  /// For a dbt project: `--vars`, `--profiles-dir` and `--state`. Each may be empty.
+  std::string dbt_vars;
+  std::string profiles_folder;
+  std::string state_folder;
+
+  /// For another target's settings.
+  [[nodiscard]] LoadOptions on(std::string other) const { return {std::move(other), {}, dbt_vars, profiles_folder}; }
+};
+
+/// A selection that the project has named.
+struct NamedSelection {
+  Names include;
+  Names exclude;
+  bool is_default = false;
 };
 
 class FileProvider;
@@ -54,13 +88,18 @@ struct Project {
   std::unordered_map<std::string, NodeId> ids;  ///< by `RelationName::key()`
   std::shared_ptr<const FileProvider> files;
   LoadOptions options;  ///< that it was loaded with
+  /// Null unless it is, or includes, a dbt project.
+  std::shared_ptr<const FrontEnd> front_end;
+  std::map<std::string, NamedSelection> selections;
 
   [[nodiscard]] std::optional<NodeId> find(const RelationName& name) const;
   /// `.headwater/`.
   [[nodiscard]] std::filesystem::path work_directory() const { return root / ".headwater"; }
 };
 
-/// The nearest folder at or above `start` that holds a headwater.yml.
+/// Whether a folder holds a headwater.yml or a dbt_project.yml.
+bool is_project(const std::filesystem::path& folder);
+/// The nearest project at or above `start`. A dbt project that one above includes is a part of that one.
 std::optional<std::filesystem::path> find_project_root(const std::filesystem::path& start);
 
 /// Reads every file but the seeds' rows. Mistakes are collected in `diagnostics`. It throws only where

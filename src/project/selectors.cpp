@@ -22,6 +22,10 @@ constexpr std::size_t kAllTheWay = std::numeric_limits<std::size_t>::max();
 constexpr const char* kForms =
     "write a selector as marts.orders, marts.*, +name, name+2, @name, tag:x or path:models/x";
 
+const std::vector<std::string> kDbtMethods = {
+    "access:", "exposure:", "file:",  "fqn:", "group:",     "package:",   "path:",      "resource_type:",
+    "result:", "source:",   "state:", "tag:", "test_name:", "test_type:", "unit_test:", "version:"};
+
 /// One selector without commas: what it names, and how far it reaches from there.
 struct Term {
   std::string target;
@@ -157,7 +161,11 @@ class Selector {
       const auto& [schema, table] = node.name;
       if (parts.size() == 1 && (matches(parts[0], table) || iequals(parts[0], schema))) return true;
       if (parts.size() == 2 && matches(parts[0], schema) && matches(parts[1], table)) return true;
-      return std::ranges::any_of(node.aliases, [&](const auto& alias) { return matches(pattern, alias); });
+      const auto is_named = [&](const auto& alias) {
+        return (alias.find(':') == std::string::npos) == (pattern.find(':') == std::string::npos) &&
+               matches(pattern, alias);
+      };
+      return std::ranges::any_of(node.aliases, is_named) || std::ranges::any_of(node.labels, is_named);
     });
   }
 
@@ -199,6 +207,8 @@ class Selector {
     if (any(marks)) return marks;
     const auto colon = target.find(':');
     const std::string method = colon == std::string::npos ? "" : target.substr(0, colon + 1);
+    if (selection_.has_dbt_methods && (method.starts_with("config.") || contains_name(kDbtMethods, method)))
+      return marks;
     if (!method.empty() && method != "tag:" && method != "path:") {
       throw UsageError(fmt::format("`{}` is not a way to select", method),
                        choose_from(method, {"tag:", "path:", "changed:"}));

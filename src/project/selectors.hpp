@@ -15,6 +15,7 @@ struct Selectable {
   std::string path;
   std::vector<std::string> tags;
   std::vector<std::size_t> parents;
+  std::vector<std::string> labels;  ///< as a Node's
 };
 
 struct Selection {
@@ -22,6 +23,8 @@ struct Selection {
   std::vector<std::string> exclude;
   /// Answers `changed:GIT_REF`.
   std::function<std::vector<RelationName>(const std::string& git_ref)> changed;
+  /// Whether dbt's methods are known too. As in dbt, a method may then select nothing.
+  bool has_dbt_methods = false;
 };
 
 /// Whether each node is selected. Throws a UsageError, with a suggestion, for a selector that is malformed or

@@ -16,9 +16,9 @@
 
 namespace hw::project {
 
-const std::vector<std::string> kProjectKeys = {"name",     "timezone",    "encoding", "cast",     "vars",
-                                               "defaults", "connections", "targets",  "sources",  "seeds",
-                                               "engines",  "packages",    "upkeep",   "resources"};
+const std::vector<std::string> kProjectKeys = {"name",     "timezone",    "encoding", "cast",      "vars",
+                                               "defaults", "connections", "targets",  "sources",   "seeds",
+                                               "engines",  "packages",    "upkeep",   "resources", "dbt"};
 const std::vector<std::string> kTargetKeys = {"catalog",     "data",   "sinks",   "protected", "vars",
                                               "connections", "engine", "engines", "resources"};
 

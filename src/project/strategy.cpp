@@ -239,6 +239,24 @@ StrategyDescription description(const Dynamic& dynamic) {
           .other_columns = {dynamic.column}};
 }
 
+// dbt's own, whose key may change between runs
+
+StrategyDescription applied(const Traits& traits, const Names& key) {
+  return {.spelling = Spelling(traits.name).add("key", key).str(),
+          .layout = std::string(traits.name),
+          .key = key,
+          .accumulates = true,
+          .drops_versions = true};
+}
+
+StrategyDescription description(const strategy::Applied& options) {
+  return applied(strategy::Applied::kTraits, options.key);
+}
+
+StrategyDescription description(const strategy::Snapshot& options) {
+  return applied(strategy::Snapshot::kTraits, options.key);
+}
+
 /// `@partitioned` names these two, and `@materialize` every other.
 template <class Options>
 constexpr bool kIsPartitioned = std::is_same_v<Options, Windowed> || std::is_same_v<Options, Dynamic>;
@@ -261,13 +279,14 @@ Strategy materialize_strategy(const Word& kind, const Arguments& arguments) {
   if (contains_name({"snapshot", "ephemeral", "partitioned"}, kind.value)) {
     throw Failure(kMalformedOption, fmt::format("`{}` is not a write strategy", kind.value), kind.span,
                   "use `incremental` to follow changes, `append` or `merge` to add rows, "
-                  " `scd2` for history, `view` to store nothing, or @partitioned");
+                  "`scd2` for history, `view` to store nothing, or @partitioned");
   }
   Names names;
   Strategy chosen;
-  for_each_strategy([&]<class Options>(Options options) {
-    if constexpr (!kIsPartitioned<Options>) {
+  for_each_strategy([&]<class Options>(const Options& defaults) {
+    if constexpr (!kIsPartitioned<Options> && !Options::kTraits.applies_rows) {
       if (!iequals(kind.value, names.emplace_back(Options::kTraits.name))) return;
+      Options options = defaults;
       read_options(arguments, options);
       chosen = std::move(options);
     }

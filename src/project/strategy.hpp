@@ -32,10 +32,16 @@ struct Traits {
   bool takes_files = false;
   /// It always equals its query, and only what its inputs' changes reach is computed again.
   bool follows_inputs = false;
+  /// Its query may read the table, and statements of the front end's bring the query's rows into it.
+  bool applies_rows = false;
+  /// It holds a history in columns of the query's own, which no run can compute again.
+  bool is_only_copy = false;
 
   [[nodiscard]] constexpr bool is_view() const { return rows == Rows::None; }
   /// Whether all that it needs of a node is rows, so that they can come from a script, a source or another engine.
-  [[nodiscard]] constexpr bool takes_rows() const { return !is_view() && !runs_statements; }
+  [[nodiscard]] constexpr bool takes_rows() const { return !is_view() && !is_scripted(); }
+  /// Whether statements decide what it holds, so that its query alone does not tell.
+  [[nodiscard]] constexpr bool is_scripted() const { return runs_statements || applies_rows; }
 };
 
 struct Table {
@@ -88,6 +94,17 @@ struct Manual {
   static constexpr Traits kTraits{.name = "manual", .rows = Rows::Kept, .runs_statements = true};
 };
 
+/// dbt's incremental models and snapshots. No annotation names them.
+struct Applied {
+  static constexpr Traits kTraits{.name = "dbt_incremental", .rows = Rows::Kept, .applies_rows = true};
+  Names key;
+};
+
+struct Snapshot {
+  static constexpr Traits kTraits{.name = "snapshot", .rows = Rows::Kept, .applies_rows = true, .is_only_copy = true};
+  Names key;
+};
+
 enum class Grain { Hourly, Daily, Weekly, Monthly };
 
 std::string_view to_string(Grain grain);
@@ -112,7 +129,8 @@ struct Dynamic {
 }  // namespace strategy
 
 using Strategy = std::variant<strategy::Table, strategy::Incremental, strategy::View, strategy::Append, strategy::Merge,
-                              strategy::Scd2, strategy::Manual, strategy::Windowed, strategy::Dynamic>;
+                              strategy::Scd2, strategy::Manual, strategy::Windowed, strategy::Dynamic,
+                              strategy::Applied, strategy::Snapshot>;
 
 /// What follows from a strategy's options.
 struct StrategyDescription {

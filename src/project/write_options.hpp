@@ -10,7 +10,9 @@
 
 namespace hw::project {
 
-enum class OnSchemaChange { Fail, Add, Sync };
+/// `Ignore`, which leaves new columns out, is only for dbt's models.
+enum class OnSchemaChange { Fail, Add, Sync, Ignore };
+enum class Refresh { WhenAsked, Never, Always };
 enum class OnLogicChange { Forward, Rebuild, Fail };
 
 /// A table's declared columns: `@schema`, or `columns:` in YAML.
@@ -41,6 +43,11 @@ struct WriteOptions {
   std::optional<Located<Retention>> keep;
   std::optional<Located<RelationName>> renamed_from;
   std::vector<RenamedColumn> renamed_columns;
+  /// When a table that keeps its rows starts again from nothing.
+  Refresh refresh = Refresh::WhenAsked;
+  /// The SQL was written for DuckDB's own tables: columns that share a name are numbered, and a HUGEINT is stored as a
+  /// BIGINT, so that it stays an integer for those who read it.
+  bool as_in_duckdb = false;
 
   [[nodiscard]] const strategy::Traits& traits() const { return traits_of(strategy.value); }
 };

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "analysis/compile/compiler.hpp"
 #include "analysis/writes/evolution.hpp"
 #include "run/deferral.hpp"
 
@@ -22,10 +23,12 @@ std::set<NodeId> Context::reads_through_views(NodeId id) const {
   return seen;
 }
 
+const project::Node& Context::rendered(NodeId id) const { return analysis->compiler->rendered(node(id)); }
+
 bool Context::restates_rows(NodeId id) const {
   const auto& own = traits(id);
   if (!options.restatement || node(id).kind() == "source" || continued(id) == nullptr) return false;
-  if (own.has_windows || own.keeps_history || own.runs_statements) return false;
+  if (own.has_windows || own.keeps_history || own.is_scripted()) return false;
   return options.restated[id] || !project::describe(strategy(id)).repeats_rows;
 }
 

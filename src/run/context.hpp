@@ -31,6 +31,8 @@ struct Context {
   analysis::Analyser analyser;  ///< that gave `analysis`
 
   [[nodiscard]] const project::Node& node(NodeId id) const { return project.nodes[id]; }
+  /// The node with the text and the statements that its template gave.
+  [[nodiscard]] const project::Node& rendered(NodeId id) const;
   [[nodiscard]] const analysis::NodeAnalysis& analysed(NodeId id) const { return analysis->nodes[id]; }
   [[nodiscard]] const project::Strategy& strategy(NodeId id) const { return node(id).write.strategy.value; }
   [[nodiscard]] const project::strategy::Traits& traits(NodeId id) const { return node(id).write.traits(); }

@@ -133,7 +133,8 @@ void Deferral::copy_here(const lake::StoredTable& table, lake::Journal& journal,
 
 std::unique_ptr<Deferral> open_deferral(const project::Project& project, lake::Lake& lake, const std::string& target,
                                         std::optional<lake::SnapshotId> snapshot) {
-  return std::make_unique<Deferral>(lake, project, project::load_settings(project.root, {target}), snapshot);
+  return std::make_unique<Deferral>(lake, project, project::load_settings(project.root, project.options.on(target)),
+                                    snapshot);
 }
 
 std::unique_ptr<Deferral> defer_reads(const project::Project& project, lake::Lake& lake, const lake::LakeState& state,
@@ -141,9 +142,9 @@ std::unique_ptr<Deferral> defer_reads(const project::Project& project, lake::Lak
                                       Diagnostics& warnings) {
   const auto pinned = last_deferred_snapshot(state, target);
   auto deferral = open_deferral(project, lake, target, pinned);
-  const lake::LakeState latest =
-      pinned ? lake::read_state(*lake::Lake::open_or_empty(project::load_settings(project.root, {target})))
-             : deferral->state();
+  const lake::LakeState latest = pinned ? lake::read_state(*lake::Lake::open_or_empty(
+                                              project::load_settings(project.root, project.options.on(target))))
+                                        : deferral->state();
   const OutdatedTables outdated = outdated_tables(project, state, latest, target);
   std::vector<RelationName> theirs;
   for (const auto& [key, table] : deferral->state().tables) {

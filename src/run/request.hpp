@@ -28,10 +28,16 @@ struct Selectors {
   std::vector<std::string> exclude;
   /// How the project was loaded, so that `changed:` loads its other version likewise.
   project::LoadOptions load;
+  std::string named;  ///< one of `Project::selections`, in place of the two lists
 };
 
 /// By NodeId. Throws a UsageError for a selector that names nothing.
 std::vector<bool> select_nodes(const project::Project& project, const analysis::Analysis& analysis,
+                               const Selectors& selectors);
+
+/// By position in `Analysis::tests`. A test goes with its node. One of dbt's is also chosen, or left out, by its own
+/// name and labels, or with any table that it reads.
+std::vector<bool> select_tests(const project::Project& project, const analysis::Analysis& analysis,
                                const Selectors& selectors);
 
 /// Computes the selected tables again, and all that was computed from them.
@@ -80,6 +86,7 @@ struct RunOptions {
   std::vector<bool> full_refresh;
   /// Built by the run that this one retries: only their deliveries are left.
   std::vector<bool> deliver_only;
+  std::set<std::string> skipped_tests;  ///< dbt's, by name
 
   bool force = false;
   bool atomic = false;

@@ -43,7 +43,8 @@ bool looks_outside(const project::Project& project, const analysis::Analysis& an
   return std::ranges::any_of(analysis.nodes, &analysis::NodeAnalysis::depends_on_data) ||
          std::ranges::any_of(project.nodes, [&](const project::Node& node) {
            const lake::StoredTable* stored = analysis::stored_table(state, node);
-           return node.kind() == "source" || !node.sinks.empty() || project::keeps_rows(node.write.strategy.value) ||
+           return node.kind() == "source" || node.late || !node.sinks.empty() ||
+                  project::keeps_rows(node.write.strategy.value) ||
                   (stored != nullptr && stored->last && !stored->last->layout.empty());
          });
 }
@@ -70,6 +71,7 @@ Session::Session(const project::Project& project, const Request& request, const 
     : project(project), request_(request) {
   select();
   analysis_options.outside = analysis::Outside::Live;
+  analysis_options.is_running = true;
   if (has_blocking_errors()) {
     check_against_lake({lake::Access::Read});
     if (has_blocking_errors()) return;
@@ -95,12 +97,25 @@ void Session::select() {
     options.selected = select_nodes(project, *analysis_, request_.selectors);
     if (options.restatement)
       options.selected = analysis::reachable(analysis::reversed(input_edges(*analysis_)), options.selected);
+    if (project.front_end) select_companions();
     return;
   }
   options.built_after = resumption->checkpoint.first_sequence;
   for (NodeId id = 0; id < project.nodes.size(); ++id) {
     options.selected.push_back(resumption->unfinished.contains(project.nodes[id].name));
     options.deliver_only[id] = resumption->deliver_only.contains(project.nodes[id].name);
+  }
+}
+
+/// Adds the nodes that come with their readers, and leaves out the tests that the selectors do.
+void Session::select_companions() {
+  analysis::Edges companions = input_edges(*analysis_);
+  for (auto& inputs : companions)
+    std::erase_if(inputs, [&](NodeId id) { return !project.nodes[id].comes_with_readers; });
+  options.selected = analysis::reachable(companions, options.selected);
+  const std::vector<bool> tests = select_tests(project, *analysis_, request_.selectors);
+  for (std::size_t i = 0; i < tests.size(); ++i) {
+    if (!tests[i] && analysis_->tests[i].rendered) options.skipped_tests.insert(analysis_->tests[i].name);
   }
 }
 
@@ -114,14 +129,15 @@ void Session::choose_full_refresh(const lake::LakeState& state) {
     const bool is_restated = options.restatement && options.restated[id] && stored != nullptr;
     const auto& traits = node.write.traits();
     const bool is_only_copy =
-        stored != nullptr && (analysis::holds_only_copy(node, *stored) || (is_restated && traits.runs_statements));
+        stored != nullptr && (analysis::holds_only_copy(node, *stored) || (is_restated && traits.is_scripted()));
     // Nothing shows which of these windows can still be computed.
     if (is_restated && traits.has_windows && !can_check_windows(node, analysis_->nodes[id]))
       only_copies_.push_back(node.name.str());
     // Any other table that keeps its rows is restated in place.
     const bool starts_again =
         is_restated && !traits.has_windows && (is_only_copy || !project::keeps_rows(node.write.strategy.value));
-    if (!request_.full_refresh && !starts_again) continue;
+    options.full_refresh[id] = node.write.refresh == project::Refresh::Always;
+    if (node.write.refresh != project::Refresh::WhenAsked || (!request_.full_refresh && !starts_again)) continue;
     options.full_refresh[id] = !is_only_copy || is_named(node, request_.selectors);
     if (is_only_copy && options.full_refresh[id]) only_copies_.push_back(node.name.str());
     if (options.full_refresh[id]) continue;
@@ -222,7 +238,9 @@ std::vector<bool> Session::concerned() const {
 std::vector<bool> Session::failing_sources() const {
   std::vector<bool> failing(project.nodes.size());
   for (NodeId id = 0; id < failing.size(); ++id) {
-    failing[id] = options.selected[id] && analysis::fails_outside(project, *analysis_, id);
+    failing[id] = project.nodes[id].fails_alone
+                      ? analysis_->nodes[id].has_errors
+                      : options.selected[id] && analysis::fails_outside(project, *analysis_, id);
   }
   return failing;
 }
@@ -243,7 +261,7 @@ Diagnostics Session::source_failures() const {
   Diagnostics found;
   const auto failing = has_blocking_errors() ? std::vector<bool>() : failing_sources();
   for (NodeId id = 0; id < failing.size(); ++id) {
-    if (failing[id]) append(found, analysis_->nodes[id].diagnostics);
+    if (failing[id] && options.selected[id]) append(found, analysis_->nodes[id].diagnostics);
   }
   return found;
 }

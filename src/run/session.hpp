@@ -21,7 +21,8 @@ class Session {
   Session& operator=(const Session&) = delete;
 
   /// An error in the project's own files, or in a node that is selected, upstream or downstream, stops a run.
-  /// A source that has changed or cannot be read does not: it fails alone, and blocks what reads it.
+  /// A source that has changed or cannot be read does not: it fails alone, and blocks what reads it. So does any node
+  /// of dbt's.
   [[nodiscard]] bool has_blocking_errors() const;
   /// What to show before the run. Errors that do not stop it are summed up in one warning.
   [[nodiscard]] Diagnostics diagnostics() const;
@@ -41,6 +42,7 @@ class Session {
 
  private:
   void select();
+  void select_companions();
   void check_against_lake(const lake::OpenOptions& access);
   void choose_full_refresh(const lake::LakeState& state);
   void choose_deferred(lake::Journal& journal);

@@ -37,6 +37,8 @@ WatchedProject::WatchedProject(fs::path place, std::function<CompiledPtr()> comp
     : place_(std::move(place)), compile_(std::move(compile)) {
   state_.revision = stamp();
   state_.compiled = compile_();
+  // Only now are a dbt project's files known.
+  if (state_.compiled->project && state_.compiled->project->front_end) state_.revision = stamp();
 }
 
 std::string WatchedProject::stamp() const {
@@ -50,6 +52,9 @@ std::string WatchedProject::stamp() const {
     add_file(hasher, folder / name);
   }
   if (!is_folder) return hasher.finish().hex();
+  if (state_.compiled && state_.compiled->project && state_.compiled->project->front_end) {
+    for (const auto& path : state_.compiled->project->front_end->inputs()) add_file(hasher, folder / path);
+  }
   auto extensions = project::model_extensions();
   extensions.insert(extensions.end(), {".csv", ".yml", ".yaml"});
   Diagnostics unreadable;  // compiling reports these

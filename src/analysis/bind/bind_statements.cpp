@@ -42,6 +42,8 @@ class StatementBinder {
     const Script& script = *request_.script;
     for (const auto& macro : script.macros) execute(without_files(macro));
     if (request_.manual != nullptr) prepare_own_table();
+    if (const auto& own = request_.own)
+      connection_.execute(sql("CREATE TABLE {} ({})", own->name, duck::column_definitions(*own->columns)));
     Binding binding;
     for (const auto& original : script.statements) {
       const MappedSql statement = without_files(original);
@@ -120,6 +122,8 @@ class StatementBinder {
       // What it holds from earlier runs came from these same statements, so it is no relation of its own.
       return lineage::ScannedTable{request_.manual->name.str(), &own_.columns, &own_.facts};
     }
+    if (request_.own && request_.own->name == RelationName{std::string(schema), std::string(table)})
+      return lineage::ScannedTable{request_.own->name.str(), request_.own->columns};
     return find_scanned(catalog_, schema, table);
   }
 

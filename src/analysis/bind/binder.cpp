@@ -16,8 +16,8 @@ bool reads_files(const MappedSql& statement) { return !find_file_calls(statement
 
 bool is_plain_query(const BindRequest& request) {
   const Script& script = *request.script;
-  return request.manual == nullptr && script.statements.size() == 1 && !reads_files(script.statements[0]) &&
-         std::ranges::none_of(script.macros, reads_files);
+  return request.manual == nullptr && !request.own && script.statements.size() == 1 &&
+         !reads_files(script.statements[0]) && std::ranges::none_of(script.macros, reads_files);
 }
 
 /// The query with NULL in place of the column that the error is about, so that binding it finds the next one.

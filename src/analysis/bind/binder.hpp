@@ -17,6 +17,13 @@ namespace hw::analysis {
 struct BindRequest {
   const Script* script = nullptr;
   const project::Node* manual = nullptr;  ///< set for a manual model
+
+  /// The stored table of a model whose query may read it.
+  struct Own {
+    RelationName name;
+    const Columns* columns = nullptr;
+  };
+  std::optional<Own> own;
 };
 
 struct PlacedError {

@@ -104,8 +104,11 @@ void ScriptAnalyser::resolve_references(ScriptUnit& unit) const {
   unit.reads.clear();
   for (const auto& reference : unit.known.references) {
     const RelationName name = name_of(reference);
-    if (manual_model(unit) != nullptr && name == unit.model->name) continue;
+    if ((manual_model(unit) != nullptr || unit.own_columns != nullptr) && name == unit.model->name) continue;
     if (const auto node = find_builder(project_, name)) unit.reads.push_back(*node);
+  }
+  for (std::size_t i = 0; unit.model != nullptr && i < unit.model->after.size(); ++i) {
+    if (const auto node = project_.find(unit.model->after[i])) unit.reads.push_back(*node);
   }
   std::ranges::sort(unit.reads);
   unit.reads.erase(std::ranges::unique(unit.reads).begin(), unit.reads.end());
@@ -151,6 +154,7 @@ void ScriptAnalyser::find_reads(std::vector<ScriptUnit*>& units) {
 
 Hash ScriptAnalyser::inputs_hash(const ScriptUnit& unit) {
   Hasher hasher;
+  if (unit.own_columns != nullptr) add_columns(hasher, *unit.own_columns);
   for (const NodeId id : unit.reads) {
     if (!shapes_[id]) {
       Hasher shape;
@@ -211,7 +215,8 @@ void ScriptAnalyser::accept(ScriptUnit& unit, BindOutcome outcome) {
     const auto node = name ? find_builder(project_, *name) : std::nullopt;
     const auto is_file =
         std::ranges::find(outcome.binding->files, relation, &FileRead::name) != outcome.binding->files.end();
-    if (node && !is_file && !std::ranges::binary_search(unit.reads, *node)) {
+    const bool is_own = unit.own_columns != nullptr && name == unit.model->name;
+    if (node && !is_file && !is_own && !std::ranges::binary_search(unit.reads, *node)) {
       unit.known.references.push_back({name->schema, name->table, 0, false});
     }
   }
@@ -250,9 +255,10 @@ void ScriptAnalyser::bind(const std::vector<ScriptUnit*>& units) {
     add_tables(unit->reads);
     add_tables(unit->awaits);
     const project::Node* manual = manual_model(*unit);
-    if (manual != nullptr) scratch_.add_schema(manual->name.schema);
+    if (manual != nullptr || unit->own_columns != nullptr) scratch_.add_schema(unit->model->name.schema);
     stale.push_back(unit);
     requests.push_back({&script_of(*unit), manual});
+    if (unit->own_columns != nullptr) requests.back().own = {unit->model->name, unit->own_columns};
   }
   auto outcomes = scratch_.bind(requests);
   for (std::size_t i = 0; i < stale.size(); ++i) accept(*stale[i], std::move(outcomes[i]));

@@ -14,6 +14,8 @@ struct ScriptUnit {
   SourcePtr file;
   const project::Node* model = nullptr;  ///< null for a test or a macro
   std::string macro;
+  /// Of the model's own stored table, where its query may read that.
+  const Columns* own_columns = nullptr;
   /// Compiled only where the cache will not do. Ask `ScriptAnalyser::script_of`.
   std::optional<Script> script;
   /// Why it does not compile. Nothing below is then known.
@@ -49,6 +51,7 @@ class ScriptAnalyser {
   /// Makes these Bound nodes empty tables in `scratch()`.
   void add_tables(const std::vector<NodeId>& nodes);
   Scratch& scratch() { return scratch_; }
+  [[nodiscard]] bool is_sandboxed() const { return is_sandboxed_; }
   [[nodiscard]] const std::vector<std::string>& relation_names() const;
 
   /// Every entry that this analysis used, and whether any is new and worth saving.

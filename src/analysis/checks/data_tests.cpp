@@ -7,6 +7,7 @@
 
 #include "analysis/bind/sql_errors.hpp"
 #include "analysis/ordering.hpp"
+#include "base/interrupt.hpp"
 #include "base/overloaded.hpp"
 #include "base/text.hpp"
 
@@ -71,8 +72,9 @@ Sql offending_rows(const project::Node& node, const project::TestSpec& spec) {
 
 class TestAnalyser {
  public:
-  TestAnalyser(const project::Project& project, ScriptAnalyser& scripts, Analysis& analysis, Diagnostics& unowned)
-      : project_(project), scripts_(scripts), analysis_(analysis), unowned_(unowned) {
+  TestAnalyser(const project::Project& project, project::Warehouse& warehouse, ScriptAnalyser& scripts,
+               Analysis& analysis, Diagnostics& unowned)
+      : project_(project), warehouse_(warehouse), scripts_(scripts), analysis_(analysis), unowned_(unowned) {
     for (const auto& node : analysis.nodes) waits_for_.push_back(node.inputs);
   }
 
@@ -86,16 +88,20 @@ class TestAnalyser {
         add(std::move(made), true);
       }
     }
-    for (const auto& file : project_.sql_tests) add({file.name, 0, file.severity, {file.file}, file.file}, false);
+    for (const auto& file : project_.sql_tests) {
+      file.rendered ? add_rendered(file) : add({file.name, 0, file.severity, {file.file}, file.file}, false);
+    }
 
     std::vector<ScriptUnit*> units;
-    for (auto& pending : pending_) units.push_back(&pending.unit);
+    for (auto& pending : pending_) {
+      if (!pending.test.is_open && pending.unit.diagnostics.empty()) units.push_back(&pending.unit);
+    }
     scripts_.find_reads(units);
     std::erase_if(units, [&](ScriptUnit* unit) { return !can_bind(*unit); });
     scripts_.bind(units);
     std::erase_if(units, [](const ScriptUnit* unit) { return unit->awaits.empty(); });
     scripts_.bind(units);
-    for (auto& pending : pending_) settle(pending);
+    for (auto& pending : pending_) pending.test.rendered ? settle_rendered(pending) : settle(pending);
   }
 
  private:
@@ -167,6 +173,70 @@ class TestAnalyser {
     pending_.push_back({std::move(test), is_annotation, std::move(unit)});
   }
 
+  void add_rendered(const project::SqlTest& written) {
+    const project::RenderedTest& rendered = *written.rendered;
+    Test test{written.name, 0, written.severity, rendered.span, written.file};
+    test.rendered = written.rendered;
+    for (const auto& name : rendered.reads) {
+      if (const auto id = project_.find(name)) test.reads.push_back(*id);
+    }
+    Diagnostics problems = rendered.diagnostics;
+    const auto is_bound = [&](NodeId id) { return analysis_.nodes[id].state == NodeState::Bound; };
+    test.is_open = rendered.late != nullptr;
+    try {
+      if (rendered.late && std::ranges::all_of(test.reads, is_bound)) {
+        test.script = make_source(written.file->path, rendered.late->render(warehouse_).text.text());
+        test.is_open = false;
+      }
+    } catch (const project::NotYet&) {
+      test.gates = false;
+    } catch (const Failure& failure) {
+      throw_if_interrupted();
+      problems.push_back(to_diagnostic(failure, test.span));
+    }
+    add(std::move(test), true);
+    pending_.back().unit.diagnostics = std::move(problems);
+  }
+
+  /// Such a test is never in a run's way unless its severity says so: one that can only warn runs after the commit,
+  /// and its own mistakes are warnings.
+  void settle_rendered(Pending& pending) {
+    Test& test = pending.test;
+    ScriptUnit& unit = pending.unit;
+    if (project_.nodes.empty()) return;
+    const auto owner = test.rendered->owner ? project_.find(*test.rendered->owner) : std::nullopt;
+    if (test.rendered->is_unit) test.reads.clear();
+    test.reads.insert(test.reads.end(), unit.reads.begin(), unit.reads.end());
+    std::ranges::sort(test.reads);
+    test.reads.erase(std::ranges::unique(test.reads).begin(), test.reads.end());
+    test.node = !test.reads.empty() ? last_of(test.reads) : owner.value_or(analysis_.order.back());
+    if (test.rendered->is_unit && owner) test.node = *owner;
+    const bool is_unowned = test.reads.empty() && !owner;
+    if (unit.refusal) unit.diagnostics.push_back(*unit.refusal);
+    for (const auto& found : unit.diagnostics) {
+      Diagnostic diagnostic = at_annotation(found, test);
+      diagnostic.message = fmt::format("test {}: {}", test.name, diagnostic.message);
+      if (test.severity != Severity::Error || is_unowned) diagnostic.severity = Severity::Warning;
+      report(test.node, std::move(diagnostic));
+    }
+    if (has_errors(unit.diagnostics)) return;
+    if (unit.is_bound) test.binding = unit.known.binding;
+    test.gates = test.gates && test.severity == Severity::Error && !is_unowned && later_input(test) == test.reads.end();
+    if (test.gates) wait_for_inputs(test);
+    analysis_.tests.push_back(std::move(test));
+  }
+
+  /// One that is built from the test's own node.
+  [[nodiscard]] std::vector<NodeId>::const_iterator later_input(const Test& test) const {
+    return std::ranges::find_if(
+        test.reads, [&](NodeId other) { return other != test.node && leads_to(waits_for_, other, test.node); });
+  }
+
+  void wait_for_inputs(const Test& test) {
+    std::ranges::copy_if(test.reads, std::back_inserter(waits_for_[test.node]),
+                         [&](NodeId id) { return id != test.node; });
+  }
+
   /// An annotation's query is made up, so a place in it means nothing to the user.
   static Diagnostic at_annotation(Diagnostic diagnostic, const Test& test) {
     if (diagnostic.span.file != test.script) return diagnostic;
@@ -215,12 +285,10 @@ class TestAnalyser {
     for (const auto& diagnostic : unit.diagnostics) {
       report(test.node, pending.is_annotation ? at_annotation(diagnostic, test) : diagnostic);
     }
-    const auto later = std::ranges::find_if(
-        test.reads, [&](NodeId other) { return other != test.node && leads_to(waits_for_, other, test.node); });
+    const auto later = later_input(test);
     test.gates = later == test.reads.end();
     if (test.gates) {
-      std::ranges::copy_if(test.reads, std::back_inserter(waits_for_[test.node]),
-                           [&](NodeId id) { return id != test.node; });
+      wait_for_inputs(test);
     } else {
       const std::string own = project_.nodes[test.node].name.str();
       report(test.node,
@@ -233,6 +301,7 @@ class TestAnalyser {
   }
 
   const project::Project& project_;
+  project::Warehouse& warehouse_;
   ScriptAnalyser& scripts_;
   Analysis& analysis_;
   Diagnostics& unowned_;
@@ -243,8 +312,9 @@ class TestAnalyser {
 
 }  // namespace
 
-void analyse_tests(const project::Project& project, ScriptAnalyser& scripts, Analysis& analysis, Diagnostics& unowned) {
-  TestAnalyser(project, scripts, analysis, unowned).run();
+void analyse_tests(const project::Project& project, project::Warehouse& warehouse, ScriptAnalyser& scripts,
+                   Analysis& analysis, Diagnostics& unowned) {
+  TestAnalyser(project, warehouse, scripts, analysis, unowned).run();
 }
 
 }  // namespace hw::analysis

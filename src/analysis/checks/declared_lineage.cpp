@@ -8,6 +8,7 @@
 
 #include "base/shell.hpp"
 #include "base/text.hpp"
+#include "lineage/graph_index.hpp"
 
 namespace hw::analysis {
 namespace {
@@ -102,6 +103,7 @@ void apply_declarations(const project::Project& project, const Analysis& analysi
     for (const lineage::Input& input : inputs_of(column->origin)) relation.depends_on.push_back(input.relation);
   }
   for (const project::ColumnDoc& doc : project.nodes[node].docs) {
+    if (!doc.span.file && lineage::find_column(relation, doc.column) == nullptr) continue;
     if (lineage::GraphColumn* column = column_to_describe(relation, doc.column, doc.span))
       column->description = doc.text;
   }
@@ -117,7 +119,10 @@ void check_declared_lineage(const project::Project& project, const Analysis& ana
     diagnostics.push_back(error(kNoSuchOutput, model.name.str() + " has no column `" + column + "`", span,
                                 did_you_mean(column, names, "its columns are " + quoted_list(names))));
   };
-  for (const project::ColumnDoc& doc : model.docs) check_own(doc.column, doc.span);
+  for (const project::ColumnDoc& doc : model.docs) {
+    // dbt's YAML may describe columns that are not there, and gives them no place.
+    if (doc.span.file) check_own(doc.column, doc.span);
+  }
   for (const project::DeclaredLineage& declared : model.declared_lineage) {
     check_own(declared.column, declared.span);
     for (const Located<ColumnName>& name : declared.inputs) {

@@ -147,7 +147,17 @@ Script Compiler::compile(const SourcePtr& file, const project::Variables& extra)
 }
 
 Script Compiler::compile(const project::Node& sql_model, const project::Variables& extra) const {
-  return compile(std::get<project::SqlModel>(sql_model.body).text, extra);
+  return compile(std::get<project::SqlModel>(rendered(sql_model).body).text, extra);
+}
+
+void Compiler::add_rendered(std::shared_ptr<const project::Node> node) {
+  const RelationName name = node->name;
+  rendered_[name] = std::move(node);
+}
+
+const project::Node& Compiler::rendered(const project::Node& node) const {
+  const auto found = rendered_.find(node.name);
+  return found == rendered_.end() ? node : *found->second;
 }
 
 Script Compiler::compile_macro(const std::string& name) const {

@@ -35,6 +35,11 @@ class Compiler {
   /// A script that has only `macros`, this one the last.
   [[nodiscard]] Script compile_macro(const std::string& name) const;
 
+  /// From now on `node` stands for the project's node of its name.
+  void add_rendered(std::shared_ptr<const project::Node> node);
+  /// `node`, or what its template was rendered as.
+  [[nodiscard]] const project::Node& rendered(const project::Node& node) const;
+
   /// What `Script::names` mean in this project. While it stays the same, so does the script of the same text.
   [[nodiscard]] Hash meaning_of(const std::vector<std::string>& names) const;
   [[nodiscard]] std::vector<std::string> macro_names() const;
@@ -56,6 +61,7 @@ class Compiler {
   project::Variables variables_;
   std::map<std::string, Diagnostic> unset_variables_;
   std::map<std::string, Macro> macros_;
+  std::map<RelationName, std::shared_ptr<const project::Node>> rendered_;
 };
 
 /// `$partition_start` and `$partition_end` for a window of a partitioned model.

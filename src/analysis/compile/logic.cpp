@@ -73,6 +73,8 @@ Hash logic_of(const project::Node& node, const Binding& binding, const Hash* tok
   Hasher hasher;
   if (const auto* source = std::get_if<project::Source>(&node.body)) {
     add_config(hasher.add(source->connection.value), source->options);
+  } else if (node.late && node.write.traits().applies_rows) {
+    hasher.add(node.late->logic());
   } else if (const auto* language = node.language()) {
     hasher.add(code_hash(node.span.file->text, *language));
   } else if (tokens != nullptr && (!is_fully_resolved(binding.facts) || node.write.traits().runs_statements)) {

@@ -45,6 +45,10 @@ const Code kDropsColumn{
     "renamed column looks just so. `@renamed_column old -> new` keeps them under the new name. "
     "A run asks before it drops a column of an scd2 table, of an incremental source, or on a protected target."};
 
+const Code kIgnoredColumn{"HW1706", "a new column is not stored",
+                          "By default, a dbt incremental model leaves out the columns that its stored table lacks. "
+                          "`on_schema_change` adds them, and `run --full-refresh` builds the table again with them."};
+
 const Code kBadColumnRename{
     "HW1404", "@renamed_column does not fit the table",
     "`@renamed_column old -> new` names a column of the stored table, and one that is written now. "
@@ -59,7 +63,7 @@ Span strategy_span(const project::Node& node) {
 bool can_be_recomputed(const project::Node& node, const lake::StoredTable* stored) {
   const auto& traits = node.write.traits();
   return node.kind() == "model" && !traits.keeps_history && !traits.runs_statements &&
-         (stored == nullptr || !holds_only_copy(node, *stored));
+         node.write.refresh != project::Refresh::Never && (stored == nullptr || !holds_only_copy(node, *stored));
 }
 
 /// How to get a table that the stored one does not bind.
@@ -110,7 +114,8 @@ bool may_continue(const project::Node& node, const lake::StoredTable& stored, No
   const lake::WriteRecord& last = *stored.last;
   if (last.layout.empty()) return false;
   const std::string layout = project::describe(node.write.strategy.value).layout;
-  const bool rebuilds = node.write.on_logic_change == OnLogicChange::Rebuild;
+  const bool rebuilds =
+      node.write.on_logic_change == OnLogicChange::Rebuild && !project::recorded_traits(last.layout).is_only_copy;
   if (!keeps_layout(node, stored)) {
     if (!rebuilds) {
       analysed.diagnostics.push_back(
@@ -237,7 +242,17 @@ class Evolution {
                        offers_drop ? " to keep the stored values, or `sync` to drop them" : "");
   }
 
+  void leave_out(const Column& column) {
+    std::erase_if(analysed_.assignments, [&](const Assignment& each) { return each.to.name == column.name; });
+    for (Assignment& each : analysed_.assignments) each.in_place = false;
+    analysed_.diagnostics.push_back(
+        warning(kIgnoredColumn, fmt::format("`{}` is new, and is left out of {}", column.name, node_.name.str()),
+                column_span(node_, analysed_.binding.get(), column.name),
+                node_.spell_option("on_schema_change", "add") + " stores it"));
+  }
+
   void add(const Column& column) {
+    if (policy_ == OnSchemaChange::Ignore) return leave_out(column);
     if (!column.nullable) {
       differ(column.name, fmt::format("`{}` is new and NOT NULL, but stored rows have no value for it", column.name),
              std::nullopt);
@@ -249,7 +264,7 @@ class Evolution {
 
   void miss(const Column& stored) {
     lacks_column_ = true;
-    if (policy_ == OnSchemaChange::Fail) {
+    if (policy_ == OnSchemaChange::Fail || policy_ == OnSchemaChange::Ignore) {
       differ(stored.name, fmt::format("`{}` is gone", stored.name), OnSchemaChange::Add);
     } else if (policy_ == OnSchemaChange::Add || before_.sees_a_part) {
       result_.push_back({stored.name, stored.type});
@@ -344,7 +359,7 @@ const lake::StoredTable* stored_table(const lake::LakeState& state, const projec
 
 bool holds_only_copy(const project::Node& node, const lake::StoredTable& stored) {
   const std::string layout = stored.last ? stored.last->layout : project::describe(node.write.strategy.value).layout;
-  return project::recorded_traits(layout).keeps_history ||
+  return project::recorded_traits(layout).keeps_history || project::recorded_traits(layout).is_only_copy ||
          (!layout.empty() && std::holds_alternative<project::Source>(node.body));
 }
 

@@ -94,6 +94,10 @@ std::optional<Assignments> assign(const project::Node& node, const Binding& bind
       const Column* declared = contract ? find_column(contract->columns, assignment.to.name) : nullptr;
       assignment.to.nullable = declared == nullptr || declared->nullable;
       if (declared != nullptr && declared->type.id == TypeId::Varchar) assignment.to.type = declared->type;
+      if (node.write.as_in_duckdb && !is_view && assignment.from.type.id == TypeId::HugeInt) {
+        assignment.to.type = {TypeId::BigInt};
+        assignment.mode = CastMode::Explicit;
+      }
     }
     return assignments;
   }
@@ -172,6 +176,8 @@ class StrategyCheck {
   void check(const strategy::Incremental& /*incremental*/) {}
   void check(const strategy::View& /*view*/) {}
   void check(const strategy::Manual& /*manual*/) {}
+  void check(const strategy::Applied& /*applied*/) {}
+  void check(const strategy::Snapshot& /*snapshot*/) {}
 
   void check(const strategy::Merge& merge) {
     check_cursor(merge.cursor, merge.overlap);
@@ -200,7 +206,7 @@ class StrategyCheck {
       if (find_column(columns(), added.name) == nullptr) continue;
       const Span at = column_span(node_, analysed_.binding.get(), added.name);
       refuse(fmt::format("scd2 adds a column `{}`, and the query has one too", added.name),
-             node_.kind() == "model" ? "give yours another name"
+             node_.kind() == "model" ? "rename yours"
                                      : "load it as a table, and keep the history in a model that renames the column",
              &at);
     }

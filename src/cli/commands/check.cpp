@@ -37,6 +37,10 @@ Exit check(const Invocation& invocation) {
   append(diagnostics, of_unit_tests);
   append(diagnostics, run::explain_unsliced(project, analysis));
   sort_diagnostics(diagnostics);
+  if (invocation.has("--write-manifest")) {
+    if (!project.front_end) throw UsageError("--write-manifest is for dbt projects", "see `headwater lineage --json`");
+    project.front_end->write_artifacts("compile", {}, "");
+  }
   if (invocation.has("--json")) {
     auto json = report::document();
     json["analysed"] = analysis.analysed;
@@ -54,7 +58,8 @@ Exit check(const Invocation& invocation) {
 Command check_command() {
   return {"check",
           "Report every error in names, types, contracts and sinks",
-          {offline_option(), var_option(), json_option()},
+          {offline_option(), flag("--write-manifest", "In a dbt project, also write manifest.json"), var_option(),
+           json_option()},
           check};
 }
 

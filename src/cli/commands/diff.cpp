@@ -87,7 +87,7 @@ Exit diff_data(const Invocation& invocation) {
     throw UsageError(fmt::format("`{}` is the target in use", target),
                      "name another, or choose this side with --target");
   }
-  const auto other_project = project::load_settings(project.root, {target});
+  const auto other_project = project::load_settings(project.root, project.options.on(target));
   const auto here = open_lake(project);
   const auto there = here->attach_beside(other_project);
   if (!there) {

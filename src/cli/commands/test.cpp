@@ -29,11 +29,20 @@ class Tester {
  public:
   explicit Tester(const Invocation& invocation) : invocation_(invocation), project_(open_project(invocation)) {
     if (!invocation.has("--unit")) open();
-    analysis_ = std::make_shared<const analysis::Analysis>(analysis::analyse(
-        project_, {.lake = state_.snapshot ? &state_ : nullptr, .outside = analysis::Outside::Offline}));
+    analysis_ = std::make_shared<const analysis::Analysis>(
+        analysis::analyse(project_, {.lake = state_.snapshot ? &state_ : nullptr,
+                                     .outside = analysis::Outside::Offline,
+                                     .rows = lake_ ? &lake_->connection() : nullptr}));
+    chosen_ = run::select_tests(project_, *analysis_, selectors_of(invocation));
     options_.selected = selected_nodes(project_, *analysis_, invocation);
-    std::ranges::copy_if(analysis_->diagnostics, std::back_inserter(diagnostics_),
-                         [](const Diagnostic& d) { return d.severity == Severity::Error; });
+    const auto is_error = [](const Diagnostic& d) { return d.severity == Severity::Error; };
+    has_fatal_errors_ = analysis_->has_project_errors;
+    for (project::NodeId id = 0; id < project_.nodes.size(); ++id) {
+      const analysis::NodeAnalysis& analysed = analysis_->nodes[id];
+      has_fatal_errors_ = has_fatal_errors_ || (analysed.has_errors && !project_.nodes[id].fails_alone);
+      if (options_.selected[id]) std::ranges::copy_if(analysed.diagnostics, std::back_inserter(own_errors_), is_error);
+    }
+    if (has_fatal_errors_) std::ranges::copy_if(analysis_->diagnostics, std::back_inserter(diagnostics_), is_error);
   }
 
   Exit run() {
@@ -45,7 +54,10 @@ class Tester {
         auto problem = runner.run(test);
         add(test.model, "unit", {{test.name, problem ? "failed" : "passed", problem ? 1 : 0}, std::move(problem)});
       }
+      run_rendered_unit_tests();
       if (!invocation_.has("--unit")) run_data_tests();
+      append(diagnostics_, own_errors_);
+      write_artifacts(project_, "test", outcomes_);
     }
     print();
     return has_errors(diagnostics_) ? Exit::Problem : Exit::Success;
@@ -66,14 +78,42 @@ class Tester {
 
   void add(project::NodeId node, const char* kind, run::TestOutcome outcome) {
     if (outcome.diagnostic) diagnostics_.push_back(*outcome.diagnostic);
+    const lake::TestResult& result = outcome.result;
+    outcomes_.push_back({project_.nodes[node].name, result.name, result.status, "", 0, result.failures});
     entries_.push_back({project_.nodes[node].name.str(), kind, std::move(outcome)});
+  }
+
+  [[nodiscard]] std::vector<const analysis::Test*> chosen_tests(bool are_unit) const {
+    std::vector<const analysis::Test*> tests;
+    for (std::size_t i = 0; i < chosen_.size(); ++i) {
+      const analysis::Test& test = analysis_->tests[i];
+      if (chosen_[i] && (test.rendered && test.rendered->is_unit) == are_unit) tests.push_back(&test);
+    }
+    return tests;
+  }
+
+  void run_one(const analysis::Test& test, const char* kind, duck::Connection& connection) {
+    if (test.is_open) return add(test.node, kind, {{test.name, "skipped"}});
+    try {
+      add(test.node, kind, run::run_data_test(*analysis_, test, connection));
+    } catch (const Failure& failure) {
+      throw_if_interrupted();
+      add(test.node, kind, {{test.name, "failed"}, failure.diagnostic});
+    }
+  }
+
+  void run_rendered_unit_tests() {
+    std::optional<duck::Connection> connection;
+    for (const analysis::Test* test : chosen_tests(true)) {
+      if (!connection) connection.emplace(duck::Database({project_.settings.timezone}));
+      run_one(*test, "unit", *connection);
+    }
   }
 
   void defer(const std::string& target) {
     std::vector<RelationName> read;
-    for (const auto& test : analysis_->tests) {
-      if (!options_.selected[test.node]) continue;
-      for (const project::NodeId id : test.reads) read.push_back(project_.nodes[id].name);
+    for (const analysis::Test* test : chosen_tests(false)) {
+      for (const project::NodeId id : test->reads) read.push_back(project_.nodes[id].name);
     }
     deferral_ = run::defer_reads(project_, *lake_, state_, target, read, diagnostics_);
   }
@@ -82,9 +122,11 @@ class Tester {
     if (const auto target = invocation_.value("--defer"); target && lake_) defer(*target);
     const run::Context context{project_, analysis_, options_, {nullptr, state_, ""}, deferral_.get()};
     std::optional<Diagnostic> not_run;
-    for (const auto& test : analysis_->tests) {
-      if (!options_.selected[test.node]) continue;
-      if (const auto unbuilt = run::unbuilt_input(context, test)) {
+    for (const analysis::Test* each : chosen_tests(false)) {
+      const analysis::Test& test = *each;
+      if (const auto unbuilt = lake_                ? run::unbuilt_input(context, test)
+                               : test.reads.empty() ? test.node
+                                                    : test.reads[0]) {
         add(test.node, "data", {{test.name, "skipped"}});
         not_run =
             unreachable_.value_or(warning(kNotRun,
@@ -93,12 +135,7 @@ class Tester {
                                           {}, "`headwater run` builds and tests it"));
         continue;
       }
-      try {
-        add(test.node, "data", run::run_data_test(*analysis_, test, lake_->connection()));
-      } catch (const Failure& failure) {
-        throw_if_interrupted();
-        add(test.node, "data", {{test.name, "failed"}, failure.diagnostic});
-      }
+      run_one(test, "data", lake_->connection());
     }
     if (!not_run) return;
     // A command that tested nothing must not pass for one that did.
@@ -144,7 +181,11 @@ class Tester {
   std::unique_ptr<run::Deferral> deferral_;
   std::shared_ptr<const analysis::Analysis> analysis_;
   run::RunOptions options_;
+  std::vector<bool> chosen_;  ///< by position in the analysis's tests
+  bool has_fatal_errors_ = false;
+  Diagnostics own_errors_;  ///< of the selected nodes, which stop no other's tests
   std::vector<Entry> entries_;
+  std::vector<project::Outcome> outcomes_;
   Diagnostics diagnostics_;
 };
 

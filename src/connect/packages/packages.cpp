@@ -111,13 +111,6 @@ ProcessSpec connector_process(const project::Project& project, const fs::path& e
   return process;
 }
 
-std::string find_uv() {
-  for (const auto& program : {program_path(), python_interpreter()}) {
-    if (program.has_parent_path() && fs::exists(program.parent_path() / "uv")) return program.parent_path() / "uv";
-  }
-  return "uv";
-}
-
 Message build_environment(const project::Project& project, Locking locking, const fs::path& scratch) {
   const auto explain = [&](const Message& error) {
     static const std::map<std::string, const Code*> kCodes{{"hash", &kHashMismatch},

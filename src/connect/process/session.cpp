@@ -46,16 +46,6 @@ std::string text_of(const Message& message, const char* key) {
 
 }  // namespace
 
-ProcessSpec python_module(const std::filesystem::path& python, const std::string& module,
-                          const std::filesystem::path& directory) {
-  // PYTHONSAFEPATH keeps the project's own files from hiding modules of the same name.
-  return {
-      .arguments = {python.string(), "-m", module},
-      .directory = directory,
-      .environment = {
-          {"PYTHONPATH", (resource_directory() / "python").string()}, {"PYTHONSAFEPATH", "1"}, {"PYTHONUTF8", "1"}}};
-}
-
 Diagnostic describe_error(const Code& code, const Message& error) {
   constexpr std::size_t kLongest = 4000;
   Diagnostic diagnostic =

@@ -9,6 +9,7 @@
 
 #include "base/child.hpp"
 #include "base/diagnostic.hpp"
+#include "base/install.hpp"
 #include "base/time.hpp"
 
 namespace hw::connect {
@@ -26,9 +27,7 @@ struct Peer {
   std::function<Diagnostic(const Message& error)> explain;
 };
 
-/// `python -m module`, with Headwater's own package within reach.
-ProcessSpec python_module(const std::filesystem::path& python, const std::string& module,
-                          const std::filesystem::path& directory);
+using hw::python_module;
 
 /// The message, help and details of an `error` message.
 Diagnostic describe_error(const Code& code, const Message& error);

@@ -144,6 +144,8 @@ std::string options_of(const Context& context, NodeId id) {
 std::optional<std::string> doubt_about(const Context& context, NodeId id) {
   const lineage::QueryFacts& facts = context.analysed(id).binding->facts;
   if (context.traits(id).runs_statements) return "it runs statements of its own";
+  if (context.traits(id).applies_rows) return "each run brings its query's rows into the table";
+  if (context.rendered(id).statements.has_hooks()) return "it has hooks";
   if (const auto* language = context.node(id).language()) return fmt::format("it runs {} code", language->name);
   if (!analysis::is_fully_resolved(facts)) return "its lineage is opaque";
   if (analysis::is_volatile(facts)) return "it uses a volatile function, such as now() or random()";
@@ -194,7 +196,7 @@ std::vector<std::string> reasons_for(const Context& context, NodeId id, const As
   if (project::keeps_rows(context.strategy(id)) && context.continued(id) == nullptr)
     return {"its logic or strategy changed, so it starts again"};
   // A view's stored text is all that a write could change.
-  if (assessment.doubt && !stored->is_view) return {*assessment.doubt};
+  if (assessment.doubt && (!stored->is_view || context.rendered(id).statements.has_hooks())) return {*assessment.doubt};
   auto reasons = differences(stored->last->fingerprint, assessment.fingerprint);
   if (reasons.empty() && context.options.force) reasons.emplace_back("--force was given");
   return reasons;
@@ -240,7 +242,7 @@ lake::Versions versions_after(const Context& context, NodeId id, const Assessmen
   const lineage::QueryFacts& facts = binding.facts;
   const bool is_view = context.traits(id).is_view();
   if (project::keeps_rows(context.strategy(id)) || !analysis::is_fully_resolved(facts) || facts.volatile_rows ||
-      (facts.order_dependent && !is_view) || context.node(id).engine) {
+      (facts.order_dependent && !is_view) || context.node(id).engine || context.rendered(id).statements.has_hooks()) {
     return {random_id()};
   }
   const InputVersions inputs(context, analysed.inputs);

@@ -123,7 +123,7 @@ class Eraser {
   }
 
   [[nodiscard]] bool is_plain_query(NodeId id) const {
-    return std::holds_alternative<project::SqlModel>(context_.node(id).body) && !context_.traits(id).runs_statements &&
+    return std::holds_alternative<project::SqlModel>(context_.node(id).body) && !context_.traits(id).is_scripted() &&
            !context_.analysed(id).depends_on_data;
   }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <deque>
 #include <mutex>
+#include <set>
 #include <utility>
 
 #include "analysis/analyser.hpp"
@@ -16,6 +17,7 @@
 #include "run/execute/scoreboard.hpp"
 #include "run/execute/side_by_side.hpp"
 #include "run/follow/late_windows.hpp"
+#include "run/front_end.hpp"
 #include "run/sinks/courier.hpp"
 #include "run/write/admission.hpp"
 #include "run/write/data_tests.hpp"
@@ -59,12 +61,14 @@ class Runner {
     try {
       observer_(event::RunStarted{board_.report()});
       expire_old_rows(context_, lake_);
+      run_opening_hooks(context_, lake_);
       work();
       run_late_tests();
       if (!group_.is_abandoned()) group_.commit();
       while (jobs_.pool().is_busy()) wait_for_job();
       if (!group_.is_abandoned()) group_.commit();
       if (!group_.is_abandoned()) {
+        run_closing_hooks(context_, lake_, board_.report());
         if (const auto problem = lake::tidy(lake_, context_.journal.run_id())) observer_(event::Message{*problem});
       }
     } catch (...) {
@@ -127,19 +131,33 @@ class Runner {
     }
   }
 
+  void analyse_again() {
+    analysis_options_.lake = &context_.journal.state();
+    analysis_options_.rows = &lake_.connection();
+    context_.analysis =
+        std::make_shared<const analysis::Analysis>(context_.analyser.resume(context_.project, analysis_options_));
+    analysis_options_.reached.reset();
+  }
+
   /// Finishes the checks that had to wait for data.
   bool is_checked(NodeId id) {
-    if (context_.analysed(id).depends_on_data) {
+    if (context_.analysed(id).depends_on_data || context_.analysed(id).awaits_rows) {
       // The new analysis takes the lake as it is, so nothing in it may be rolled back and written again.
       group_.commit();
       if (const auto by = board_.blocker(id)) {
         board_.block(id, *by);
         return false;
       }
+    }
+    if (context_.analysed(id).awaits_rows) {
+      writer_.check_inputs(id);
+      analysis_options_.reached = id;
+      analyse_again();
+      for (const auto& one : context_.rendered(id).diagnostics) observer_(event::Message{one});
+    }
+    if (context_.analysed(id).depends_on_data) {
       analysis_options_.discovered[id] = writer_.discover_columns(id);
-      analysis_options_.lake = &context_.journal.state();
-      context_.analysis =
-          std::make_shared<const analysis::Analysis>(context_.analyser.resume(context_.project, analysis_options_));
+      analyse_again();
     }
     const analysis::NodeAnalysis& analysed = context_.analysed(id);
     if (analysed.has_errors) {
@@ -370,13 +388,32 @@ class Runner {
     announce_if_done(id);
   }
 
+  /// Renders the tests that waited for rows, and returns their nodes.
+  std::vector<NodeId> render_open_tests() {
+    std::set<NodeId> nodes;
+    for (const auto& test : context_.analysis->tests) {
+      if (test.is_open && !test.gates && context_.options.selected[test.node]) nodes.insert(test.node);
+      if (test.is_open && !test.gates) awaited_tests_.insert(test.name);
+    }
+    if (nodes.empty() || group_.is_abandoned()) return {};
+    group_.commit();
+    analysis_options_.has_reached_tests = true;
+    analyse_again();
+    for (const NodeId id : nodes) {
+      if (board_[id].is_written && context_.analysed(id).has_errors)
+        board_.fail_afterwards(id, context_.analysed(id).diagnostics);
+    }
+    return {nodes.begin(), nodes.end()};
+  }
+
   /// The tests that read a descendant of their own model.
   void run_late_tests() {
+    std::vector<NodeId> tested = render_open_tests();
     const auto analysis = context_.analysis;
-    std::vector<NodeId> tested;
     for (const auto& test : analysis->tests) {
       const auto is_selected = [&](NodeId id) { return context_.options.selected[id]; };
-      if (test.gates || !is_selected(test.node) || group_.is_abandoned()) continue;
+      if ((test.gates && !awaited_tests_.contains(test.name)) || !is_selected(test.node) || group_.is_abandoned())
+        continue;
       group_.commit();
       tested.push_back(test.node);
       if (std::ranges::any_of(test.reads, [&](NodeId id) {
@@ -414,6 +451,7 @@ class Runner {
   std::size_t reached_ = 0;
   int extracting_ = 0;
   bool late_tests_ran_ = false;
+  std::set<std::string> awaited_tests_;
 
   WrittenSlices slices_;
   Jobs jobs_;

@@ -1,5 +1,7 @@
 #include "run/execute/schedule.hpp"
 
+#include <algorithm>
+
 namespace hw::run {
 
 Schedule::Schedule(const analysis::Analysis& analysis)
@@ -20,6 +22,10 @@ Schedule::Schedule(const analysis::Analysis& analysis)
       if (test.gates && other != test.node) wait(test.node, other);
     }
   }
+  // A template that reads rows needs a commit before it, and may ask what tables there are. So it goes as late as it
+  // can.
+  std::ranges::stable_partition(order_, [&](project::NodeId id) { return !analysis.nodes[id].awaits_rows; });
+  for (std::size_t i = 0; i < order_.size(); ++i) position_[order_[i]] = i;
   for (const auto id : order_) {
     if (missing_[id] == 0) ready_.insert(position_[id]);
   }

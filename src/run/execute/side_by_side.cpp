@@ -75,7 +75,8 @@ bool SideBySide::takes(NodeId id) const {
                               (traits.takes_files || project::keeps_rows(context_.strategy(id))) &&
                               !project::describe(context_.strategy(id)).cursor;
   return cores_ > 1 && !context_.options.atomic && std::holds_alternative<project::SqlModel>(node.body) &&
-         !node.engine && needs_all_rows && !context_.analysed(id).depends_on_data;
+         !node.engine && needs_all_rows && !context_.analysed(id).depends_on_data && context_.analysed(id).binding &&
+         !context_.rendered(id).statements.has_hooks();
 }
 
 bool SideBySide::has_company() const {

@@ -21,6 +21,7 @@
 #include "run/deferral.hpp"
 #include "run/sinks/delivery.hpp"
 #include "run/write/data_tests.hpp"
+#include "run/write/hooks.hpp"
 #include "run/write/model_sql.hpp"
 #include "run/write/row_count.hpp"
 #include "run/write/stored_rows.hpp"
@@ -72,6 +73,8 @@ bool NodeWriter::has_tests_to_run(NodeId id) {
 }
 
 void NodeWriter::test(const analysis::Test& test, StepResult& result, std::optional<std::int64_t> rows_before) {
+  if (context_.options.skipped_tests.contains(test.name)) return;
+  if (test.is_open) return result.tests.push_back({test.name, "skipped"});
   if (const auto unbuilt = unbuilt_input(context_, test)) {
     const std::string name = context_.node(*unbuilt).name.str();
     result.tests.push_back({test.name, "skipped"});
@@ -108,7 +111,7 @@ void NodeWriter::check_inputs(NodeId id) {
     if (!same_shape(stored->columns, context_.analysed(input).columns)) outdated = name;
   }
   if (!outdated || !std::holds_alternative<project::SqlModel>(node.body) || analysed.depends_on_data ||
-      context_.traits(id).runs_statements) {
+      !analysed.binding || context_.traits(id).runs_statements) {
     return;
   }
   Diagnostic problem = error(kInput,
@@ -267,9 +270,10 @@ lake::WriteOutcome NodeWriter::write_manual(NodeId id) {
   return {rows.rows[0].integer(0), rows.rows[0].integer(0)};
 }
 
-void NodeWriter::record(const Step& step, const Assessment& assessment, const lake::WriteOutcome& outcome,
+void NodeWriter::record(const Step& step, const Assessment& assessment, const lake::WriteOutcome& written,
                         const std::optional<lake::Window>& window, StepResult& result) {
   const NodeId id = step.node;
+  const lake::WriteOutcome outcome = after_hooks(context_, lake_, id, written);
   const project::Node& node = context_.node(id);
   const bool continues = context_.continued(id) != nullptr;
   lake::WriteRecord write =
@@ -353,12 +357,17 @@ void NodeWriter::write(const Step& step, StepResult& result) {
   rename_stored_columns(context_, lake_, id);
   if (step.extracted && step.extracted->superseded)
     remove_stored_rows(context_, lake_, id, *step.extracted->superseded);
+  const project::Statements& statements = context_.rendered(id).statements;
+  run_hooks(context_, lake_.connection(), statements.before, &node);
   const auto keep_record = [&](const lake::WriteOutcome& outcome) {
     record(step, assessment, outcome, std::nullopt, result);
   };
   const auto write_rows = [&](const WriteRows& write) { keep_record(with_rows(step, write)); };
   if (context_.restates_rows(id)) return keep_record(restate(step, result));
   const lake::Destination to = destination(id);
+  const auto apply_rows = [&] {
+    write_rows([&](const lake::Query& query) { return lake::apply_rows(lake_, to, query, statements.apply); });
+  };
   std::visit(
       Overloaded{[&](const strategy::Table&) {
                    write_rows([&](const lake::Query& query) {
@@ -382,6 +391,7 @@ void NodeWriter::write(const Step& step, StepResult& result) {
                      return lake::write_rows(lake_, to, scd2, query, context_.time);
                    });
                  },
+                 [&](const strategy::Applied&) { apply_rows(); }, [&](const strategy::Snapshot&) { apply_rows(); },
                  [&](const strategy::Manual&) { keep_record(write_manual(id)); },
                  [&](const strategy::Windowed& windowed) { write_windows(step, windowed, assessment, result); },
                  [&](const strategy::Dynamic& dynamic) {

@@ -79,7 +79,8 @@ class NodeWriter {
   void write_incremental(const Step& step, const Assessment& assessment, StepResult& result);
   lake::WriteOutcome restate(const Step& step, StepResult& result);
   lake::WriteOutcome write_manual(NodeId id);
-  void record(const Step& step, const Assessment& assessment, const lake::WriteOutcome& outcome,
+  /// Runs the hooks that follow a write, and records it.
+  void record(const Step& step, const Assessment& assessment, const lake::WriteOutcome& written,
               const std::optional<lake::Window>& window, StepResult& result);
 
   Context& context_;

@@ -1,0 +1,185 @@
+"""The YAML files of properties: descriptions, versions, sources, generic tests and unit tests."""
+
+import dataclasses
+import hashlib
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from headwater.dbt import base_names, configs
+from headwater.dbt.files import list_at, listed, map_at, named_entries, place_of
+from headwater.dbt.nodes import Node, Project
+from headwater.dbt.problems import Json, Place, Problem, malformed, suggest
+from headwater.dbt.settings import Package
+
+Entry = dict[Any, Any]
+_SECTIONS = {"models": "model", "seeds": "seed", "snapshots": "snapshot", "data_tests": "test"}
+_TEST_CONFIG = (
+    *("severity", "tags", "enabled", "where", "limit", "warn_if", "error_if", "fail_calc"),
+    *("store_failures", "store_failures_as", "meta", "database", "schema", "alias"),
+)
+_LONGEST_TEST_NAME = 63
+
+
+def doc(project: Project, caller: Package, *names: str) -> str:
+    for package in names[:-1] or (project.root.name, caller.name, *project.docs):
+        if names[-1] in project.docs.get(package, {}):
+            return project.docs[package][names[-1]]
+    raise Problem(f"there is no docs block `{names[-1]}`")
+
+
+def description(project: Project, node: Node, entry: Entry) -> str:
+    """A description that cannot be rendered stays as it is written, since no table depends on it."""
+    text = str(entry.get("description") or "")
+    if "{" not in text:
+        return text
+    names = base_names.yaml_names(project.files, project.variables_for(node.package), target=project.settings.target)
+    names["doc"] = lambda *name: doc(project, node.package, *name)
+    try:
+        return str(base_names.render_yaml(text, names, lambda _key: False))
+    except Problem:
+        return text
+
+
+def _place(holder: Any, key: Any) -> Place:
+    return place_of(holder, key) or Place()
+
+
+def _test_name(prefix: str, arguments: Json) -> str:
+    """dbt's name: the test, its subject and its arguments' values, or their hash where that is too long."""
+    values = []
+    for _, value in sorted(arguments.items()):
+        values += list(value.values()) if isinstance(value, dict) else value if isinstance(value, list) else [value]
+    whole = f"{prefix}_{'__'.join(re.sub('[^0-9a-zA-Z_]+', '_', str(value)) for value in values)}"
+    if len(whole) <= _LONGEST_TEST_NAME:
+        return whole
+    return f"{prefix[:30]}_{hashlib.md5(whole.encode(), usedforsecurity=False).hexdigest()}"
+
+
+def _generic_test(subject: Node, written: Any, place: Place, column: Entry | None, fqn: list[str]) -> Node:
+    if isinstance(written, dict) and "test_name" in written:
+        called, given = written["test_name"], {key: value for key, value in written.items() if key != "test_name"}
+    elif isinstance(written, dict) and len(written) == 1:
+        ((called, given),) = written.items()
+    else:
+        called, given = written, {}
+    if not isinstance(called, str) or not isinstance(given or {}, dict):
+        raise malformed("a test is a name, or a map from one name to its arguments", place, "check its indentation")
+    arguments = dict(given or {})
+    if column:
+        arguments["column_name"] = f'"{column["name"]}"' if column.get("quote") else column["name"]
+    arguments |= arguments.pop("arguments", None) or {}
+    legacy = {key: value for key in _TEST_CONFIG if (value := arguments.pop(key, None)) is not None}
+    tags = {"tags": [*listed((column or {}).get("tags")), *listed(map_at(column or {}, "config").get("tags"))]}
+    entry = {"config": configs.combine(tags, legacy, arguments.pop("config", None) or {})}
+    entry["description"] = arguments.pop("description", "")
+    namespace, _, test = called.rpartition(".")
+    own = f"{subject.source_name}_{subject.name}" if subject.source_name else subject.name
+    own += "" if subject.version is None else f"_v{subject.version}"
+    prefix = "_".join(filter(None, [namespace, "source" if subject.source_name else "", test, own]))
+    name = str(arguments.pop("name", None) or _test_name(prefix, arguments))
+    node = Node("test", subject.package, name, [*fqn, name], place, properties=entry, subject=subject)
+    node.test = {"name": test, "namespace": namespace or None, "kwargs": arguments}
+    return node
+
+
+def _tests(subject: Node, fqn: list[str]) -> Iterator[Node]:
+    for column in [None, *named_entries(subject.properties, "columns")]:
+        for key in ("data_tests", "tests"):
+            written = list_at(column or subject.properties, key)
+            for index, test in enumerate(written):
+                yield _generic_test(subject, test, _place(written, index), column, fqn)
+
+
+def _version_columns(model: Entry, version: Entry) -> list[Entry]:
+    written = list_at(version, "columns")
+    own = [column for column in written if "name" in column]
+    rule = next((column for column in written if "include" in column), {})
+    wanted, unwanted = rule.get("include", "all"), [*listed(rule.get("exclude")), *(c["name"] for c in own)]
+    inherited = [c for c in named_entries(model, "columns") if wanted in ("all", "*") or c["name"] in wanted]
+    return [column for column in inherited if column["name"] not in unwanted] + own
+
+
+def _versions(entry: Entry, files: dict[tuple[str, str], list[Node]]) -> Iterator[Node]:
+    versions, name = list_at(entry, "versions"), entry["name"]
+    numbers = [version["v"] for version in versions]
+    are_numbers = all(isinstance(number, int | float) for number in numbers)
+    latest = entry.get("latest_version", max(numbers, key=None if are_numbers else str))
+    for index, version in enumerate(versions):
+        number, is_latest = version["v"], str(version["v"]) == str(latest)
+        stems = [version.get("defined_in") or f"{name}_v{number}", *([name] if is_latest else [])]
+        found = next((files.pop(("model", stem)) for stem in stems if ("model", stem) in files), None)
+        if not found:
+            raise malformed(f"there is no model `{stems[0]}` for this version", _place(versions, index))
+        config = configs.combine(map_at(entry, "config"), map_at(version, "config"))
+        own = {**entry, **version, "name": name, "config": config, "columns": _version_columns(entry, version)}
+        node = found[0]
+        fqn, id = [*node.fqn[:-1], name, f"v{number}"], f"model.{node.package.name}.{name}.v{number}"
+        own["latest_version"] = latest
+        yield dataclasses.replace(node, name=name, fqn=fqn, id=id, version=number, is_latest=is_latest, properties=own)
+
+
+def _sources(package: Package, source: Entry, fqn: list[str]) -> Iterator[Node]:
+    for table in named_entries(source, "tables"):
+        name, layers = table["name"], []
+        for entry in (source, table):
+            inline = {key: entry[key] for key in ("meta", "tags", "freshness", "loaded_at_field") if key in entry}
+            layers += [inline, map_at(entry, "config")]
+        quoting = map_at(source, "quoting") | map_at(table, "quoting")
+        own = {**table, "config": configs.combine(*layers), "quoting": quoting, "source": source}
+        id = f"source.{package.name}.{source['name']}.{name}"
+        place = _place(table, "name")
+        yield Node(
+            "source",
+            package,
+            name,
+            [*fqn, source["name"], name],
+            place,
+            id=id,
+            properties=own,
+            source_name=source["name"],
+        )
+
+
+def apply(project: Project, package: Package, found: list[Node], files: list[tuple[Entry, list[str]]]) -> list[Node]:
+    """The nodes with their properties, and those that only YAML defines."""
+    by_name: dict[tuple[str, str], list[Node]] = {}
+    for node in found:
+        by_name.setdefault((node.kind, node.name), []).append(node)
+    added: list[Node] = []
+    for file, fqn in files:
+        described: list[Node] = []
+        for section, kind in _SECTIONS.items():
+            for entry in named_entries(file, section):
+                if entry.get("versions"):
+                    added += (versions := list(_versions(entry, by_name)))
+                    described += versions
+                    continue
+                nodes = next(
+                    (by_name[key] for k in (kind, *_SECTIONS.values()) if (key := (k, entry["name"])) in by_name), []
+                )
+                for node in nodes:
+                    node.properties = entry
+                described += nodes
+                if not nodes and package is project.root:
+                    help = suggest(entry["name"], [name for _, name in by_name])
+                    message = f"there is no {kind} `{entry['name']}`"
+                    project.problems.append(
+                        Problem(message, _place(entry, "name"), kind="project", severity="warning", help=help)
+                    )
+        for source in named_entries(file, "sources"):
+            added += (tables := list(_sources(package, source, fqn)))
+            described += tables
+        added += [test for subject in described for test in _tests(subject, fqn)]
+        for entry in named_entries(file, "unit_tests"):
+            model, name = str(entry.get("model")), entry["name"]
+            id = f"unit_test.{package.name}.{model}.{name}"
+            added.append(
+                Node("unit_test", package, name, [*fqn, model, name], _place(entry, "name"), id=id, properties=entry)
+            )
+        for entry in named_entries(file, "exposures"):
+            name = entry["name"]
+            project.exposures.append(
+                Node("exposure", package, name, [*fqn, name], _place(entry, "name"), properties=entry)
+            )
+    return [*(node for nodes in by_name.values() for node in nodes), *added]

@@ -1,0 +1,308 @@
+"""The relations, columns and query results that templates handle."""
+
+import dataclasses
+import datetime
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Any
+
+from headwater.dbt.problems import Json
+
+_PARTS = ("database", "schema", "identifier")
+
+
+def quote(name: object) -> str:
+    return '"' + str(name).replace('"', '""') + '"'
+
+
+def literal(text: object) -> str:
+    return "'" + str(text).replace("'", "''") + "'"
+
+
+class Fields(dict[str, Any]):
+    """A map whose keys Python code can read as attributes."""
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self[name]
+        except KeyError:
+            raise AttributeError(name) from None
+
+
+def _policy(**changes: bool) -> Fields:
+    return Fields(dict.fromkeys(_PARTS, True) | changes)
+
+
+@Mapping.register
+@dataclass(frozen=True, eq=False)
+class Relation:
+    database: str | None = None
+    schema: str | None = None
+    identifier: str | None = None
+    type: str | None = None
+    quote_policy: Fields = field(default_factory=_policy)
+    include_policy: Fields = field(default_factory=_policy)
+    external: str | None = None  # stands for its name: a file, or a unit test's rows
+    rows_wanted: str | None = None  # a condition, which `render` leaves out
+
+    Table, View, CTE, External = "table", "view", "cte", "external"
+
+    @classmethod
+    def create(
+        cls, database: Any = None, schema: Any = None, identifier: Any = None, type: Any = None, **more: Any
+    ) -> "Relation":
+        return cls(database, schema, identifier, type).incorporate(**more)
+
+    def incorporate(self, path: Json | None = None, **changes: Any) -> "Relation":
+        for policy in ("quote_policy", "include_policy"):
+            changes[policy] = Fields(getattr(self, policy) | dict(changes.get(policy) or {}))
+        known = {each.name for each in dataclasses.fields(self)}
+        return dataclasses.replace(self, **{k: v for k, v in (changes | (path or {})).items() if k in known})
+
+    def _with_policy(self, policy: str, *values: bool | None) -> "Relation":
+        changed: Any = {part: value for part, value in zip(_PARTS, values, strict=True) if value is not None}
+        return self.incorporate(**{policy: changed})
+
+    def include(self, database: Any = None, schema: Any = None, identifier: Any = None) -> "Relation":
+        return self._with_policy("include_policy", database, schema, identifier)
+
+    def quote(self, database: Any = None, schema: Any = None, identifier: Any = None) -> "Relation":
+        return self._with_policy("quote_policy", database, schema, identifier)
+
+    def replace_path(self, **path: Any) -> "Relation":
+        return self.incorporate(path)
+
+    def without_identifier(self) -> "Relation":
+        return self.incorporate({"identifier": None})
+
+    def information_schema(self, view_name: str | None = None) -> str:
+        return "information_schema" + (f".{view_name}" if view_name else "")
+
+    def quoted(self, name: str) -> str:
+        return quote(name)
+
+    def matches(self, database: Any = None, schema: Any = None, identifier: Any = None) -> bool:
+        pairs = zip((database, schema, identifier), self.key(), strict=True)
+        return all(wanted is None or wanted.lower() == own for wanted, own in pairs)
+
+    def key(self) -> tuple[str, ...]:
+        return tuple(str(getattr(self, part) or "").strip('"').lower() for part in _PARTS)
+
+    def render(self) -> str:
+        shown = [part for part in _PARTS if self.include_policy[part] and getattr(self, part)]
+        names = [(quote if self.quote_policy[part] else str)(getattr(self, part)) for part in shown]
+        return self.external or ".".join(names)
+
+    def __str__(self) -> str:
+        return f"(select * from {self.render()} where {self.rows_wanted})" if self.rows_wanted else self.render()
+
+    def __repr__(self) -> str:
+        return f"<DuckDBRelation {self.render()}>"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Relation) and self.key() == other.key()
+
+    def __hash__(self) -> int:
+        return hash(self.key())
+
+    # Packages tell a relation from text by `is mapping` and `get("metadata")`.
+    def get(self, key: str, default: Any = None) -> Any:
+        return {"type": "DuckDBRelation"} if key == "metadata" else getattr(self, key, default)
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("name", "table"):
+            return self.identifier
+        if name == "path":
+            return Fields({part: getattr(self, part) for part in _PARTS})
+        if name in ("is_table", "is_view", "is_cte", "is_materialized_view"):
+            return self.type == name[3:]
+        raise AttributeError(name)
+
+
+@dataclass
+class Column:
+    column: str
+    dtype: str
+    char_size: int | None = None
+    numeric_precision: Any = None
+    numeric_scale: Any = None
+
+    @classmethod
+    def of(cls, name: str, duckdb_type: str) -> "Column":
+        """As information_schema describes it."""
+        decimal = re.fullmatch(r"DECIMAL\((\d+), ?(\d+)\)", duckdb_type)
+        return cls(name, duckdb_type, None, *(map(int, decimal.groups()) if decimal else ()))
+
+    @classmethod
+    def create(cls, name: str, label_or_dtype: str) -> "Column":
+        return cls(name, cls.translate_type(label_or_dtype))
+
+    @staticmethod
+    def translate_type(dtype: str) -> str:
+        return "TEXT" if dtype.upper() == "STRING" else dtype
+
+    @staticmethod
+    def string_type(size: int) -> str:
+        return f"character varying({size})"
+
+    @staticmethod
+    def numeric_type(dtype: str, precision: Any, scale: Any) -> str:
+        return dtype if None in (precision, scale) else f"{dtype}({precision},{scale})"
+
+    @property
+    def name(self) -> str:
+        return self.column
+
+    @property
+    def quoted(self) -> str:
+        return quote(self.column)
+
+    @property
+    def data_type(self) -> str:
+        if self.is_string():
+            return self.string_type(self.string_size())
+        return (
+            self.numeric_type(self.dtype, self.numeric_precision, self.numeric_scale)
+            if self.is_numeric()
+            else self.dtype
+        )
+
+    def _is(self, pattern: str) -> bool:
+        return re.fullmatch(pattern, self.dtype, re.IGNORECASE) is not None
+
+    def is_string(self) -> bool:
+        return self._is("text|varchar|character( varying)?")
+
+    def is_integer(self) -> bool:
+        return self._is(r"u?(tinyint|smallint|integer|bigint)|hugeint|int[1248]?|short|long|signed")
+
+    def is_float(self) -> bool:
+        return self._is("real|double|float[48]?")
+
+    def is_numeric(self) -> bool:
+        # As in dbt, which is told DECIMAL(18,2) too, a type with a precision does not count.
+        return self._is("numeric|decimal")
+
+    def is_number(self) -> bool:
+        return self.is_integer() or self.is_float() or self.is_numeric()
+
+    def is_struct(self) -> bool:
+        return self._is("struct.*")
+
+    def string_size(self) -> int:
+        return self.char_size or 256
+
+    def literal(self, value: Any) -> str:
+        return f"{value}::{self.data_type}"
+
+
+class Cells:
+    """A row, a column or a list of columns: indexed by position, and by name where it has names."""
+
+    def __init__(self, values: list[Any], names: list[str], name: str | None = None) -> None:
+        self._values, self._names = values, names
+        if name is not None:
+            self.name = name
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, str):
+            return self.dict()[key]
+        return tuple(self._values[key]) if isinstance(key, slice) else self._values[key]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __str__(self) -> str:
+        return str(self.values())
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return self.dict().get(key, default)
+
+    def keys(self) -> tuple[str, ...]:
+        return tuple(self._names)
+
+    def values(self) -> tuple[Any, ...]:
+        return tuple(self._values)
+
+    def items(self) -> tuple[tuple[str, Any], ...]:
+        return tuple(zip(self._names, self._values, strict=False))
+
+    def values_distinct(self) -> tuple[Any, ...]:
+        return tuple(dict.fromkeys(self._values))
+
+    def values_without_nulls(self) -> tuple[Any, ...]:
+        return tuple(value for value in self._values if value is not None)
+
+    def dict(self) -> Json:
+        return {name: value for name, value in self.items()}
+
+
+def _moment(text: str) -> Any:
+    whole = re.sub(r"\.(\d+)", lambda found: "." + found[1][:6].ljust(6, "0"), text)
+    return datetime.datetime.fromisoformat(re.sub(r"(:\d\d(?:\.\d+)?[+-]\d\d)$", r"\1:00", whole))
+
+
+def _reader(duckdb_type: str) -> Callable[[str], Any]:
+    readers: dict[str, Callable[[str], Any]] = {
+        r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER": int,
+        r"DOUBLE|FLOAT|DECIMAL\([\d, ]+\)": Decimal,
+        "BOOLEAN": "true".__eq__,
+        "DATE": datetime.date.fromisoformat,
+        r"TIMESTAMP[\w ]*": _moment,
+    }
+    convert = next((reader for pattern, reader in readers.items() if re.fullmatch(pattern, duckdb_type)), str)
+
+    def read(text: str) -> Any:
+        try:
+            return convert(text)
+        except ValueError:
+            return text  # infinity, or a year that Python has no date for
+
+    return read
+
+
+class Table:
+    """The part of an agate table that templates use."""
+
+    def __init__(self, names: list[str], rows: list[list[Any]]) -> None:
+        self.column_names = tuple(names)
+        self.rows = Cells([Cells(row, names) for row in rows], [])
+        self.columns = Cells([Cells([row[i] for row in rows], [], name) for i, name in enumerate(names)], names)
+
+    @classmethod
+    def of(cls, answer: Json) -> "Table":
+        readers = [_reader(kind) for _, kind in answer["columns"]]
+        rows = [
+            [None if text is None else read(text) for read, text in zip(readers, row, strict=True)]
+            for row in answer["rows"]
+        ]
+        return cls([name for name, _ in answer["columns"]], rows)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.rows[index] if isinstance(index, int | slice) else self.columns[index]
+
+    def __iter__(self) -> Iterator[Cells]:
+        return iter(self.rows)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def select(self, key: str | list[str]) -> "Table":
+        names = [key] if isinstance(key, str) else list(key)
+        return Table(names, [[row[name] for name in names] for row in self.rows])
+
+    def limit(self, count: int) -> "Table":
+        return Table(list(self.column_names), [list(row) for row in self.rows[:count]])
+
+    def rename(self, column_names: Any = None, **_others: Any) -> "Table":
+        names = column_names or self.column_names
+        names = [names.get(name, name) for name in self.column_names] if isinstance(names, dict) else list(names)
+        return Table(names, [list(row) for row in self.rows])
+
+    def print_table(self, *_arguments: Any, **_named: Any) -> str:
+        return ""
