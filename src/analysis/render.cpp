@@ -69,7 +69,8 @@ std::vector<RelationName> AnalysedWarehouse::tables_in(const duck::Sql& query) {
 }
 
 duck::Sql AnalysedWarehouse::prepared(duck::Connection& connection, const duck::Sql& query) const {
-  const Script script = analysis_.compiler->compile(MappedText(query.text()), placeholder_window());
+  const Script script =
+      analysis_.compiler->compile(make_source("a template's query", query.text()), placeholder_window());
   for (const auto& macro : script.macros) connection.execute(macro.sql());
   load_reader_extensions(connection, query.text());
   return script.statements.size() == 1 ? script.statements[0].sql() : query;

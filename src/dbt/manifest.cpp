@@ -276,13 +276,15 @@ std::map<std::string, std::string> Options::under(std::string_view key) const {
   return entries;
 }
 
+fs::path manifest_path(const fs::path& path) {
+  std::error_code unreadable;
+  if (!fs::is_directory(path, unreadable)) return path;
+  return (fs::exists(path / "dbt_project.yml", unreadable) ? path / target_path(path) : path) / "manifest.json";
+}
+
 Manifest read_manifest(const fs::path& path) {
   std::error_code unreadable;
-  Manifest manifest{.path = path};
-  if (fs::is_directory(path, unreadable)) {
-    manifest.path = fs::exists(path / "dbt_project.yml", unreadable) ? path / target_path(path) / "manifest.json"
-                                                                     : path / "manifest.json";
-  }
+  Manifest manifest{.path = manifest_path(path)};
   if (!fs::exists(manifest.path, unreadable)) {
     throw Failure(kUnreadable, "there is no file " + manifest.path.string(), {}, std::string(kCompile));
   }
@@ -302,6 +304,7 @@ Manifest read_manifest(const fs::path& path) {
   check_version(root, manifest.path);
   manifest.project = text_of(root["metadata"]["project_name"]);
   manifest.warehouse = warehouse_of(text_of(root["metadata"]["adapter_type"]));
+  manifest.is_for_builds = text_of(root["metadata"]["env"]["generated_by"]) == "headwater";
   read_nodes(root, manifest);
   // dbt 1.5 does not record the project's name.
   if (manifest.project.empty()) manifest.project = manifest.nodes.empty() ? "dbt" : manifest.nodes.front().package;

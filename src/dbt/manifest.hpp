@@ -84,6 +84,8 @@ struct Manifest {
   std::filesystem::path path;
   std::string project;
   Warehouse warehouse;
+  /// Headwater wrote it, so its SQL is what a build runs.
+  bool is_for_builds = false;
   /// The enabled ones, in order of id.
   std::vector<Node> nodes;
   /// By id, without dbt's own.
@@ -92,6 +94,9 @@ struct Manifest {
   std::map<std::string, std::vector<std::string>> others;
   Diagnostics diagnostics;
 };
+
+/// The manifest that `path` means: itself, the one in that folder, or that of the dbt project there.
+std::filesystem::path manifest_path(const std::filesystem::path& path);
 
 /// Reads the manifest of dbt-core 1.5 or later, or the manifest.json in a folder, and the catalog.json beside it.
 /// Throws a Failure that says what to run where it cannot be read or has no compiled SQL.

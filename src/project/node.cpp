@@ -103,6 +103,7 @@ void check_own_options(const Node& node, const NodeOptions& own, Diagnostics& di
   };
   needs_kept_rows(own.on_schema_change, "on_schema_change");
   needs_kept_rows(own.on_logic_change, "on_logic_change");
+  needs_kept_rows(own.refresh, "full_refresh");
   if (const auto& traits = traits_of(how); own.keep && (!traits.takes_rows() || traits.follows_inputs)) {
     diagnostics.push_back(error(kConflict, fmt::format("`keep` does not go with `{}`", traits.name), own.keep->span,
                                 "filter the rows in the query, or put `keep` on the table that it reads"));
@@ -202,6 +203,8 @@ void apply_options(Node& node, const NodeOptions& own, const Project& project, D
   WriteOptions& write = node.write;
   if (const auto policy = nearest(layers, &NodeOptions::on_schema_change)) write.on_schema_change = policy->value;
   if (const auto policy = nearest(layers, &NodeOptions::on_logic_change)) write.on_logic_change = policy->value;
+  if (const auto refresh = nearest(layers, &NodeOptions::refresh); refresh && keeps_rows(write.strategy.value))
+    write.refresh = refresh->value;
   write.cast = nearest(layers, &NodeOptions::cast).value_or(project.settings.cast);
   if (!own.contract.columns.empty()) write.contract = own.contract;
   if (write.contract && replaces_files(node) && find_column(write.contract->columns, "_file") == nullptr) {

@@ -29,6 +29,7 @@ struct NodeOptions {
   std::optional<Located<Strategy>> partitioned;
   std::optional<Located<OnSchemaChange>> on_schema_change;
   std::optional<Located<OnLogicChange>> on_logic_change;
+  std::optional<Located<Refresh>> refresh;
   std::optional<CastMode> cast;
   Contract contract;
   std::vector<TestSpec> tests;  ///< with no name unless one was given

@@ -296,6 +296,8 @@ const std::vector<OptionKind>& option_kinds() {
        [](Scanner& w, NodeOptions& o) {
          o.on_logic_change = read_choice<OnLogicChange>(w, {"forward", "rebuild", "fail"});
        }},
+      {"full_refresh", "full_refresh", "@full_refresh allowed|never", kShared, false,
+       [](Scanner& w, NodeOptions& o) { o.refresh = read_choice<Refresh>(w, {"allowed", "never"}); }},
       {"schema", "columns", "@schema a BIGINT NOT NULL, b VARCHAR", kNodes, true,
        [](Scanner& w, NodeOptions& o) { add_columns(w.rest("a list of columns"), o.contract); },
        [](const ConfigValue& map, std::string_view, NodeOptions& o) { add_columns(map, o.contract); }},

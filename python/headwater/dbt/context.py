@@ -248,7 +248,7 @@ class Context(dict[str, Any]):
             "api": lambda: SimpleNamespace(Relation=Relation, Column=Column),
             "builtins": lambda: Namespace(self._builtin, list),
             "config": lambda: Config(self),
-            "context": lambda: Namespace(lambda name: self[name] if name in self else None, list),
+            "context": lambda: Namespace(lambda name: None if self[name] is _MISSING else self[name], list),
             "database": lambda: node.relation.database,
             "env_var": lambda: self._env_var,
             "exceptions": self._exceptions,

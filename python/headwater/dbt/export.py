@@ -174,7 +174,10 @@ class Exporter:
             else:
                 item["write"] = writes.write_options(self._project, node)
                 if node.kind == "seed":
-                    columns = [[name, kind, True] for name, kind in seed_columns(self._project, node)]
+                    columns = [
+                        [name, kind, True]
+                        for name, kind in seed_columns(self._project.files.root, node.place.path, node.config)
+                    ]
                     item["seed"] = {"columns": columns, "delimiter": node.config["delimiter"]}
                 item |= self._body(node)
                 if node.kind == "seed" and item.pop("late", None):

@@ -70,7 +70,8 @@ for _name, _parameters, _text in [
     (
         "test_unique",
         "model column_name",
-        "select {column_name}, count(*) as times from {model} where {column_name} is not null group by 1 having count(*) > 1",
+        "select {column_name}, count(*) as times from {model} "
+        "where {column_name} is not null group by 1 having count(*) > 1",
     ),
     (
         "test_relationships",

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from headwater.dbt.problems import Problem
 
-JINJA = {"jinja2": "jinja2==3.1.6", "yaml": "pyyaml==6.0.3", "pytz": "pytz==2025.2"}
+JINJA = {"jinja2": "jinja2>=3.1.6,<4", "yaml": "pyyaml>=6", "pytz": "pytz"}
 FRAMES = {"duckdb": "duckdb==1.5.5", "pandas": "pandas>=2", "pyarrow": "pyarrow>=15", "pytz": JINJA["pytz"]}
 
 

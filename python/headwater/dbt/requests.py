@@ -16,6 +16,7 @@ from headwater.dbt.nodes import Project
 from headwater.dbt.parsing import Parser
 from headwater.dbt.problems import Json, Problem
 from headwater.dbt.rendering import Renderer
+from headwater.dbt.seeds import seed_columns
 from headwater.dbt.settings import Settings, read_settings, time_zone
 from headwater.dbt.templates import explained
 from headwater.dbt.values import Fields
@@ -95,6 +96,9 @@ class Requests:
             except Exception as error:
                 raise explained(error, project.is_own, context.node.place) from None
         return found
+
+    def _seed(self, request: Json) -> list[tuple[str, str]]:
+        return seed_columns(self.files.root, request["path"], request)
 
     def _artifacts(self, request: Json) -> None:
         artifacts.write_artifacts(self._loaded.project, request["command"], request["outcomes"], request["folder"])

@@ -5,10 +5,10 @@ import datetime
 import re
 from collections.abc import Callable
 from decimal import Decimal, InvalidOperation
+from pathlib import Path
 
 from headwater.dbt.configs import is_true
-from headwater.dbt.nodes import Node, Project
-from headwater.dbt.problems import Problem
+from headwater.dbt.problems import Json, Problem
 
 _INTEGER_LIMITS = {"INTEGER": 2**31, "BIGINT": 2**63, "DECIMAL(38,0)": 10**38}
 _ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\dT\d\d(:\d\d(:\d\d(\.\d+)?)?)?(Z|[+-]\d\d(:?\d\d)?)?")
@@ -48,12 +48,12 @@ def infer_type(written: set[str]) -> str:
     return _number_type(values) or next((name for name, accepts in kinds if all(map(accepts, values))), "VARCHAR")
 
 
-def seed_columns(project: Project, seed: Node) -> list[tuple[str, str]]:
-    path, declared = seed.place.path, seed.config.get("column_types") or {}
+def seed_columns(root: Path, path: str, config: Json) -> list[tuple[str, str]]:
+    declared = config.get("column_types") or {}
     csv.field_size_limit(1 << 30)
     try:
-        with open(project.files.root / path, encoding="utf-8-sig", newline="") as file:
-            rows = csv.reader(file, delimiter=seed.config["delimiter"])
+        with open(root / path, encoding="utf-8-sig", newline="") as file:
+            rows = csv.reader(file, delimiter=config["delimiter"])
             header = next(rows, [])
             seen: list[set[str]] = [set() for _ in header]
             for row in rows:
@@ -66,7 +66,7 @@ def seed_columns(project: Project, seed: Node) -> list[tuple[str, str]]:
         raise Problem(f"{path} cannot be read: {cause}", kind="project") from None
     if not header or not all(name.strip() for name in header):
         raise Problem(f"the first line of {path} must name each column", kind="project")
-    keeps_spaces = seed.config.get("quote_columns") is None or is_true(seed.config["quote_columns"])
+    keeps_spaces = config.get("quote_columns") is None or is_true(config["quote_columns"])
     return [
         (name if keeps_spaces else name.strip(), declared.get(name) or infer_type(values))
         for name, values in zip(header, seen, strict=True)

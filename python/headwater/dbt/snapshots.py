@@ -69,24 +69,28 @@ class Snapshot:
         is_deleted = f"stored.{self._deleted} is not distinct from 'True'" if marks_deletes else "false"
         without_keys = f"exclude ({', '.join(keys)})"
         changes = (
-            f"select fresh.* {without_keys}, stored.{self._id} as _closes, fresh.{self._updated} as _closed_at, true as _is_added "
-            f"from {fresh_rows} fresh left join {stored_rows} stored on {same} "
+            f"select fresh.* {without_keys}, stored.{self._id} as _closes, fresh.{self._updated} as _closed_at, "
+            f"true as _is_added from {fresh_rows} fresh left join {stored_rows} stored on {same} "
             f"where stored._key_0 is null or {self._is_changed(query, stored)} or {is_deleted}"
         )
         if self._deletes != "ignore":
             new_id = self._context.call("snapshot_hash_arguments", [f"stored.{self._id}", self._now])
-            marked = f"{new_id} as {self._id}, {self._now} as {self._updated}, {self._now} as {self._from}, 'True' as {self._deleted}"
+            marks = {self._id: new_id, self._updated: self._now, self._from: self._now, self._deleted: "'True'"}
+            marked = ", ".join(f"{value} as {name}" for name, value in marks.items())
             row = f"stored.* {without_keys} replace ({marked}), " if marks_deletes else ""
             changes += (
-                f" union all by name select {row}stored.{self._id} as _closes, {self._now} as _closed_at, {marks_deletes} as _is_added "
-                f"from {stored_rows} stored anti join {fresh_rows} fresh on {same} where not ({is_deleted})"
+                f" union all by name select {row}stored.{self._id} as _closes, {self._now} as _closed_at, "
+                f"{marks_deletes} as _is_added from {stored_rows} stored anti join {fresh_rows} fresh on {same} "
+                f"where not ({is_deleted})"
             )
         closings = "select _closes, min(_closed_at) as _closed_at from _headwater_changes group by 1"
         return [
             f"create temp table _headwater_changes as {changes}",
             f"create temp table _headwater_closings as {closings}",
-            f"update {table} set {self._to} = _closed_at from _headwater_closings where {self._id} = _closes and {is_open}",
-            f"insert into {table} by name select * exclude (_closes, _closed_at, _is_added) from _headwater_changes where _is_added",
+            f"update {table} set {self._to} = _closed_at from _headwater_closings "
+            f"where {self._id} = _closes and {is_open}",
+            f"insert into {table} by name select * exclude (_closes, _closed_at, _is_added) "
+            "from _headwater_changes where _is_added",
             "drop table temp._headwater_changes",
             "drop table temp._headwater_closings",
         ]

@@ -130,8 +130,8 @@ def _compiled(code: Code, form: str) -> tuple[Any, list[tuple[int, int]]]:
             if len(ranges) == len(pieces):
                 tree.body = _add_marks(tree.body, {id(piece): number for number, piece in enumerate(pieces)})
         elif form == "native" and len(tree.body) == 1 and isinstance(output := tree.body[0], nodes.Output):
-            if len(output.nodes) == 1:
-                tree.body = [nodes.Assign(nodes.Name("value", "store"), output.nodes[0], lineno=1)]
+            lone = nodes.Assign(nodes.Name("value", "store"), output.nodes[0], lineno=1)
+            tree.body = [lone if len(output.nodes) == 1 else output]
         tree.set_environment(environment)
         return environment.compile(tree, filename=code.place.path), ranges
     except jinja2.TemplateSyntaxError as error:
@@ -194,7 +194,7 @@ def render_native(code: Code, names: Any, is_parsing: bool = False) -> Any:
     template = _template(code, "native", is_parsing)
     context = template.new_context(names, shared=True)
     text = "".join(template.root_render_func(context))
-    value = context.vars.get("value", text) if not text else text
+    value = text or context.vars.get("value", text)
     return "" if isinstance(value, jinja2.Undefined) else value
 
 

@@ -9,7 +9,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "base/text_table.hpp"
-#include "cli/command.hpp"
+#include "cli/workspace.hpp"
 #include "dbt/import/import.hpp"
 #include "report/diagnostics.hpp"
 #include "report/output.hpp"
@@ -92,12 +92,27 @@ report::Json as_json(const ImportedProject& imported, const std::vector<run::Ado
   return json;
 }
 
+/// A dbt project that dbt has not compiled is rendered here.
+dbt::Manifest manifest_for(const Invocation& invocation) {
+  const fs::path given = *invocation.value("MANIFEST");
+  if (!fs::exists(given / "dbt_project.yml") || fs::exists(dbt::manifest_path(given))) return dbt::read_manifest(given);
+  const fs::path started_in = fs::current_path();
+  const project::Project project = project::load_project(fs::absolute(given), load_options(invocation));
+  fs::current_path(project.root);
+  report::print_diagnostics(analysis::analyse(project).diagnostics);
+  fs::current_path(started_in);
+  const TemporaryDirectory folder;
+  project.front_end->write_artifacts("compile", {}, folder.path());
+  return dbt::read_manifest(folder.path());
+}
+
 Exit import_dbt(const Invocation& invocation) {
   const fs::path root = fs::absolute(*invocation.value("DIR"));
   std::optional<fs::path> database;
   if (const auto data = invocation.value("--data")) database = fs::absolute(*data).lexically_normal();
   NewFolder folder(root);
-  const auto manifest = dbt::read_manifest(*invocation.value("MANIFEST"));
+  dbt::Manifest manifest = manifest_for(invocation);
+  dbt::type_seeds(manifest);
   report::print_diagnostics(manifest.diagnostics);
   ImportedProject imported = dbt::import_project(manifest, database);
   for (const auto& [path, text] : imported.files) folder.write(path, text);
@@ -130,7 +145,7 @@ Exit import_dbt(const Invocation& invocation) {
 Command import_dbt_command() {
   return {"import dbt",
           "Convert a DuckDB dbt project",
-          {argument("MANIFEST", "dbt's target/manifest.json, after `dbt docs generate` or `dbt compile`"),
+          {argument("MANIFEST", "The dbt project's folder, or its manifest.json after `dbt docs generate`"),
            argument("DIR", "A new or empty folder for the project"),
            option("--data", "FILE",
                   "dbt's DuckDB file: adopt the rows of snapshots and incremental models, and load sources from it"),

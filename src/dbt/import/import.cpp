@@ -16,6 +16,10 @@ const Code kOtherWarehouse{
     "Headwater runs DuckDB's SQL. Another warehouse's, even translated, may compute other values, "
     "so `import dbt` takes only the manifest of a dbt-duckdb project. Lineage works on any."};
 
+const Code kEmptyManifest{"HW1708", "the manifest's SQL reads no rows",
+                          "With `--empty`, dbt cuts each `ref` and `source` to no rows. Models imported from that SQL "
+                          "would always be empty."};
+
 bool same_table(const Node& a, const Node& b) {
   return iequals(a.database, b.database) && iequals(a.schema, b.schema) && iequals(a.identifier, b.identifier) &&
          b.materialized() != "ephemeral";
@@ -275,6 +279,13 @@ ImportedProject import_project(const Manifest& manifest, const std::optional<std
         kOtherWarehouse,
         fmt::format("{} is for `{}`, and not for DuckDB", manifest.path.string(), manifest.warehouse.adapter), {},
         "compile the project with a dbt-duckdb target; `headwater lineage --dbt` reads this manifest as it is");
+  }
+  for (const Node& node : manifest.nodes) {
+    constexpr std::string_view kEmptied = " where false limit 0)";
+    if (!node.is_query() || !node.compiled || node.compiled->text.find(kEmptied) == std::string::npos) continue;
+    if (node.raw_code.find("limit 0") != std::string::npos) continue;
+    throw Failure(kEmptyManifest, fmt::format("{} was compiled with --empty", manifest.path.string()), {},
+                  "run `dbt compile` without it, and import again");
   }
   return Importer(manifest, database).run();
 }

@@ -33,6 +33,9 @@ struct ImportedProject {
   std::vector<KeptTable> kept;  ///< each after those that it reads
 };
 
+/// Gives the seeds that no catalog lists the types that dbt gives them.
+void type_seeds(Manifest& manifest);
+
 /// The files of a Headwater project that means what the dbt project does. Writes nothing.
 /// `database` is dbt's DuckDB file, from which the sources load. Throws a Failure for another warehouse's manifest.
 ImportedProject import_project(const Manifest& manifest, const std::optional<std::filesystem::path>& database);

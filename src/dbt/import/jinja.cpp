@@ -79,6 +79,11 @@ void check_jinja(const Manifest& manifest, const Node& node, Draft& draft) {
           fmt::format("its Jinja uses `{}`, which the compiled SQL has frozen at one run's value", word));
     }
   }
+  if (!manifest.is_for_builds && (uses("which") || uses("invocation_args_dict"))) {
+    draft.blockers.emplace_back(
+        "its Jinja asks which command is running, and the compiled SQL may not be what `dbt build` runs; import the "
+        "project's folder with no manifest in it");
+  }
   if (node.materialized() == "incremental" && count_in_jinja(macros, "is_incremental") > 0) {
     draft.blockers.emplace_back(
         "a macro that it calls asks `is_incremental()`, and the compiled SQL has only one answer");

@@ -5,8 +5,10 @@
 #include <nlohmann/json.hpp>
 
 #include "base/files.hpp"
+#include "base/interrupt.hpp"
 #include "base/text.hpp"
 #include "dbt/import/importer.hpp"
+#include "project/dbt/helper.hpp"
 
 namespace hw::dbt {
 namespace {
@@ -77,6 +79,26 @@ bool is_external(const Node& source) {
 }
 
 }  // namespace
+
+void type_seeds(Manifest& manifest) {
+  project::dbt::Helper helper(std::make_shared<const project::DiskFiles>(fs::temp_directory_path()),
+                              project::dbt::Json::object());
+  for (Node& node : manifest.nodes) {
+    const auto file = node.kind == NodeKind::Seed && !node.cataloged ? find_seed(manifest, node) : std::nullopt;
+    if (!file) continue;
+    const std::string delimiter = node.config.text("delimiter");
+    try {
+      const project::dbt::Json columns = helper.call({{"method", "seed"},
+                                                      {"path", file->string()},
+                                                      {"delimiter", delimiter.empty() ? "," : delimiter},
+                                                      {"column_types", node.config.under("column_types")}});
+      std::vector<ListedColumn>& listed = node.cataloged.emplace();
+      for (const auto& column : columns) listed.push_back({column.at(0), column.at(1)});
+    } catch (const Failure&) {
+      throw_if_interrupted();  // the import then says that the seed's types may differ
+    }
+  }
+}
 
 void Importer::draft_seed(std::size_t seed) {
   const Node& node = manifest_.nodes[seed];

@@ -99,6 +99,7 @@ void convert_incremental(const Node& model, const ModelSql& parsed, Draft& draft
   }
   if (config.text("on_schema_change") == "append_new_columns") draft.annotations.emplace_back("@on_schema_change add");
   if (config.text("on_schema_change") == "sync_all_columns") draft.annotations.emplace_back("@on_schema_change sync");
+  if (config.text("full_refresh") == "false") draft.annotations.emplace_back("@full_refresh never");
   if (config.flag("full_refresh"))
     draft.blockers.emplace_back("`full_refresh: true` rebuilds it at every run, as `@materialize table` does");
 }

@@ -46,6 +46,9 @@ std::optional<std::string> Importer::test_annotation(const Node& test) const {
     for (const std::string& value : arguments.list("values")) {
       // dbt pastes each between quotes, so one with a quote is SQL. Jinja may also be left in it.
       if (value.find_first_of("'\n\r{") != std::string::npos) return std::nullopt;
+      // An annotation refuses what its column would round, such as 1.5 for an integer, and dbt lets DuckDB do so.
+      if (value.find('.') != std::string::npos && value.find_first_not_of("+-.0123456789") == std::string::npos)
+        return std::nullopt;
       values.push_back(quote(value, '\''));
     }
     if (!values.empty()) return start + " = " + join(values, ",");
@@ -70,7 +73,7 @@ void Importer::draft_test(std::size_t test) {
     draft.blockers.push_back(parsed.why_unread);
   } else {
     draft_query(test);
-    if (node.depends_on.empty()) draft.blockers.emplace_back("it reads no model, seed or source");
+    if (resolver_.read(test).references.empty()) draft.blockers.emplace_back("it reads no model, seed or source");
     write_test(test);
   }
 }

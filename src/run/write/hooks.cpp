@@ -31,7 +31,7 @@ void refuse_foreign_write(const Context& context, const duck::Sql& statement, co
 void run_hooks(const Context& context, duck::Connection& connection, const std::vector<duck::Sql>& statements,
                const project::Node* owner) {
   for (const duck::Sql& statement : statements) {
-    const analysis::Script script = context.analysis->compiler->compile(MappedText(statement.text()));
+    const analysis::Script script = context.analysis->compiler->compile(make_source("a hook", statement.text()));
     if (script.statements.empty()) continue;
     for (const auto& one : script.statements) refuse_foreign_write(context, one.sql(), owner);
     const RunnableSql ready = runnable(script);
