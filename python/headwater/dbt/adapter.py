@@ -118,7 +118,7 @@ class Adapter:
         query = (
             f"select table_name, table_type from information_schema.tables where table_schema ilike {literal(schema)}"
         )
-        rows = self.run(query + " order by 1") or []
+        rows = self.run(query + " order by 1") or Table([], [])
         return [Relation(database, schema, name, "view" if kind == "VIEW" else "table") for name, kind in rows]
 
     def list_relations_without_caching(self, schema_relation: Any) -> list[Any]:

@@ -1,7 +1,7 @@
 """The names that a node's Jinja sees, with a record of what it read."""
 
 import functools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from types import SimpleNamespace
 from typing import Any
 
@@ -44,7 +44,7 @@ def fingerprint(value: Any) -> str:
 class Namespace(Mapping[str, Any]):
     """A package's macros."""
 
-    def __init__(self, find: Callable[[str], Any], names: Callable[[], Any]) -> None:
+    def __init__(self, find: Callable[[str], Any], names: Callable[[], Collection[str]]) -> None:
         self._find, self._names = find, names
 
     def __getitem__(self, name: str) -> Any:
@@ -184,8 +184,8 @@ class Context(dict[str, Any]):
         return next(filter(None, (self.macro(package, name) for package in packages)), None)
 
     def dispatch(self, name: str, namespace: str | None) -> Callable[..., Any]:
-        order = self.project.settings.dispatch.get(namespace or "") or [self.project.root.name, namespace]
-        for package in order if namespace else [None]:
+        order = self.project.settings.dispatch.get(namespace or "") or [self.project.root.name, namespace or ""]
+        for package in order if namespace else [""]:
             for prefix in _PREFIXES:
                 if found := self.macro(package, prefix + name) if package else self.unqualified(prefix + name):
                     return found

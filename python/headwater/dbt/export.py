@@ -218,7 +218,7 @@ class Exporter:
 
     def _run_hooks(self) -> list[str]:
         """Takes the macros that they create, and returns those that have more to do."""
-        busy = []
+        busy: list[str] = []
         for when in ("on-run-start", "on-run-end"):
             for context, texts in run_hook_contexts(self._project, when, not_yet):
                 if when == "on-run-end":

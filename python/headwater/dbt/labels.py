@@ -133,7 +133,7 @@ def _selection(definition: Any, known: dict[str, Any], excluded: list[str] | Non
         return product
     method, value = (own["method"], own.get("value")) if "method" in own else next(iter(own.items()))
     if method == "selector":
-        return _selection(known[value], known, excluded)
+        return _selection(known[str(value)], known, excluded)
     if own.get("childrens_parents"):
         return [f"@{method}:{value}"]
     up = f"{own.get('parents_depth', '')}+" if own.get("parents") else ""

@@ -20,7 +20,7 @@ def _checksum(project: Project, node: Node) -> Json:
 
 
 def _config(node: Node) -> Json:
-    config = dict(node.config) | {"enabled": node.is_enabled, "tags": node.tags}
+    config: Json = dict(node.config) | {"enabled": node.is_enabled, "tags": node.tags}
     for key in {"pre-hook", "post-hook"} & set(config):
         config[key] = [
             hook if isinstance(hook, dict) else {"sql": str(hook), "transaction": True} for hook in config[key]

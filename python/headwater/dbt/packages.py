@@ -54,9 +54,9 @@ def find_packages(settings: Settings) -> dict[str, Package]:
     root, files = settings.project, settings.files
     packages = {root.name: root}
     installed = root.path(str(root.file.get("packages-install-path", "dbt_packages")))
-    for entry in files.entries(installed):
-        if files.exists(f"{installed}/{entry.name}/dbt_project.yml"):
-            package = settings.read_package(f"{installed}/{entry.name}")
+    for folder in (f"{installed}/{each.name}" for each in files.entries(installed)):
+        if files.exists(f"{folder}/dbt_project.yml"):
+            package = settings.read_package(folder)
             packages.setdefault(package.name, package)
     declared = ("packages.yml", "dependencies.yml")
     wanted = [(root, entry) for entry in _declared(settings, root, declared)]

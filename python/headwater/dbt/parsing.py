@@ -5,7 +5,7 @@ import dataclasses
 import os
 import re
 import string
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from headwater.dbt import base_names, configs, manifest, python_models, templates
@@ -40,7 +40,8 @@ def _yaml_config(node: Node) -> Json:
 
 def _relation(parts: list[Any], quoting: Json, kind: str | None = None) -> Relation:
     policy = {part: configs.is_true(value) for part, value in quoting.items() if value is not None}
-    return Relation.create(*(str(part).strip() for part in parts), type=kind, quote_policy=policy)
+    database, schema, identifier = (str(part).strip() for part in parts)
+    return Relation.create(database, schema, identifier, kind, quote_policy=policy)
 
 
 class Parser:
@@ -139,7 +140,7 @@ class Parser:
         if not (written := options.get("external_location")):
             return relation
         values = options | {"name": node.name} | dict(relation.path)
-        styles = {
+        styles: dict[str, Callable[[], str]] = {
             "newstyle": lambda: written.format_map(values),
             "oldstyle": lambda: written % values,
             "template": lambda: string.Template(written).substitute(values),
@@ -167,7 +168,7 @@ class Parser:
             try:
                 parent = project.resolve(node.package, call)
             except Problem as problem:
-                problem.place = _place_of_name(node.code, call[2]) or node.place
+                problem.place = _place_of_name(node.code, str(call[2])) or node.place
                 if node.kind in BUILT:
                     node.problems.append(problem)
                     continue

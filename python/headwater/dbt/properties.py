@@ -94,7 +94,7 @@ def _tests(subject: Node, fqn: list[str]) -> Iterator[Node]:
 def _version_columns(model: Entry, version: Entry) -> list[Entry]:
     written = list_at(version, "columns")
     own = [column for column in written if "name" in column]
-    rule = next((column for column in written if "include" in column), {})
+    rule: Entry = next((column for column in written if "include" in column), {})
     wanted, unwanted = rule.get("include", "all"), [*listed(rule.get("exclude")), *(c["name"] for c in own)]
     inherited = [c for c in named_entries(model, "columns") if wanted in ("all", "*") or c["name"] in wanted]
     return [column for column in inherited if column["name"] not in unwanted] + own

@@ -82,7 +82,7 @@ def run(context: Context, uv: str) -> str:
         printed = done.stdout.strip().splitlines()[-20:]
         if done.returncode != 0:
             try:
-                with open(request["error"], encoding="utf-8") as file:  # type: ignore[arg-type]
+                with open(request["error"], encoding="utf-8") as file:
                     message, line = json.load(file)
             except OSError:
                 message, line = f"the model's process ended with status {done.returncode}", 1

@@ -31,7 +31,7 @@ class Renderer:
         try:
             if node.kind == "unit_test":
                 model = node.parents[0]
-                basis = [node.properties, manifest.entry(project, model)]
+                basis: list[Any] = [node.properties, manifest.entry(project, model)]
                 result = self._memo.get(node.id, model, basis, ask, lambda context: self._unit_test(context, node))
             else:
                 basis = [manifest.entry(project, node), vars(node.relation), node.code and node.code.place]

@@ -55,7 +55,7 @@ def _fixture(context: Context, written: Json) -> Any:
         rows, context.is_volatile = files.text(path), True
     if kind == "csv":
         return [{key: value or None for key, value in row.items()} for row in csv.DictReader(io.StringIO(rows or ""))]
-    return statements.split(rows)[-1] if kind == "sql" else list(rows or [])
+    return statements.split(str(rows))[-1] if kind == "sql" else list(rows or [])
 
 
 def _value(value: Any) -> str:
@@ -86,7 +86,7 @@ def unit_sql(context: Context, test: Node) -> str:
     context.overrides = {key: dict(map_at(overrides, key)) for key in ("macros", "vars", "env_vars")}
     context.overrides["macros"].setdefault("is_incremental", False)
     stand_ins: dict[Relation, str] = {}
-    given = []
+    given: list[str] = []
     for written in list_at(entry, "given"):
         relation = _argument(context, "{{ " + str(written.get("input")) + " }}")
         if not isinstance(relation, Relation):
