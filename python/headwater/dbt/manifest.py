@@ -6,7 +6,7 @@ from typing import Any
 
 from headwater.dbt import properties
 from headwater.dbt.configs import is_true
-from headwater.dbt.files import list_at, listed, named_entries
+from headwater.dbt.files import list_at, listed, named_entries, place_of
 from headwater.dbt.nodes import Node, Project
 from headwater.dbt.problems import Json
 
@@ -45,6 +45,7 @@ def _columns(project: Project, node: Node) -> Json:
 
 def _own_fields(project: Project, node: Node) -> Json:
     written = node.properties
+    fields: Json
     if node.kind == "unit_test":
         return {
             "model": written.get("model"),
@@ -52,9 +53,15 @@ def _own_fields(project: Project, node: Node) -> Json:
             "expect": written.get("expect") or {},
         }
     if node.kind == "exposure":
-        return {"type": written.get("type", "dashboard"), "owner": written.get("owner") or {}}
+        owner = {"name": None, "email": None} | dict(written.get("owner") or {})
+        fields = {key: written.get(key) for key in ("label", "maturity", "url")} | {"owner": owner}
+        return fields | {
+            "type": written.get("type"),
+            "meta": written.get("meta") or {},
+            "tags": listed(written.get("tags")),
+        }
     relation = node.relation
-    fields: Json = {
+    fields = {
         "database": relation.database,
         "schema": relation.schema,
         "relation_name": None if node.kind == "test" or relation.is_cte else str(relation),
@@ -63,8 +70,13 @@ def _own_fields(project: Project, node: Node) -> Json:
         "meta": node.config.get("meta", {}),
     }
     if node.kind == "source":
-        source = written["source"]
+        source, rules = written["source"], node.config.get("freshness") or {}
+        limits = {
+            key: {"count": None, "period": None} | (rules.get(key) or {}) for key in ("warn_after", "error_after")
+        }
         return fields | {
+            "freshness": limits | {"filter": rules.get("filter")},
+            "source_meta": source.get("meta") or {},
             "source_name": node.source_name,
             "source_description": properties.description(project, node, source),
             "loader": source.get("loader", ""),
@@ -72,6 +84,10 @@ def _own_fields(project: Project, node: Node) -> Json:
             "loaded_at_field": node.config.get("loaded_at_field"),
         }
     fields |= {"alias": relation.identifier, "checksum": _checksum(project, node)}
+    described_in = place_of(written)
+    fields["patch_path"] = (
+        described_in and f"{node.package.name}://{os.path.relpath(described_in.path, node.package.folder)}"
+    )
     fields["raw_code"] = node.code.text.strip() if node.code else ""
     if node.kind == "seed":
         return fields | {"root_path": str(project.files.root / node.package.folder), "depends_on": {"macros": []}}
@@ -81,6 +97,7 @@ def _own_fields(project: Project, node: Node) -> Json:
     ]
     fields["sources"] = [[source, name] for source, _, name, _ in node.calls if source]
     if node.kind == "model":
+        fields |= {"constraints": list_at(written, "constraints"), "deprecation_date": written.get("deprecation_date")}
         fields |= {"version": node.version, "latest_version": written.get("latest_version")}
         fields |= {"access": node.config.get("access"), "group": node.config.get("group")}
         fields["contract"] = {"enforced": is_true((node.config.get("contract") or {}).get("enforced"))}
