@@ -33,6 +33,7 @@ endif()
 install(TARGETS headwater RUNTIME DESTINATION "${bin}")
 install(DIRECTORY "${HEADWATER_ENGINE}/extensions" DESTINATION "${lib}" PATTERN "tpc*" EXCLUDE)
 install(DIRECTORY python/headwater DESTINATION "${lib}/python" PATTERN __pycache__ EXCLUDE)
+include(cmake/Languages.cmake)
 # Bundle every shared library but the C and C++ runtimes, each as one real file under the name that is asked for.
 install(CODE "
   file(GET_RUNTIME_DEPENDENCIES EXECUTABLES \"$<TARGET_FILE:headwater>\" RESOLVED_DEPENDENCIES_VAR needed

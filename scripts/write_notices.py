@@ -74,6 +74,7 @@ def main() -> None:
         *duckdb_vendored(),
         *libraries(build, [library for library in shared if library.name != "libduckdb.so"]),
         *json.loads((build / "web/licenses.json").read_text()).items(),
+        *json.loads((build / "lib/headwater/languages/licenses.json").read_text()).items(),
     ]
     # NOTICE.md names the first two, and Debian's files refer to such texts without quoting them.
     cited = {"Apache-2.0", "LGPL-2.1"}.union(*(re.findall(r"common-licenses/([\w.-]*\w)", t) for _, t in notices))

@@ -20,6 +20,7 @@
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
 #include "engines/engine.hpp"
+#include "analysis/checks/script_exchange.hpp"
 
 namespace hw::analysis {
 namespace {
@@ -127,7 +128,7 @@ class Pass {
       if (units_[id] && units_[id]->refusal) give_up_on(id, *units_[id]->refusal);
       if (units_[id]) result_.nodes[id].inputs = units_[id]->reads;
       if (const auto* script = std::get_if<project::ScriptModel>(&project_.nodes[id].body)) {
-        for (const auto& [name, span] : script->reads) {
+        for (const auto& [name, span, format] : script->reads) {
           const auto input = find_builder(project_, name);
           if (input) add_input(id, *input);
           if (!input)
@@ -238,7 +239,7 @@ class Pass {
 
   void settle_source(NodeId id) {
     auto& diagnostics = result_.nodes[id].diagnostics;
-    auto columns = describe_source(scripts_.scratch().connection(), project_, id, options_, diagnostics);
+    auto columns = describe_source(scripts_.scratch().connection(), project_, id, options_, diagnostics, &shared_);
     if (const Columns* stored = stand_in(id); stored != nullptr && !columns && !has_errors(diagnostics))
       columns = *stored;
     if (columns) return close_bound(id, loaded_binding(std::move(*columns), lineage::Source{}));
@@ -374,6 +375,7 @@ class Pass {
     NodeAnalysis& analysed = result_.nodes[id];
     check_engine(id);
     check_freshness(node, analysed);
+    check_script_exchange(project_, result_, id);
     if (!node.declared_lineage.empty() || !node.docs.empty()) {
       check_declared_lineage(project_, result_, id, analysed.diagnostics);
     }
@@ -409,6 +411,7 @@ class Pass {
   std::vector<bool> open_;
   Edges waits_for_;
   Diagnostics unowned_;
+  std::optional<TemporaryDirectory> shared_;  ///< among the connectors that this pass asks
 };
 
 }  // namespace

@@ -20,7 +20,7 @@ namespace hw::connect {
 using Options = nlohmann::json;
 
 struct OptionSpec {
-  enum class Kind { Text, Integer, Boolean, List, Map };
+  enum class Kind { Text, Integer, Boolean, List, Map, Json };
 
   std::string name;
   Kind kind = Kind::Text;
@@ -39,6 +39,7 @@ struct Capabilities {
   bool exactly_once = false;             ///< applies a repeated delivery key only once
   std::vector<std::string> formats;
   bool has_tables = false;  ///< `describe_destination` gives nothing only for a destination that is absent
+  bool shares_reads = false;  ///< wants `ReadRequest::shared` and `companions`
 };
 
 /// What a connector says of itself. It needs no connection.
@@ -67,6 +68,13 @@ struct CursorBound {
   std::string value;
 };
 
+/// Another source on the same connection that the run loads.
+struct Companion {
+  std::string node;
+  std::shared_ptr<const Options> options;
+  std::optional<std::string> state;
+};
+
 struct ReadRequest {
   const Options& options;
   Columns declared;  ///< empty where the source declares none
@@ -93,6 +101,11 @@ struct ReadRequest {
   bool types_follow = false;
   /// `renamed_column`: what is read under an old name belongs under the new one.
   std::vector<project::RenamedColumn> renamed_columns;
+  /// How the rows will be written. Nothing in the acceptance suite.
+  std::optional<project::Strategy> strategy;
+  /// A folder that the requests of one analysis, or the reads of one run, have in common. Empty for none.
+  std::filesystem::path shared;
+  std::vector<Companion> companions;
 };
 
 struct Scan {

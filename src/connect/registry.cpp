@@ -7,6 +7,7 @@
 
 #include "base/redact.hpp"
 #include "base/text.hpp"
+#include "base/credentials.hpp"
 
 namespace hw::connect {
 namespace {
@@ -59,6 +60,26 @@ Options resolve_nested(const ConfigValue& value, const OptionSpec& spec, const s
   return nested;
 }
 
+/// Scalars have the types that YAML gives them, but for credentials, which are always text.
+Options resolve_typed(const ConfigValue& value, const OptionSpec& spec, const std::filesystem::path& root) {
+  if (value.kind == ConfigValue::Kind::Null) return nullptr;
+  if (value.kind == ConfigValue::Kind::Scalar) {
+    const std::string text = resolve_text(value, spec, root);
+    const Options typed = value.quoted || spec.secret ? Options() : Options::parse(text, nullptr, false);
+    // A number that would not print back as it is written, such as one of 30 digits, has lost something.
+    const bool is_exact = typed.is_number() && (typed.dump() == text || (typed.is_number_float() && text.size() <= kDigitsOfDouble));
+    return typed.is_boolean() || is_exact ? typed : Options(text);
+  }
+  Options nested = value.kind == ConfigValue::Kind::List ? Options::array() : Options::object();
+  for (const auto& item : value.items) nested.push_back(resolve_typed(item, spec, root));
+  for (const auto& [key, inner] : value.entries) {
+    OptionSpec part = spec;
+    part.secret = spec.secret || names_credential(key.value) || iequals(key.value, "authorization");
+    nested[key.value] = resolve_typed(inner, part, root);
+  }
+  return nested;
+}
+
 Options resolve_value(const ConfigValue& value, const OptionSpec& spec, const std::filesystem::path& root) {
   const bool scalar = value.kind == ConfigValue::Kind::Scalar;
   switch (spec.kind) {
@@ -82,6 +103,8 @@ Options resolve_value(const ConfigValue& value, const OptionSpec& spec, const st
     case OptionSpec::Kind::Map:
       if (value.kind != ConfigValue::Kind::Map) wrong_kind(value, spec, "a map");
       break;
+    case OptionSpec::Kind::Json:
+      return resolve_typed(value, spec, root);
   }
   return resolve_nested(value, spec, root);
 }

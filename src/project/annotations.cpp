@@ -17,7 +17,7 @@ const Code kUnknown{"HW0020", "an annotation is unknown",
 
 const Code kMisplaced{"HW0022", "an annotation is misplaced",
                       "Annotations count only in the line comments at the top of a file, before any code. Anywhere "
-                      "else they would have no effect. @reads is for Python models, and @severity for tests/*.sql."};
+                      "else they would have no effect. @reads is for script models, and @severity for tests/*.sql."};
 
 constexpr std::size_t kNone = std::string_view::npos;
 /// Text pasted from a web page has it in place of a space.
@@ -63,6 +63,12 @@ std::vector<CommentLine> sql_comments(std::string_view text) {
   return lines;
 }
 
+/// A comment that is meant for another tool.
+bool is_directive(std::string_view comment) {
+  constexpr std::string_view kStarts[] = {"@ts-", "@deno-", "<reference ", "eslint-", "deno-lint-", "shellcheck "};
+  return std::ranges::any_of(kStarts, [&](std::string_view start) { return comment.starts_with(start); });
+}
+
 std::vector<CommentLine> script_comments(std::string_view text, std::string_view marker) {
   std::vector<CommentLine> lines;
   bool leading = true;
@@ -71,7 +77,7 @@ std::vector<CommentLine> script_comments(std::string_view text, std::string_view
     if (line.starts_with("#!")) return;
     if (!line.starts_with(marker)) {
       leading = leading && line.empty();
-    } else if (!line.starts_with("# -*-")) {
+    } else if (!line.starts_with("# -*-") && !is_directive(without(line, marker))) {
       lines.push_back({without(line, marker), leading});
     }
   });
@@ -163,7 +169,9 @@ class HeaderReader {
     }
     std::string help = "a test file takes only @severity";
     if (place_ != InTest) {
-      help = kind->places == InTest ? "write `@test severity=warn ...`" : "remove it: inputs are read from the SQL";
+      help = kind->places == InTest        ? "write `@test severity=warn ...`"
+             : kind->annotation == "reads" ? "remove it: inputs are read from the SQL"
+                                           : "remove it: it is for script models";
     }
     throw Failure(kMisplaced, fmt::format("{} has no effect in this kind of file", name), span_of(name), help);
   }

@@ -1,6 +1,8 @@
 #include "project/language.hpp"
 
 #include "project/discovery.hpp"
+#include <algorithm>
+#include "base/text.hpp"
 
 namespace hw::project {
 
@@ -12,13 +14,29 @@ const Language* language_of(std::string_view path) {
 }
 
 bool is_script_module(std::string_view path) {
-  return language_of(path) != nullptr && file_stem(path).starts_with('_');
+  if (language_of(path) == nullptr) return false;
+  return file_stem(path).starts_with('_') || has_extension(path, ".d.ts") ||
+         path.find("/node_modules/") != std::string_view::npos;
 }
 
 std::vector<std::string> model_extensions() {
   std::vector<std::string> extensions{".sql"};
   for (const Language& language : kLanguages) extensions.emplace_back(language.extension);
   return extensions;
+}
+
+Hash code_hash(const std::string& path, std::string_view text) {
+  const Language* language = language_of(path);
+  bool may_be_in_string = language == nullptr;
+  Hasher hasher;
+  for (const auto& line : split(text, '\n')) {
+    if (!may_be_in_string && (trim(line).empty() || trim(line).starts_with(language->comment))) continue;
+    hasher.add(line);
+    const auto is_open = [&](char quote) { return std::ranges::count(line, quote) % 2 == 1; };
+    may_be_in_string = may_be_in_string || std::ranges::any_of(std::string_view("\"'`"), is_open) ||
+                       line.find("<<") != std::string::npos || line.find('\\') != std::string::npos;
+  }
+  return hasher.finish();
 }
 
 }  // namespace hw::project

@@ -15,7 +15,7 @@ const Code kConflict{"HW0023", "annotations or options contradict each other",
 namespace {
 
 const Code kNeedsSchema{"HW0024", "a model needs @schema",
-                        "The columns of a Python model or a `manual` table cannot be read from a query, so they are "
+                        "The columns of a script model or a `manual` table cannot be read from a query, so they are "
                         "declared: `@schema id BIGINT NOT NULL, name VARCHAR`. The result is held against that."};
 
 /// The options that bear on a node: its outermost folder's first, and its own last.
@@ -125,7 +125,7 @@ void choose_engine(Node& node, const Layers& layers, const Settings& settings) {
   const auto engine = named ? find_engine(settings, *named) : settings.target.engine;
   if (engine && !can_move) {
     throw Failure(kConflict, fmt::format("this model cannot run on `{}`", engine->value), engine->span,
-                  "remove @engine: views, `manual` tables and Python models are not sent to another engine");
+                  "remove @engine: views, `manual` tables and script models are not sent to another engine");
   }
   node.engine = engine;
 }

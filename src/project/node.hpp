@@ -10,6 +10,8 @@
 #include "project/config_value.hpp"
 #include "project/language.hpp"
 #include "project/write_options.hpp"
+#include <map>
+#include "duck/sql.hpp"
 
 namespace hw::project {
 
@@ -91,9 +93,20 @@ struct ColumnDoc {
 struct SqlModel {
   MappedText text;  ///< its statements, with a map back to `Node::span.file`
 };
+/// `@reads`.
+struct ScriptInput {
+  RelationName value;
+  Span span;
+  std::optional<Exchange> format;
+};
 struct ScriptModel {
   const Language* language = nullptr;
-  std::vector<Located<RelationName>> reads;
+  std::vector<ScriptInput> reads;
+  std::map<std::string, duck::Sql> variables;  ///< those of `@vars`
+  std::vector<SourcePtr> modules;              ///< the files that it imports, directly or not
+  /// Where it is `@pure`: of its code, its modules and the versions of its libraries.
+  std::optional<Hash> pure_code;
+  std::optional<Duration> timeout;
 };
 struct Seed {
   std::string path;     ///< relative to the project's folder

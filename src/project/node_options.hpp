@@ -35,7 +35,10 @@ struct NodeOptions {
   std::vector<WrittenSink> sinks;
   std::vector<DeclaredLineage> lineage;
   std::vector<ColumnDoc> docs;
-  std::vector<Located<RelationName>> reads;
+  std::vector<ScriptInput> reads;
+  std::vector<Word> variables;
+  bool is_pure = false;
+  std::optional<Duration> timeout;
   std::optional<Located<RelationName>> name;
   std::optional<Located<RelationName>> renamed_from;
   std::vector<RenamedColumn> renamed_columns;
@@ -74,6 +77,9 @@ NodeOptions read_annotations(const SourcePtr& file, Place place, Diagnostics& di
 /// The options in a YAML map. Its other keys are added to `others`.
 NodeOptions read_yaml_options(const ConfigValue& map, Place place, ConfigValue& others, Diagnostics& diagnostics);
 std::vector<std::string> yaml_option_keys(Place place);
+
+/// The body of a script model.
+ScriptModel script_model(const Project& project, const SourcePtr& file, const NodeOptions& own, Diagnostics& diagnostics);
 
 /// Fills in `node`, whose body is set, from its own options, then its folders', then the project's.
 void apply_options(Node& node, const NodeOptions& own, const Project& project, Diagnostics& diagnostics);

@@ -246,11 +246,29 @@ void read_rename_map(const ConfigValue& map, std::string_view /*usage*/, NodeOpt
 }
 
 void read_reads(Scanner& words, NodeOptions& options) {
+  std::vector<Located<RelationName>> relations;
   do {
-    auto relation = words.relation();
-    const auto same = [&](const auto& other) { return other.value == relation.value; };
-    if (std::ranges::none_of(options.reads, same)) options.reads.push_back(std::move(relation));
+    relations.push_back(words.relation());
   } while (words.take(","));
+  std::optional<Exchange> format;
+  if (words.at_argument()) {
+    const Arguments arguments(words.arguments(), words.whole(), words.usage());
+    arguments.allow("reads", {"format"});
+    format = choice(arguments.required("format"), "a format", {"csv", "parquet"}) == 0 ? Exchange::Csv : Exchange::Parquet;
+  }
+  for (const auto& relation : relations) {
+    const auto same = [&](const ScriptInput& other) {
+      return other.value == relation.value && other.format.value_or(Exchange::Csv) == format.value_or(Exchange::Csv);
+    };
+    if (std::ranges::none_of(options.reads, same)) options.reads.push_back({relation.value, relation.span, format});
+  }
+}
+
+void read_vars(Scanner& words, NodeOptions& options) {
+  for (auto& name : words.words("a variable")) {
+    const auto same = [&](const Word& other) { return iequals(other.value, name.value); };
+    if (std::ranges::none_of(options.variables, same)) options.variables.push_back(std::move(name));
+  }
 }
 
 void read_keep(Scanner& words, NodeOptions& options) {
@@ -307,7 +325,11 @@ const std::vector<OptionKind>& option_kinds() {
        kShared, true, read_test, read_test_map},
       {"column", "", "@column out <- schema.table.a, schema.table.b", kModels, true, read_column},
       {"doc", "docs", "@doc column text", kNodes, true, read_doc, read_doc_map},
-      {"reads", "", "@reads schema.a, schema.b", InScript, true, read_reads},
+      {"reads", "", "@reads schema.a, schema.b [format=csv|parquet]", InScript, true, read_reads},
+      {"vars", "", "@vars a, b", InScript, true, read_vars},
+      {"pure", "", "@pure", InScript, false, [](Scanner& /*words*/, NodeOptions& o) { o.is_pure = true; }},
+      {"timeout", "", "@timeout 30m", InScript, false,
+       [](Scanner& w, NodeOptions& o) { o.timeout = duration_of(w.word("a duration")); }},
       {"sink", "sinks",
        "@sink CONNECTION ENTITY mode=replace|append|merge [key=a] [partition_by=a,b] [format=f] [cast=m]", kNodes, true,
        read_sink, read_sink_map},

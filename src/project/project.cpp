@@ -348,7 +348,7 @@ Node parse_model(const Project& project, const SourcePtr& file, Diagnostics& dia
             [&] { own = read_annotations(file, language != nullptr ? InScript : InSql, diagnostics); });
   if (own.name) node.name = own.name->value;
   if (language != nullptr) {
-    node.body = ScriptModel{language, own.reads};
+    read_into(node, diagnostics, [&] { node.body = script_model(project, file, own, diagnostics); });
   } else {
     node.body = SqlModel{MappedText(file)};
   }

@@ -27,7 +27,7 @@ const Code kOtherErrors{"HW0426", "the project has errors outside the selection"
                         "unrelated models do not stop it."};
 
 const Code kNotAtomic{"HW0427", "this run cannot be atomic",
-                      "`--atomic` keeps every write in one open transaction. Python models and other engines run in "
+                      "`--atomic` keeps every write in one open transaction. Script models and other engines run in "
                       "other processes, which see only what is committed."};
 
 bool is_named(const project::Node& node, const Selectors& selectors) {

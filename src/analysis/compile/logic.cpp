@@ -21,12 +21,18 @@ void add_config(Hasher& hasher, const project::ConfigValue& value) {
   for (const auto& entry : entries) hasher.add(entry);
 }
 
-Hash code_hash(std::string_view text, const project::Language& language) {
-  Hasher hasher;
-  for (const auto& line : split(text, '\n')) {
-    if (!trim(line).empty() && !trim(line).starts_with(language.comment)) hasher.add(line);
+void add_script(Hasher& hasher, const SourceFile& file, const project::ScriptModel& script) {
+  if (script.language->has_narrow_fingerprints) {
+    Hasher code;
+    for (const auto& line : split(file.text, '\n')) {
+      if (!trim(line).empty() && !trim(line).starts_with(script.language->comment)) code.add(line);
+    }
+    hasher.add(code.finish());
+  } else {
+    hasher.add(project::code_hash(file.path, file.text));
+    for (const auto& module : script.modules) hasher.add(project::code_hash(module->path, module->text));
   }
-  return hasher.finish();
+  for (const auto& [name, value] : script.variables) hasher.add(name).add(value.text());
 }
 
 }  // namespace
@@ -73,8 +79,8 @@ Hash logic_of(const project::Node& node, const Binding& binding, const Hash* tok
   Hasher hasher;
   if (const auto* source = std::get_if<project::Source>(&node.body)) {
     add_config(hasher.add(source->connection.value), source->options);
-  } else if (const auto* language = node.language()) {
-    hasher.add(code_hash(node.span.file->text, *language));
+  } else if (const auto* script = std::get_if<project::ScriptModel>(&node.body)) {
+    add_script(hasher, *node.span.file, *script);
   } else if (tokens != nullptr && (!is_fully_resolved(binding.facts) || node.write.traits().runs_statements)) {
     hasher.add(*tokens);
   } else if (tokens != nullptr) {

@@ -60,6 +60,11 @@ Columns source_columns(const lake::StoredTable& stored) {
   return columns;
 }
 
+std::optional<std::string> state_to_continue(const project::Node& source, const lake::StoredTable* stored) {
+  if (stored == nullptr || project::describe(source.write.strategy.value).needs_all_keys) return std::nullopt;
+  return stored->source.state;
+}
+
 OpenSource::OpenSource(const project::Project& project, const project::Node& source, const lake::StoredTable* stored)
     : type(source_connector(project, source)),
       options_(std::make_unique<const connect::Options>(
@@ -71,8 +76,9 @@ OpenSource::OpenSource(const project::Project& project, const project::Node& sou
       connector(connect::open_connection(project, connection_of(project, source))) {
   if (source.write.contract) request.declared = source.write.contract->columns;
   request.renamed_columns = source.write.renamed_columns;
+  request.strategy = source.write.strategy.value;
+  request.state = state_to_continue(source, stored);
   if (stored == nullptr) return;
-  if (!project::describe(source.write.strategy.value).needs_all_keys) request.state = stored->source.state;
   request.loaded = stored->source.files;
   request.stored = connect::with_new_names(source_columns(*stored), request.renamed_columns);
   request.may_have_row = stored->may_have_row;

@@ -15,6 +15,9 @@ connect::ConnectorType source_connector(const project::Project& project, const p
 /// A table's columns as its source gives them: without those that scd2 adds.
 Columns source_columns(const lake::StoredTable& stored);
 
+/// `ReadRequest::state`, for rows that will be added to `stored`.
+std::optional<std::string> state_to_continue(const project::Node& source, const lake::StoredTable* stored);
+
 /// A source's connector, and what to ask of it.
 class OpenSource {
  public:

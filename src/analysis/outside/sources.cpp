@@ -89,12 +89,15 @@ std::optional<Columns> declared_part(const Columns& given, const Node& node, Dia
 /// Where the source is down and `fallback` is known, its load will try again, and fail alone if it must.
 std::optional<Columns> ask(duck::Connection& duck, const project::Project& project, NodeId id,
                            const AnalysisOptions& options, const std::optional<Columns>& fallback,
-                           Diagnostics& diagnostics) {
+                           Diagnostics& diagnostics, std::optional<TemporaryDirectory>* shared) {
   const Node& node = project.nodes[id];
   for (int attempt = 1;; ++attempt) {
     try {
       OpenSource source(project, node, continued_table(options, node, id));
       source.request.attempt.number = attempt;
+      if (shared != nullptr && source.type.info.capabilities.shares_reads) {
+        source.request.shared = (*shared ? **shared : shared->emplace()).path();
+      }
       source.request.earlier = stored_columns(options, node).value_or(fallback.value_or(Columns()));
       source.request.report = [&](Diagnostic diagnostic) {
         if (!diagnostic.span.file) diagnostic.span = node.span;
@@ -117,7 +120,7 @@ std::optional<Columns> ask(duck::Connection& duck, const project::Project& proje
 }
 
 std::optional<Columns> find_columns(duck::Connection& duck, const project::Project& project, NodeId id,
-                                    const AnalysisOptions& options, Diagnostics& diagnostics) {
+                                    const AnalysisOptions& options, Diagnostics& diagnostics, std::optional<TemporaryDirectory>* shared) {
   const Node& node = project.nodes[id];
   source_connector(project, node);
   const auto declared = node.write.contract ? std::optional(node.write.contract->columns) : std::nullopt;
@@ -128,7 +131,7 @@ std::optional<Columns> find_columns(duck::Connection& duck, const project::Proje
   auto known = declared ? declared : stored && (!is_selected || !recorded) ? stored : recorded;
   const bool asks =
       options.outside == Outside::Live || (options.outside == Outside::Recorded && !declared && !recorded);
-  if (asks && is_selected) return ask(duck, project, id, options, known, diagnostics);
+  if (asks && is_selected) return ask(duck, project, id, options, known, diagnostics, shared);
   if (!known && is_selected) {
     diagnostics.push_back(note(
         kSkipped, fmt::format("{} and the models that read it are not checked without a connection", node.name.str()),
@@ -358,9 +361,9 @@ bool fails_outside(const project::Project& project, const Analysis& analysis, No
 }
 
 std::optional<Columns> describe_source(duck::Connection& duck, const project::Project& project, NodeId source,
-                                       const AnalysisOptions& options, Diagnostics& diagnostics) {
+                                       const AnalysisOptions& options, Diagnostics& diagnostics, std::optional<TemporaryDirectory>* shared) {
   try {
-    return find_columns(duck, project, source, options, diagnostics);
+    return find_columns(duck, project, source, options, diagnostics, shared);
   } catch (const std::exception& problem) {
     throw_if_interrupted();
     diagnostics.push_back(to_diagnostic(problem, project.nodes[source].span));

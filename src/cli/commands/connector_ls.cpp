@@ -19,7 +19,7 @@ std::vector<std::string> mode_names(const connect::Capabilities& capabilities) {
 }
 
 Json options_json(const std::vector<connect::OptionSpec>& options) {
-  constexpr const char* kKinds[] = {"text", "integer", "boolean", "list", "map"};
+  constexpr const char* kKinds[] = {"text", "integer", "boolean", "list", "map", "json"};
   Json json = Json::array();
   for (const auto& option : options) {
     json.push_back({{"name", option.name},

@@ -30,11 +30,15 @@ Exit install(const Invocation& invocation) {
     json["packages"].push_back({{"name", name}, {"version", version}, {"connectors", connectors}});
     rows.push_back({name, version, join(connectors, ", ")});
   }
+  json["environments"] = installation.environments;
   if (invocation.has("--json")) {
     report::print_json(json);
     return Exit::Success;
   }
   if (!rows.empty()) report::print(text_table({"package", "version", "connectors"}, rows));
+  for (const auto& requirements : installation.environments) {
+    report::print(fmt::format("Installed {} in an environment of its own.\n", quoted_list(requirements)));
+  }
   report::print(fmt::format("Installed {}{}.\n", count_of(std::ssize(rows), "package"),
                             installation.wrote_lock ? ", and wrote headwater.lock" : " from headwater.lock"));
   return Exit::Success;

@@ -15,6 +15,7 @@
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
 #include "connect/process/process_connector.hpp"
+#include "connect/packages/own_environments.hpp"
 
 namespace hw::connect {
 namespace {
@@ -118,8 +119,8 @@ std::string find_uv() {
   return "uv";
 }
 
-Message build_environment(const project::Project& project, Locking locking, const fs::path& scratch) {
-  const auto explain = [&](const Message& error) {
+Peer installer_peer(const project::Project& project) {
+  const auto explain = [&project](const Message& error) {
     static const std::map<std::string, const Code*> kCodes{{"hash", &kHashMismatch},
                                                            {"conflict", &kConflict},
                                                            {"platform", &kNoBuild},
@@ -130,15 +131,22 @@ Message build_environment(const project::Project& project, Locking locking, cons
     diagnostic.span = place_of(project, diagnostic.message);
     return diagnostic;
   };
+  return {.name = "the installer",
+          .process = python_module(python_interpreter(), "headwater.packages", project.root),
+          .explain = explain};
+}
+
+/// The project's environment, and inside it those that its connections ask for.
+Message build_environments(const project::Project& project, Locking locking, const fs::path& scratch) {
   std::vector<std::string> built_in{files_connector().info.name};
   for (const auto& type : database_connectors()) built_in.push_back(type.info.name);
-  const auto is_python = [](const auto& node) { return std::holds_alternative<project::ScriptModel>(node.body); };
+  const auto is_python = [](const project::Node& node) {
+    return node.language() != nullptr && node.language()->id == project::Language::Id::Python;
+  };
   const char* const lockings[] = {"obey", "update", "upgrade"};
 
-  Session installer({.name = "the installer",
-                     .process = python_module(python_interpreter(), "headwater.packages", project.root),
-                     .explain = explain});
-  return installer.call("install", {{"uv", find_uv()},
+  Session installer(installer_peer(project));
+  Message built = installer.call("install", {{"uv", find_uv()},
                                     {"root", project.root.string()},
                                     {"scratch", scratch.string()},
                                     {"environment", (scratch / "env").string()},
@@ -146,6 +154,11 @@ Message build_environment(const project::Project& project, Locking locking, cons
                                     {"python_models", std::ranges::any_of(project.nodes, is_python)},
                                     {"built_in", built_in},
                                     {"locking", lockings[static_cast<int>(locking)]}});
+  for (auto& connector : built.at("connectors")) {
+    connector["spec"] = ask_spec(connector.at("name"), connector_process(project, scratch / "env", connector));
+  }
+  built.update(installer.call("finish", {{"environments", wanted_environments(project, built.at("connectors"))}}));
+  return built;
 }
 
 /// Waits for any other `install` of this project, and clears away what a killed one left.
@@ -168,6 +181,9 @@ Installation summary(const Message& built) {
     }
     installation.packages.push_back(std::move(installed));
   }
+  for (const auto& environment : built.at("environments")) {
+    installation.environments.push_back(environment.at("requirements").get<std::vector<std::string>>());
+  }
   return installation;
 }
 
@@ -178,16 +194,14 @@ Installation install_packages(const project::Project& project, Locking locking) 
   const Descriptor turn = take_turn(project.work_directory() / "install");
   const TemporaryDirectory scratch(project.work_directory() / "install");
   const auto fresh = scratch.path() / "env";
-  Message built = build_environment(project, locking, scratch.path());
-  for (auto& connector : built.at("connectors")) {
-    connector["spec"] = ask_spec(connector.at("name"), connector_process(project, fresh, connector));
-  }
+  const Message built = build_environments(project, locking, scratch.path());
 
-  if (built.at("lock").is_string()) write_file(lock_path(project), built["lock"].get<std::string>());
+  if (built.at("lock").is_string()) write_file(lock_path(project), built.at("lock").get<std::string>());
   const Message receipt{{"format", kReceiptFormat},
                         {"lock", lock_hash(project)},
                         {"requirements", requirements(project)},
-                        {"connectors", built.at("connectors")}};
+                        {"connectors", built.at("connectors")},
+{"environments", built.at("environments")}};
   write_file(fresh / kReceipt, receipt.dump(2));
   if (fs::exists(environment_path(project))) fs::rename(environment_path(project), scratch.path() / "old");
   fs::rename(fresh, environment_path(project));
@@ -203,8 +217,9 @@ std::vector<ConnectorType> package_connectors(const project::Project& project) {
   const auto receipt = current_receipt(project);
   if (!receipt) return types;
   for (const auto& connector : receipt->at("connectors")) {
-    types.push_back(process_connector(connector.at("name"), connector.at("package"), connector.at("spec"),
-                                      connector_process(project, environment_path(project), connector)));
+    auto type = process_connector(connector.at("name"), connector.at("package"), connector.at("spec"),
+                                      connector_process(project, environment_path(project), connector));
+    types.push_back(with_environments(std::move(type), connector.at("spec"), receipt->value("environments", Message::array()), environment_path(project), kNotInstalled));
   }
   return types;
 }

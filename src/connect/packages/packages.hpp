@@ -24,6 +24,8 @@ struct InstalledPackage {
 struct Installation {
   std::vector<InstalledPackage> packages;  ///< in order of name
   bool wrote_lock = false;
+  /// The requirements of each environment that a connection has to itself.
+  std::vector<std::vector<std::string>> environments;
 };
 
 /// Builds the project's environment. Where it throws, the old environment and the lock are as they were.

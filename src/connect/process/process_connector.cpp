@@ -44,7 +44,7 @@ auto checked(const std::string& peer, const std::string& method, Read read) {
 }
 
 std::vector<OptionSpec> parse_options(const Message& spec, const char* key, const std::string& peer) {
-  constexpr std::array<std::string_view, 5> kKinds{"text", "integer", "boolean", "list", "map"};
+  constexpr std::array<std::string_view, 6> kKinds{"text", "integer", "boolean", "list", "map", "json"};
   std::vector<OptionSpec> options;
   for (const auto& option : spec.value(key, std::vector<Message>{})) {
     const std::string kind = option.value("kind", "text");
@@ -68,7 +68,8 @@ Capabilities parse_capabilities(const Message& declared, const std::string& peer
                             .calendar_paths = declared.value("calendar_paths", false),
                             .exactly_once = declared.value("exactly_once", false),
                             .formats = declared.value("formats", std::vector<std::string>{}),
-                            .has_tables = declared.value("has_tables", false)};
+                            .has_tables = declared.value("has_tables", false),
+ .shares_reads = declared.value("shares_reads", false)};
   for (const auto& name : declared.value("modes", std::vector<std::string>{})) {
     const auto* mode = std::ranges::find(kModes, name, [](SinkMode known) { return to_string(known); });
     if (mode == kModes.end()) break_protocol(peer, fmt::format("`{}` is not a mode", name));
@@ -118,7 +119,18 @@ Message read_message(const ReadRequest& request) {
               {"value", request.cursor->value},
               {"count", request.counts_rows}};
   }
+  Message table;
+  if (request.strategy) {
+    table = {{"strategy", project::traits_of(*request.strategy).name}, {"key", project::describe(*request.strategy).key}};
+  }
+  Message companions = Message::array();
+  for (const auto& [node, options, state] : request.companions) {
+    companions.push_back({{"node", node}, {"options", *options}, {"state", or_null(state)}});
+  }
   return {{"options", request.options},
+          {"table", table},
+          {"shared", request.shared.empty() ? Message() : Message(request.shared.string())},
+          {"companions", companions},
           {"declared", columns_message(request.declared)},
           {"cursor", cursor},
           {"state", or_null(request.state)},
@@ -135,6 +147,39 @@ std::shared_ptr<TemporaryDirectory> staging_folder(const Attempt& attempt) {
 }
 
 void ignore(const Message& /*result*/) {}
+
+void report_warnings(const Message& result, const ReadRequest& request) {
+  for (const auto& said : result.value("warnings", std::vector<Message>{})) {
+    Diagnostic diagnostic = describe_error(kConnectorWarning, said);
+    diagnostic.severity = Severity::Warning;
+    request.report(std::move(diagnostic));
+  }
+}
+
+/// `Scan::superseded`, from a read's `replaces` and `deleted_keys`.
+std::optional<duck::Sql> superseded_by(duck::Connection& duck, const Message& result, const ReadRequest& request,
+                                       const std::string& peer) {
+  const bool replaces = result.value("replaces", false);
+  const Message deleted = result.value("deleted_keys", Message());
+  if ((!replaces && deleted.is_null()) || request.stored.empty() || !request.strategy) return std::nullopt;
+  const auto& traits = project::traits_of(*request.strategy);
+  if (traits.keeps_history || traits.takes_files) {
+    break_protocol(peer, fmt::format("it asked to remove stored rows of a table that is `{}`", traits.name));
+  }
+  if (replaces) return duck::sql("true");
+  const auto [columns, keys] = open_staged(duck, deleted, peer);
+  std::vector<duck::Sql> renamed;
+  std::vector<duck::Sql> same;
+  for (const auto& column : columns) {
+    const Column* stored = find_column(request.stored, column.name);
+    if (stored == nullptr) break_protocol(peer, fmt::format("the deleted keys have `{}`, and the table does not", column.name));
+    // Under other names, so that the plain ones mean the table's.
+    const std::string alias = fmt::format("(deleted {})", same.size());
+    renamed.push_back(duck::sql("{} AS {}", duck::Identifier{column.name}, duck::Identifier{alias}));
+    same.push_back(duck::sql("{} IS NOT DISTINCT FROM {}", duck::Identifier{alias}, duck::Identifier{stored->name}));
+  }
+  return duck::sql("EXISTS (FROM (SELECT {} FROM ({})) WHERE {})", duck::join(renamed), keys, duck::join(same, " AND "));
+}
 
 }  // namespace
 
@@ -191,7 +236,7 @@ std::optional<Hash> ProcessConnector::version_in(const Message& result, const Re
 
 Columns ProcessConnector::describe(duck::Connection& /*duck*/, const ReadRequest& request) {
   return call("describe", read_message(request),
-              [](const Message& result) { return parse_columns(result.at("columns")); });
+              [&](const Message& result) { report_warnings(result, request); return parse_columns(result.at("columns")); });
 }
 
 std::optional<Hash> ProcessConnector::version(duck::Connection& /*duck*/, const ReadRequest& request) {
@@ -204,14 +249,11 @@ Scan ProcessConnector::read(duck::Connection& duck, const ReadRequest& request) 
   params["staging"] = folder->path().string();
   return call("read", params, [&](const Message& result) {
     auto [columns, rows] = open_staged(duck, result, peer_.name);
-    for (const auto& said : result.value("warnings", std::vector<Message>{})) {
-      Diagnostic diagnostic = describe_error(kConnectorWarning, said);
-      diagnostic.severity = Severity::Warning;
-      request.report(std::move(diagnostic));
-    }
+    report_warnings(result, request);
+    auto superseded = superseded_by(duck, result, request, peer_.name);
     const auto state = optional_text(result, "state");
     const bool nothing_new =
-        state && state == request.state && duck.integer(duck::sql("SELECT count(*) FROM ({})", rows)) == 0;
+        !superseded && state && state == request.state && duck.integer(duck::sql("SELECT count(*) FROM ({})", rows)) == 0;
     const Message counted = request.counts_rows ? result.value("source_rows", Message()) : Message();
     return Scan{.columns = std::move(columns),
                 .rows = std::move(rows),
@@ -219,6 +261,7 @@ Scan ProcessConnector::read(duck::Connection& duck, const ReadRequest& request) 
                 .version = version_in(result, request),
                 .keep_alive = folder,
                 .nothing_new = nothing_new,
+.superseded = std::move(superseded),
                 .source_rows = counted.is_null() ? std::nullopt : std::optional(counted.get<std::int64_t>())};
   });
 }

@@ -144,7 +144,9 @@ std::string options_of(const Context& context, NodeId id) {
 std::optional<std::string> doubt_about(const Context& context, NodeId id) {
   const lineage::QueryFacts& facts = context.analysed(id).binding->facts;
   if (context.traits(id).runs_statements) return "it runs statements of its own";
-  if (const auto* language = context.node(id).language()) return fmt::format("it runs {} code", language->name);
+  if (const auto* script = std::get_if<project::ScriptModel>(&context.node(id).body)) {
+    return script->pure_code ? std::nullopt : std::optional(fmt::format("it runs {} code", script->language->name));
+  }
   if (!analysis::is_fully_resolved(facts)) return "its lineage is opaque";
   if (analysis::is_volatile(facts)) return "it uses a volatile function, such as now() or random()";
   return std::nullopt;
@@ -207,6 +209,16 @@ InputVersionMap input_versions(const Context& context, NodeId id) {
   std::vector<const lineage::Input*> read;
   point_at(analysed.binding->facts.influences, read);
   for (const auto& column : analysed.binding->facts.columns) point_at(lineage::inputs_of(column.origin), read);
+  std::vector<lineage::Input> given;  // a script may use any column
+  const auto* script = std::get_if<project::ScriptModel>(&context.node(id).body);
+  if (script != nullptr && (script->pure_code || !script->language->has_narrow_fingerprints)) {
+    for (const NodeId input : analysed.inputs) {
+      const lake::StoredTable* stored = context.readable(input);
+      for (const auto& column : stored != nullptr ? stored->columns : context.analysed(input).columns)
+        given.push_back({context.node(input).name.str(), column.name});
+    }
+  }
+  point_at(given, read);
   return InputVersions(context, analysed.inputs).of(read);
 }
 
@@ -222,6 +234,8 @@ Assessment assess(const Context& context, NodeId id, const SourceFacts& source) 
     if (!files) assessment.doubt = "it reads files whose changes cannot be seen";
     assessment.fingerprint.inputs[kFiles] = files ? files->hex() : random_id();
   }
+  if (const auto* script = std::get_if<project::ScriptModel>(&context.node(id).body); script != nullptr && script->pure_code)
+    assessment.fingerprint.inputs[kFiles] = script->pure_code->hex();
   if (assessment.doubt && context.traits(id).is_view()) assessment.fingerprint.inputs[kUnsure] = "";
   assessment.reasons = reasons_for(context, id, assessment);
   if (!project::describe(context.strategy(id)).repeats_rows || assessment.doubt) return assessment;

@@ -9,6 +9,7 @@
 #include "lake/source_states.hpp"
 #include "run/jobs/job.hpp"
 #include "types/storage.hpp"
+#include <nlohmann/json.hpp>
 
 namespace hw::run {
 namespace {
@@ -116,9 +117,20 @@ std::optional<std::vector<std::string>> link_into_lake(const JobContext& context
   return std::nullopt;
 }
 
+/// Lets a connector read several sources in one pass.
+void share_read(const JobContext& context, const CompanionStates& companions, connect::ReadRequest& request) {
+  request.shared = context.attempt.staging.parent_path() / "shared";  // which lasts as long as the run
+  std::filesystem::create_directories(request.shared);
+  for (const auto& [id, state] : companions) {
+    const project::Node& node = context.project.nodes[id];
+    const analysis::OpenSource other(context.project, node, nullptr);
+    request.companions.push_back({node.name.str(), std::make_shared<const connect::Options>(other.request.options), state});
+  }
+}
+
 }  // namespace
 
-Extracted extract_source(const JobContext& context, const lake::StoredTable* stored) {
+Extracted extract_source(const JobContext& context, const lake::StoredTable* stored, const CompanionStates& companions) {
   const project::Node& node = context.project.nodes[context.node];
   const analysis::NodeAnalysis& analysed = context.analysis.nodes[context.node];
   const auto reading = std::make_shared<Reading>(context, stored);
@@ -126,6 +138,7 @@ Extracted extract_source(const JobContext& context, const lake::StoredTable* sto
   connect::ReadRequest& request = source.request;
   request.attempt = context.attempt;
   request.earlier = analysed.binding->columns;
+  if (source.type.info.capabilities.shares_reads) share_read(context, companions, request);
   // The writer's own filter reaches into files just as well, and it then sees which rows were late.
   const bool filters = source.type.info.capabilities.cursor && source.type.info.name != "files";
   if (const auto cursor = filters ? cursor_bound(context, stored) : std::nullopt;

@@ -10,6 +10,7 @@
 #include "analysis/analysis.hpp"
 #include "connect/connector.hpp"
 #include "lake/lake.hpp"
+#include <map>
 
 namespace hw::run {
 
@@ -47,8 +48,11 @@ struct Extracted {
   bool may_be_collated = false;
 };
 
+/// The other sources on a source's connection that the run loads, each with its `ReadRequest::state`.
+using CompanionStates = std::map<project::NodeId, std::optional<std::string>>;
+
 /// `stored` is the table that the rows will be added to. Null where the write starts from nothing.
-Extracted extract_source(const JobContext& context, const lake::StoredTable* stored);
+Extracted extract_source(const JobContext& context, const lake::StoredTable* stored, const CompanionStates& companions);
 
 /// `Extracted::version` of a source, without reading its rows, for `status` and `--dry-run`.
 std::optional<Hash> peek_source_version(duck::Connection& duck, const project::Project& project, project::NodeId source,

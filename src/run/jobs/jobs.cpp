@@ -9,6 +9,7 @@
 #include "run/jobs/engine_job.hpp"
 #include "run/languages/script.hpp"
 #include "run/sinks/delivery.hpp"
+#include "analysis/outside/open_source.hpp"
 
 namespace hw::run {
 namespace {
@@ -19,6 +20,18 @@ constexpr int kAttempts = 4;
 std::chrono::milliseconds first_delay() {
   const char* chosen = std::getenv("HEADWATER_RETRY_DELAY_MS");
   return std::chrono::milliseconds(parse_integer(chosen != nullptr ? chosen : "").value_or(500));
+}
+
+CompanionStates companions_of(const Context& context, NodeId id) {
+  const std::string& connection = std::get<project::Source>(context.node(id).body).connection.value;
+  CompanionStates companions;
+  for (NodeId other = 0; other < context.project.nodes.size(); ++other) {
+    const auto* source = std::get_if<project::Source>(&context.node(other).body);
+    if (source == nullptr || source->connection.value != connection || other == id) continue;
+    if (!context.options.selected[other] || !context.is_sound(other)) continue;
+    companions[other] = analysis::state_to_continue(context.node(other), context.continued(other));
+  }
+  return companions;
 }
 
 /// What makes a node's rows. It holds copies of all that it needs, because the writer goes on changing the originals.
@@ -37,8 +50,8 @@ std::function<Extracted(const JobContext&)> producer(const Context& context, con
     };
   }
   const lake::StoredTable* continued = context.continued(id);
-  return [stored = continued != nullptr ? std::optional(*continued) : std::nullopt](const JobContext& job) {
-    return extract_source(job, stored ? &*stored : nullptr);
+  return [stored = continued != nullptr ? std::optional(*continued) : std::nullopt, companions = companions_of(context, id)](const JobContext& job) {
+    return extract_source(job, stored ? &*stored : nullptr, companions);
   };
 }
 

@@ -9,8 +9,18 @@
 #include "base/text.hpp"
 #include "duck/convert.hpp"
 #include "run/languages/python/python.hpp"
+#include <cstdlib>
+#include "run/languages/bash/bash.hpp"
+#include "run/languages/typescript/typescript.hpp"
 
 namespace hw::run {
+
+const Code kWrongColumns{"HW0621", "a script model's rows do not fit its `@schema`",
+                         "A script must give just the columns of its `@schema`, in any order, and values that they "
+                         "hold exactly. Python's libraries choose widths by themselves, so a number, a timestamp or a "
+                         "nested value may have another type of its kind, as long as no value changes. Other "
+                         "conversions follow `@cast`."};
+
 namespace {
 
 using duck::Identifier;
@@ -18,15 +28,17 @@ using duck::Literal;
 using duck::Sql;
 using duck::sql;
 
-const Code kWrongColumns{"HW0621", "a Python model's table does not fit its `@schema`",
-                         "A Python model must return just the columns of its `@schema`, in any order. Python's "
-                         "libraries choose widths by themselves, so a number, a timestamp or a nested value may have "
-                         "another type of its kind, as long as no value changes. Other conversions follow `@cast`."};
+const Code kPrinted{"HW0622", "a script model printed something",
+                    "These are the last lines that the model wrote to standard error, or outside Bash, to standard output."};
 
 const ScriptRunner& runner_of(const project::Language& language) {
   switch (language.id) {
     case project::Language::Id::Python:
       return python_runner();
+    case project::Language::Id::TypeScript:
+      return typescript_runner();
+    case project::Language::Id::Bash:
+      return bash_runner();
   }
   throw std::logic_error("a language has no runner");
 }
@@ -95,6 +107,41 @@ Extracted run_script(const JobContext& context, const std::optional<lake::Window
   const auto returned =
       runner_of(*node.language()).run(context, window ? analysis::window_variables(*window) : project::Variables());
   return {.rows = returned ? declared_rows(*returned, node) : duck::empty_select(node.write.contract.value().columns)};
+}
+
+std::optional<Duration> script_timeout(const project::Node& node) {
+  if (const auto own = std::get<project::ScriptModel>(node.body).timeout) return own;
+  const char* text = std::getenv("HEADWATER_MODEL_TIMEOUT");
+  if (text == nullptr || *text == '\0') return std::nullopt;
+  if (const auto timeout = parse_duration(text)) return timeout;
+  throw UsageError(fmt::format("HEADWATER_MODEL_TIMEOUT is `{}`", text), "write it as 90s, 15m or 2h");
+}
+
+std::string window_timezone(const project::Node& node) {
+  const auto* windowed = std::get_if<project::strategy::Windowed>(&node.write.strategy.value);
+  return windowed != nullptr ? windowed->timezone : "UTC";
+}
+
+Sql row_of(const project::Variables& variables) {
+  const auto column = [](const auto& named) { return sql("{} AS {}", named.second, Identifier{named.first}); };
+  return sql("SELECT {}", duck::join_each(variables, column));
+}
+
+Span line_span(const SourcePtr& file, std::size_t line) {
+  Span span{file};
+  for (std::size_t next = 0; line > 1 && (next = file->text.find('\n', span.offset)) != std::string::npos; --line) {
+    span.offset = next + 1;
+  }
+  const std::string_view code = trim(span.line());
+  if (code.empty()) return span;
+  return {file, static_cast<std::size_t>(code.data() - file->text.data()), code.size()};
+}
+
+void report_printed(const JobContext& context, std::vector<std::string> lines) {
+  if (lines.empty()) return;
+  Diagnostic printed = note(kPrinted, fmt::format("`{}` printed:", context.project.nodes.at(context.node).name.str()));
+  printed.notes = std::move(lines);
+  context.report(std::move(printed));
 }
 
 }  // namespace hw::run

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "base/time.hpp"
 #include "connect/process/staging.hpp"
 #include "run/jobs/job.hpp"
 
@@ -20,5 +21,25 @@ class ScriptRunner {
 
 /// Runs a script model, once for each window if it has them, and holds its rows against its `@schema`.
 Extracted run_script(const JobContext& context, const std::optional<lake::Window>& window);
+
+// What the runners share.
+
+extern const Code kWrongColumns;
+inline constexpr const char* kTimeoutHelp = "if it needs longer, raise its `@timeout`, or HEADWATER_MODEL_TIMEOUT";
+
+/// Its `@timeout`, or else HEADWATER_MODEL_TIMEOUT.
+std::optional<Duration> script_timeout(const project::Node& node);
+
+/// That of its windows, or UTC.
+std::string window_timezone(const project::Node& node);
+
+/// A query for one row, with a column for each variable.
+duck::Sql row_of(const project::Variables& variables);
+
+/// The code on a line, which counts from 1.
+Span line_span(const SourcePtr& file, std::size_t line);
+
+/// Shows the last lines that a script printed, if there are any.
+void report_printed(const JobContext& context, std::vector<std::string> lines);
 
 }  // namespace hw::run

@@ -2,10 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <cstdlib>
 #include <nlohmann/json.hpp>
 
-#include "base/text.hpp"
 #include "connect/packages/packages.hpp"
 #include "connect/process/staging.hpp"
 
@@ -13,34 +11,14 @@ namespace hw::run {
 namespace {
 
 using connect::Message;
-using duck::Identifier;
 using duck::sql;
 using duck::Sql;
 
 const Code kModelFailed{"HW0620", "a Python model failed",
                         "The model's file raised an exception, has no `def model(inputs)`, or returned something "
                         "other than an Arrow, pandas or Polars table. Nothing was written."};
-const Code kPrinted{"HW0622", "a Python model printed something",
-                    "These are the last lines that the model wrote to standard output or standard error."};
 
 constexpr std::size_t kLinesShown = 20;
-
-Span line_span(const SourcePtr& file, std::size_t line) {
-  Span span{file};
-  for (std::size_t next = 0; line > 1 && (next = file->text.find('\n', span.offset)) != std::string::npos; --line) {
-    span.offset = next + 1;
-  }
-  const std::string_view code = trim(span.line());
-  if (code.empty()) return span;
-  return {file, static_cast<std::size_t>(code.data() - file->text.data()), code.size()};
-}
-
-std::optional<Duration> model_timeout() {
-  const char* text = std::getenv("HEADWATER_MODEL_TIMEOUT");
-  if (text == nullptr || *text == '\0') return std::nullopt;
-  if (const auto timeout = parse_duration(text)) return timeout;
-  throw Failure(kModelFailed, fmt::format("HEADWATER_MODEL_TIMEOUT is `{}`", text), {}, "write it as 90s, 15m or 2h");
-}
 
 connect::Peer model_peer(const project::Project& project, const project::Node& node) {
   const auto explain = [&node](const Message& error) {
@@ -50,8 +28,8 @@ connect::Peer model_peer(const project::Project& project, const project::Node& n
   };
   return {.name = fmt::format("the Python model `{}`", node.name.str()),
           .process = connect::python_module(connect::model_interpreter(project), "headwater.run_model", project.root),
-          .idle_timeout = model_timeout(),
-          .timeout_help = "if it needs longer, raise HEADWATER_MODEL_TIMEOUT",
+          .idle_timeout = script_timeout(node),
+          .timeout_help = kTimeoutHelp,
           .explain = explain};
 }
 
@@ -61,17 +39,17 @@ Message model_request(const JobContext& context, const project::Node& node, cons
     return connect::stage_rows(context.duck, rows, context.duck.describe(rows), folder / (name + ".parquet"));
   };
   Message inputs = Message::object();
-  for (const auto& input : std::get<project::ScriptModel>(node.body).reads) {
+  const auto& script = std::get<project::ScriptModel>(node.body);
+  for (const auto& input : script.reads) {
     Message staged = stage(sql("FROM {}", input.value), fmt::format("input-{}", inputs.size()));
     inputs[input.value.str()] = std::move(staged);
   }
-  const auto* windowed = std::get_if<project::strategy::Windowed>(&node.write.strategy.value);
-  const auto bound = [](const auto& named) { return sql("{} AS {}", named.second, Identifier{named.first}); };
   return {{"path", (context.project.root / node.span.file->path).string()},
           {"text", node.span.file->text},
           {"inputs", inputs},
-          {"window", window.empty() ? Message() : stage(sql("SELECT {}", duck::join_each(window, bound)), "window")},
-          {"timezone", windowed != nullptr ? windowed->timezone : "UTC"},
+          {"window", window.empty() ? Message() : stage(row_of(window), "window")},
+{"vars", script.variables.empty() ? Message() : stage(row_of(script.variables), "vars")},
+          {"timezone", window_timezone(node)},
           {"staging", folder.string()}};
 }
 
@@ -83,9 +61,7 @@ class PythonRunner : public ScriptRunner {
     const connect::Peer peer = model_peer(context.project, node);
     connect::Session python(peer);
     const auto show_output = [&] {
-      Diagnostic printed = note(kPrinted, fmt::format("`{}` printed:", node.name.str()));
-      printed.notes = python.printed(kLinesShown);
-      if (!printed.notes.empty() && !python.has_ended()) context.report(std::move(printed));
+      if (!python.has_ended()) report_printed(context, python.printed(kLinesShown));
     };
 
     Message result;
