@@ -15,6 +15,11 @@ class _NotRead(Error, KeyError):
     __str__ = Exception.__str__
 
 
+class _Variables(dict[str, Any]):
+    def __missing__(self, name: str) -> Any:
+        raise _NotRead(f"`{name}` is not a variable of this model", help=f"add `# @vars {name}` at the top of the file")
+
+
 def _batches(staged: Json) -> pa.RecordBatchReader:
     return read_staged(staged, lambda: None)
 
@@ -28,12 +33,15 @@ def _bounds(window: Json, timezone: str) -> dict[str, Any]:
 class Inputs(Mapping[str, pa.Table]):
     """The tables of `@reads`, by name in any case. Each is loaded when it is first used."""
 
-    def __init__(self, staged: Mapping[str, Json], window: Json | None, timezone: str) -> None:
+    def __init__(
+        self, staged: Mapping[str, Json], window: Json | None, timezone: str, variables: Json | None = None
+    ) -> None:
         self._staged = staged
         self._tables: dict[str, pa.Table] = {}
         bounds = _bounds(window, timezone) if window else {}
         self.partition_start: datetime.datetime | None = bounds.get("partition_start")
         self.partition_end: datetime.datetime | None = bounds.get("partition_end")
+        self.vars: Mapping[str, Any] = _Variables(_batches(variables).read_all().to_pylist()[0] if variables else {})
 
     def batches(self, name: str) -> pa.RecordBatchReader:
         """A table a batch at a time, for one that does not fit in memory."""

@@ -29,7 +29,8 @@ def _answer(_method: str, params: Json, channel: Channel) -> Json:
     from headwater.model import Inputs, to_arrow
     from headwater.sdk.staging import write_staged
 
-    result = _load(params["path"], params["text"])(Inputs(params["inputs"], params["window"], params["timezone"]))
+    inputs = Inputs(params["inputs"], params["window"], params["timezone"], params["vars"])
+    result = _load(params["path"], params["text"])(inputs)
     return write_staged(to_arrow(result), Path(params["staging"]), channel.progress)
 
 

@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TextIO
 
 PROTOCOL = 1
@@ -18,9 +18,10 @@ Json = dict[str, Any]
 class Error(Exception):
     """A failure that the user can understand without a traceback."""
 
-    def __init__(self, message: str, *, help: str = "") -> None:
+    def __init__(self, message: str, *, help: str = "", details: Sequence[str] = ()) -> None:
         super().__init__(message)
         self.help = help
+        self.details = list(details)
 
 
 class TransientError(Error):
@@ -57,7 +58,12 @@ class Channel:
 
 def describe_error(error: BaseException) -> Json:
     if isinstance(error, Error):
-        return {"message": str(error), "help": error.help, "transient": isinstance(error, TransientError)}
+        return {
+            "message": str(error),
+            "help": error.help,
+            "details": error.details,
+            "transient": isinstance(error, TransientError),
+        }
     ours = os.path.dirname(__file__) + os.sep
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(ours)]
     return {

@@ -11,6 +11,7 @@ import jsonschema
 import pytest
 import yaml
 from harness import PROGRAM, ROOT, headwater
+from runtimes import tsc
 
 PAGES = [ROOT / "README.md", ROOT / "NOTICE.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("examples/*/README.md")]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -193,6 +194,16 @@ def test_the_python_model_runs(project):
     project.write({"models/staging/orders.sql": orders, "models/m.py": blocks("docs/python-models.md", "python")[0]})
     project.run()
     assert project.rows("from m order by all") == [(1, 0.25), (2, 0.75)]
+
+
+def test_the_typescript_and_bash_models_run(project):
+    project.write(WORLD | {"headwater.yml": "name: manual\nvars: {customer: 1}"})
+    for path, language in (("marts/cents.ts", "ts"), ("one.sh", "bash")):
+        project.write({f"models/{path}": blocks("docs/script-models.md", language)[0]})
+    project.run()
+    assert project.rows("select cents, amount::varchar from marts.cents join one using (id)") == [(250, "2.50")]
+    project.cli("types")
+    assert tsc(project) == ""
 
 
 def test_the_connector_installs_and_passes(project):

@@ -2,6 +2,7 @@
 
 import platform
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 from headwater.packages.environment import create_environment, find_connectors, installed_packages, refuse_shared_files
@@ -27,35 +28,74 @@ def _why_stale(lock: Lock, root: Path, requirements: list[str], with_pyarrow: bo
     return None
 
 
-def _answer(_method: str, params: Json, _channel: Channel) -> Json:
-    program = shutil.which(params["uv"])
-    if program is None:
-        raise Refusal("failed", "uv is not installed", help="install it beside Headwater or on PATH: `pip install uv`")
-    uv = Uv(program, Path(params["root"]), Path(params["scratch"]))
-    requirements, with_pyarrow = sorted(set(params["requirements"])), params["python_models"]
-    path = uv.root / "headwater.lock"
-    lock = read_lock(path) if path.exists() and params["locking"] != "upgrade" else None
-    resolving = lock is None or params["locking"] == "update"
-    if lock is None or resolving:
-        lock = resolve(uv, requirements, with_pyarrow, keep=lock)
-    elif reason := _why_stale(lock, uv.root, requirements, with_pyarrow):
-        raise Refusal("stale", f"headwater.lock is stale: {reason}", help="run `headwater install --update`")
+def _stale(reason: str) -> Refusal:
+    return Refusal("stale", f"headwater.lock is stale: {reason}", help="run `headwater install --update`")
 
-    folder = Path(params["environment"])
-    create_environment(uv, lock, folder)
-    packages = installed_packages(folder)
-    connectors = find_connectors(packages, params["built_in"])
-    refuse_shared_files(packages)
-    return {
-        "lock": lock.text() if resolving else None,
-        "packages": [{"name": package.name, "version": package.version} for package in packages],
-        "connectors": connectors,
-    }
+
+class Installer:
+    """Answers `install`, and then `finish`, once the program has asked the connectors which environments they need."""
+
+    def __init__(self, params: Json) -> None:
+        program = shutil.which(params["uv"])
+        if program is None:
+            help = "install it beside Headwater or on PATH: `pip install uv`"
+            raise Refusal("failed", "uv is not installed", help=help)
+        self.uv = Uv(program, Path(params["root"]), Path(params["scratch"]))
+        self.folder = Path(params["environment"])
+        requirements, with_pyarrow = sorted(set(params["requirements"])), params["python_models"]
+        path = self.uv.root / "headwater.lock"
+        old = read_lock(path) if path.exists() and params["locking"] != "upgrade" else None
+        self.resolving = old is None or params["locking"] == "update"
+        self.old_environments = old.environments if old else []
+        if old is None or self.resolving:
+            self.lock = resolve(self.uv, requirements, with_pyarrow, keep=old)
+        elif reason := _why_stale(old, self.uv.root, requirements, with_pyarrow):
+            raise _stale(reason)
+        else:
+            self.lock = old
+
+    def install(self, built_in: list[str]) -> Json:
+        create_environment(self.uv, self.lock, self.folder)
+        packages = installed_packages(self.folder)
+        connectors = find_connectors(packages, built_in)
+        refuse_shared_files(packages)
+        return {"packages": [{"name": p.name, "version": p.version} for p in packages], "connectors": connectors}
+
+    def finish(self, wanted: list[list[str]]) -> Json:
+        locks = [self._own_lock(requirements) for requirements in wanted]
+        environments = []
+        for number, lock in enumerate(locks):
+            create_environment(self.uv, lock, self.folder / f"own/{number}")
+            environments.append({"requirements": lock.requirements, "folder": f"own/{number}"})
+        text = replace(self.lock, environments=locks).text() if self.resolving else None
+        return {"lock": text, "environments": environments}
+
+    def _own_lock(self, requirements: list[str]) -> Lock:
+        old = next((lock for lock in self.old_environments if lock.requirements == requirements), None)
+        if self.resolving:
+            return resolve(self.uv, requirements, with_pyarrow=False, keep=old, may_build=True)
+        if old is None:
+            raise _stale(f"a connection needs `{requirements[0]}`, which is not locked")
+        if reason := _why_stale(old, self.uv.root, requirements, with_pyarrow=False):
+            raise _stale(reason)
+        return old
 
 
 def _explain(error: BaseException) -> Json:
-    extra = {"kind": error.kind, "details": error.details} if isinstance(error, Refusal) else {}
+    extra = {"kind": error.kind} if isinstance(error, Refusal) else {}
     return {**describe_error(error), **extra}
 
 
-serve(_answer, _explain)
+def main() -> None:
+    installers: list[Installer] = []
+
+    def answer(method: str, params: Json, _channel: Channel) -> Json:
+        if method == "finish":
+            return installers.pop().finish(params["environments"])
+        installers.append(Installer(params))
+        return installers[-1].install(params["built_in"])
+
+    serve(answer, _explain)
+
+
+main()

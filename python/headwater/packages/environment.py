@@ -38,7 +38,7 @@ def _refuse_missing_builds(uv: Uv, python: Path, packages: list[Package]) -> Non
 
 
 def _requirement(uv: Uv, package: Package) -> str:
-    digests = list(package.wheels.values())
+    digests = [*package.wheels.values(), *package.sdist.values()]
     source = f" @ {package.url}" if package.url else f"=={package.version}"
     if package.path:
         if not (uv.root / package.path).exists():
@@ -56,14 +56,17 @@ def _requirement(uv: Uv, package: Package) -> str:
 def create_environment(uv: Uv, lock: Lock, folder: Path) -> None:
     uv.run("create the environment", "venv", "--relocatable", "--no-project", "--python", sys.executable, folder)
     python = folder / "bin/python"
-    _refuse_missing_builds(uv, python, [package for package in lock.packages if package.wheels])
-    if not lock.packages:
+    _refuse_missing_builds(uv, python, [package for package in lock.packages if package.wheels and not package.sdist])
+    checks = ["--require-hashes", *([] if any(package.sdist for package in lock.packages) else ["--only-binary=:all:"])]
+    _install(uv, python, [package for package in lock.packages if not package.is_from_git], checks)
+    _install(uv, python, [package for package in lock.packages if package.is_from_git], [])
+
+
+def _install(uv: Uv, python: Path, packages: list[Package], checks: list[str]) -> None:
+    if not packages:
         return
-    requirements = uv.file("requirements.txt", [_requirement(uv, package) for package in lock.packages])
-    complaint = uv.attempt(
-        *("pip", "install", "--python", python, "--requirements", requirements),
-        *("--require-hashes", "--no-deps", "--only-binary=:all:"),
-    )
+    requirements = uv.file("requirements.txt", [_requirement(uv, package) for package in packages])
+    complaint = uv.attempt("pip", "install", "--python", python, "--requirements", requirements, "--no-deps", *checks)
     if complaint and (match := re.search(r"Hash mismatch for `([\w.-]+)", complaint)):
         computed = "".join(f"the file has {h}" for h in re.findall(r"Computed:\s+sha256:(\w+)", complaint)[:1])
         message = f"`{match[1]}` does not match its hash in headwater.lock"

@@ -37,7 +37,7 @@ def _file_name(file: dict[str, Any]) -> str:
     return str(file.get("name") or Path(file.get("path") or unquote(urlsplit(file["url"]).path)).name)
 
 
-def _package(entry: dict[str, Any], root: Path, local: dict[str, str]) -> Package:
+def _package(entry: dict[str, Any], root: Path, local: dict[str, str], may_build: bool) -> Package:
     """`local` has the path as written, by the name of its wheel."""
     name, archive = entry["name"], entry.get("archive")
     identity = {"name": name, "version": entry.get("version", ""), "marker": entry.get("marker", "")}
@@ -45,13 +45,20 @@ def _package(entry: dict[str, Any], root: Path, local: dict[str, str]) -> Packag
         if (root / path).is_dir():
             return Package(**identity, path=path, source_sha256=folder_digest(root / path))
         return Package(**identity, path=path, wheels={_file_name(archive): file_digest(root / path)})
-    files = [file for file in ([archive] if archive else entry.get("wheels", [])) if _file_name(file).endswith(".whl")]
+    if may_build and (git := entry.get("vcs")):
+        folder = f"#subdirectory={git['subdirectory']}" if git.get("subdirectory") else ""
+        identity["version"] = identity["version"] or "0"
+        return Package(**identity, url=f"git+{git['url']}@{git['commit-id']}{folder}")
+    files = [archive] if archive else [*entry.get("wheels", []), *([entry["sdist"]] if "sdist" in entry else [])]
+    files = [file for file in files if may_build or _file_name(file).endswith(".whl")]
     if not files or (archive and "url" not in archive):
         raise Refusal("platform", f"`{name}` has no wheel to lock", help="list its wheel or folder as a plain path")
     if not all("sha256" in file.get("hashes", {}) for file in files):
         raise Refusal("hash", f"the index gives no SHA-256 for `{name}`", help="use an index that does")
-    wheels = dict(sorted((_file_name(file), file["hashes"]["sha256"]) for file in files))
-    return Package(**identity, url=archive["url"] if archive else "", wheels=wheels)
+    digests = sorted((_file_name(file), file["hashes"]["sha256"]) for file in files)
+    wheels = {file: digest for file, digest in digests if file.endswith(".whl")}
+    sdist = {file: digest for file, digest in digests if file not in wheels}
+    return Package(**identity, url=archive["url"] if archive else "", wheels=wheels, sdist=sdist)
 
 
 def pylock(packages: list[Package]) -> list[str]:
@@ -60,12 +67,13 @@ def pylock(packages: list[Package]) -> list[str]:
     for package in packages:
         wheels = ", ".join(f'{{ path = "{n}", hashes = {{ sha256 = "{h}" }} }}' for n, h in package.wheels.items())
         lines += ["[[packages]]", f'name = "{package.name}"', f'version = "{package.version}"', f"wheels = [{wheels}]"]
+        lines += [f'sdist = {{ path = "{n}", hashes = {{ sha256 = "{h}" }} }}' for n, h in package.sdist.items()]
         lines += [f"marker = {json.dumps(package.marker)}"] if package.marker else []
     return lines
 
 
-def resolve(uv: Uv, requirements: list[str], with_pyarrow: bool, keep: Lock | None) -> Lock:
-    """Versions in `keep` stay where they still fit."""
+def resolve(uv: Uv, requirements: list[str], with_pyarrow: bool, keep: Lock | None, may_build: bool = False) -> Lock:
+    """Versions in `keep` stay where they still fit. `may_build` admits source distributions and Git repositories."""
     lines, local = [PYARROW] if with_pyarrow else [], {}
     for requirement in requirements:
         if is_path(requirement):
@@ -79,14 +87,16 @@ def resolve(uv: Uv, requirements: list[str], with_pyarrow: bool, keep: Lock | No
 
     python = f"{sys.version_info.major}.{sys.version_info.minor}"
     output = uv.scratch / "pylock.toml"
+    output.unlink(missing_ok=True)
     if kept := [package for package in (keep.packages if keep else []) if not package.path and not package.url]:
         uv.file(output.name, pylock(kept))
     uv.run(
         "resolve the packages",
-        *("pip", "compile", uv.file("requirements.in", lines), "--universal", "--only-binary=:all:"),
+        *("pip", "compile", uv.file("requirements.in", lines), "--universal"),
+        *([] if may_build else ["--only-binary=:all:"]),
         *("--python", sys.executable, "--python-version", python, "--format=pylock.toml", "--output-file", output),
         # Headwater supplies the SDK itself. What an index has under that name is someone else's.
         *("--excludes", uv.file("excludes.txt", ["headwater"])),
     )
     entries = tomllib.loads(output.read_text(encoding="utf-8")).get("packages", [])
-    return Lock(f">={python}", requirements, [_package(entry, uv.root, local) for entry in entries])
+    return Lock(f">={python}", requirements, [_package(entry, uv.root, local, may_build) for entry in entries])

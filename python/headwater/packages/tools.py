@@ -17,9 +17,8 @@ class Refusal(Error):
     """`kind` chooses the diagnostic's code."""
 
     def __init__(self, kind: Kind, message: str, *, help: str = "", details: str = "") -> None:
-        super().__init__(message, help=help)
+        super().__init__(message, help=help, details=[line.strip() for line in details.splitlines() if line.strip()])
         self.kind = kind
-        self.details = [line.strip() for line in details.splitlines() if line.strip()]
 
 
 @dataclass(frozen=True)

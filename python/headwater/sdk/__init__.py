@@ -3,6 +3,7 @@
 from headwater.sdk.connector import (
     Attempt,
     Capabilities,
+    Companion,
     Connector,
     Cursor,
     Mode,
@@ -10,8 +11,10 @@ from headwater.sdk.connector import (
     ReadRequest,
     ReadResult,
     Sink,
+    Table,
     WriteRequest,
 )
+from headwater.sdk.records import field_of, json_text, parse_json, rows_from_records
 from headwater.sdk.types import Column, arrow_schema, columns_of
 from headwater.wire import Cancelled, Error, TransientError
 
@@ -20,6 +23,7 @@ __all__ = [
     "Cancelled",
     "Capabilities",
     "Column",
+    "Companion",
     "Connector",
     "Cursor",
     "Error",
@@ -28,8 +32,13 @@ __all__ = [
     "ReadRequest",
     "ReadResult",
     "Sink",
+    "Table",
     "TransientError",
     "WriteRequest",
     "arrow_schema",
     "columns_of",
+    "field_of",
+    "json_text",
+    "parse_json",
+    "rows_from_records",
 ]

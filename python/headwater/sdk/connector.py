@@ -17,12 +17,15 @@ Mode = Literal["replace", "append", "merge"]
 class Option:
     name: str
     help: str = ""
-    kind: Literal["text", "integer", "boolean", "list", "map"] = "text"
+    kind: Literal["text", "integer", "boolean", "list", "map", "json"] = "text"
+    """The scalars in a list or a map arrive as text. In `json` they have YAML's types, and credentials are secret."""
     required: bool = False
     secret: bool = False
     """Headwater keeps its value out of all output."""
     path: bool = False
     """Headwater makes it absolute against the project's folder, unless it is a URL."""
+    environment: bool = False
+    """Of a connection: requirements that `install` locks and installs apart. The value that arrives is their folder."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +41,8 @@ class Capabilities:
     formats: Sequence[str] = ()
     has_tables: bool = False
     """`describe_destination` gives None only for an absent destination, which a merge then fills with every row."""
+    shares_reads: bool = False
+    """Requests carry `ReadRequest.shared` and `companions`, so that one pass can serve several sources."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +63,24 @@ class Cursor:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Table:
+    """How a source's rows will be written."""
+
+    strategy: str
+    """`table`, `incremental`, `append`, `merge`, `scd2`, `partitioned` or `dynamic`."""
+    key: Sequence[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Companion:
+    """Another source on the same connection that the run loads, in a process of its own."""
+
+    node: str
+    options: Mapping[str, Any]
+    state: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class ReadRequest:
     options: Mapping[str, Any]
     declared: Sequence[Column]
@@ -69,7 +92,12 @@ class ReadRequest:
     progress: Callable[[], None]
     """Tells Headwater that the work goes on. Each batch of rows does so too."""
     warn: Callable[[str, str], None] = lambda message, help: None
-    """Shows a message and its help as a warning, once `read` has given its last row."""
+    """Shows a message and its help as a warning, once `describe` has returned or `read` has given its last row."""
+    table: Table | None = None
+    """None in the acceptance suite."""
+    shared: Path | None = None
+    """A folder that the reads of one run, or the descriptions of one check, have in common. They may run at once."""
+    companions: Sequence[Companion] = ()
 
 
 @dataclass(frozen=True)
@@ -79,8 +107,12 @@ class ReadResult:
     """Committed with the rows. A function is called after the last row was taken."""
     version: str | None = None
     """Equal versions mean equal rows, so Headwater skips the write."""
-    source_rows: int | None = None
+    source_rows: int | Callable[[], int | None] | None = None
     """Where a cursor left rows out: how many there are in all. Headwater tells from it that some came late."""
+    replaces: bool = False
+    """For `append` and `merge`: the stored rows go before these are written."""
+    deleted_keys: pa.Table | pa.RecordBatchReader | None = None
+    """For `append` and `merge`: the stored rows that have these values go before `rows` are written."""
 
 
 @dataclass(frozen=True, kw_only=True)

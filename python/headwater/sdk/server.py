@@ -4,7 +4,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from headwater.sdk.connector import Attempt, Connector, Cursor, Option, ReadRequest, Sink, WriteRequest
+from headwater.sdk.connector import (
+    Attempt,
+    Companion,
+    Connector,
+    Cursor,
+    Option,
+    ReadRequest,
+    ReadResult,
+    Sink,
+    Table,
+    WriteRequest,
+)
 from headwater.sdk.staging import parse_columns, read_staged, write_staged
 from headwater.wire import Error, Json
 
@@ -26,6 +37,20 @@ def _sink(params: Json) -> Sink:
     return Sink(**{name: params["sink"][name] for name in ("entity", "mode", "key", "partition_by", "format")})
 
 
+def _staged(result: ReadResult, folder: Path, progress: Progress) -> Json:
+    staged = write_staged(result.rows, folder, progress)
+    if result.deleted_keys is not None:
+        (folder / "deleted").mkdir()
+        staged["deleted_keys"] = write_staged(result.deleted_keys, folder / "deleted", progress)
+    return {
+        **staged,
+        "state": result.state() if callable(result.state) else result.state,
+        "version": result.version,
+        "source_rows": result.source_rows() if callable(result.source_rows) else result.source_rows,
+        "replaces": result.replaces,
+    }
+
+
 class Server:
     def __init__(self, kind: type[Connector]) -> None:
         self._kind = kind
@@ -41,21 +66,13 @@ class Server:
         if connector is None:
             raise Error(f"`{method}` came before `open`")
         match method:
-            case "describe":
-                return {"columns": [asdict(c) for c in connector.describe(self._read_request(params, progress))]}
-            case "read":
+            case "describe" | "read":
                 warnings: list[Json] = []
                 request = self._read_request(params, progress)
-                result = connector.read(replace(request, warn=lambda m, h: warnings.append({"message": m, "help": h})))
-                staged = write_staged(result.rows, Path(params["staging"]), progress)
-                state = result.state() if callable(result.state) else result.state
-                return {
-                    **staged,
-                    "state": state,
-                    "version": result.version,
-                    "warnings": warnings,
-                    "source_rows": result.source_rows,
-                }
+                request = replace(request, warn=lambda m, h: warnings.append({"message": m, "help": h}))
+                if method == "describe":
+                    return {"columns": [asdict(c) for c in connector.describe(request)], "warnings": warnings}
+                return {**_staged(connector.read(request), Path(params["staging"]), progress), "warnings": warnings}
             case "version":
                 return {"version": connector.version(self._read_request(params, progress))}
             case "describe_destination":
@@ -83,7 +100,7 @@ class Server:
         }
 
     def _read_request(self, params: Json, progress: Progress) -> ReadRequest:
-        cursor = params["cursor"]
+        cursor, table, shared = params["cursor"], params.get("table"), params.get("shared")
         return ReadRequest(
             options=_checked(params["options"], self._kind.source_options),
             declared=parse_columns(params["declared"]),
@@ -92,6 +109,12 @@ class Server:
                 column=parse_columns([cursor["column"]])[0], value=cursor["value"], count=cursor.get("count", False)
             ),
             state=params["state"],
+            table=Table(strategy=table["strategy"], key=table["key"]) if table else None,
+            shared=Path(shared) if shared else None,
+            companions=[
+                Companion(node=other["node"], options=other["options"], state=other["state"])
+                for other in params.get("companions", [])
+            ],
             attempt=_attempt(params),
             progress=progress,
         )

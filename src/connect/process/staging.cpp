@@ -18,7 +18,7 @@ using duck::sql;
 using duck::Sql;
 
 const Code kUnstageable{"HW0605", "a column cannot be passed to another process",
-                        "Rows reach outside connectors and Python models as Parquet files, which Arrow must read "
+                        "Rows reach outside connectors and script models as Parquet files, which Arrow must read "
                         "exactly. TIMETZ, VARIANT, GEOMETRY and UNION columns cannot travel so, nor can an INTERVAL "
                         "inside another type. Cast the column in the query."};
 

@@ -1,0 +1,5 @@
+"""REST APIs as sources: see docs/rest.md."""
+
+from headwater_rest.connector import Rest
+
+__all__ = ["Rest"]

@@ -1,0 +1,44 @@
+"""examples/helpdesk, as its README tells it."""
+
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+from harness import ROOT, Project
+from runtimes import tsc
+
+
+@pytest.fixture
+def helpdesk(tmp_path):
+    leftovers = shutil.ignore_patterns("lake", ".headwater", "headwater.lock")
+    project = Project(shutil.copytree(ROOT / "examples/helpdesk", tmp_path / "examples/helpdesk", ignore=leftovers))
+    (tmp_path / "connectors").symlink_to(ROOT / "connectors")
+    with subprocess.Popen([sys.executable, project.root / "api.py", "0"], stdout=subprocess.PIPE, text=True) as api:
+        project.env |= {
+            "DESK_URL": api.stdout.readline().strip(),
+            "UV_CONSTRAINT": str(ROOT / "requirements/connectors.txt"),
+        }
+        yield project
+        api.kill()
+
+
+def test_it_goes_from_an_api_and_a_tap_through_four_languages(helpdesk):
+    helpdesk.cli("install")
+    helpdesk.run()
+    assert helpdesk.rows("from marts.invoices order by 1") == [("Alder Cafe", 28000), ("Birch Books", 1750)]
+    trace = helpdesk.cli("trace", "marts.invoices.total_cents").stdout
+    assert set(re.findall(r"raw\.\w+\.\w+", trace)) == {
+        "raw.tickets.minutes",
+        "raw.tickets.subject",
+        "raw.accounts.plan",
+    }
+
+    prices = helpdesk.root / "models/marts/_prices.ts"
+    prices.write_text(prices.read_text().replace("50n", "60n"))
+    built = {name for name, node in helpdesk.run().items() if node["status"] == "built" and not name.startswith("raw.")}
+    assert built == {"marts.charges", "marts.invoices"}
+    assert helpdesk.rows("select max(total_cents), min(total_cents) from marts.invoices") == [(28000, 2100)]
+    helpdesk.cli("types", "--check")
+    assert tsc(helpdesk) == ""
