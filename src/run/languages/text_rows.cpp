@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
 #include "connect/csv/load.hpp"
@@ -120,11 +119,13 @@ connect::StagedRows parse_text_rows(const JobContext& context, const TextRows& t
       duck::join(values), duck::join(named), Literal{connect::csv::literal_pattern(text.file)}, longest, 4 * longest,
       Sql::trusted("{" + duck::join(fields).text() + ", ending: 'VARCHAR'}"));
 
-  Columns unchecked = columns;  // the writer holds them against NOT NULL
-  for (auto& column : unchecked) column.nullable = true;
+  const std::string file = context.attempt.staging / "rows.parquet";
+  const auto as_declared = [](const Column& column) { return sql("CAST({0} AS {1}) AS {0}", Identifier{column.name}, column.type); };
   try {
-    const auto staged = connect::stage_rows(context.duck, rows, unchecked, context.attempt.staging / "rows.parquet");
-    return connect::open_staged(context.duck, staged, node.name.str());
+    // Parsed here and once, beside the writer.
+    context.duck.execute(sql("COPY ({}) TO {} (FORMAT parquet, COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 0)", rows, Literal{file}));
+    std::filesystem::remove(text.file);
+    return {columns, sql("SELECT {} FROM read_parquet({}, hive_partitioning = false)", duck::join_each(columns, as_declared), Literal{connect::csv::literal_pattern(file)})};
   } catch (const duck::QueryFailure& failure) {
     const std::string& said = failure.error.message;
     if (said.find("Invalid unicode") != std::string::npos) {

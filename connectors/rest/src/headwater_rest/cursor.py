@@ -61,4 +61,4 @@ class Filtered:
     def _batches(self, rows: pa.RecordBatchReader, column: str, bound: "pa.Scalar[Any]") -> Iterator[pa.RecordBatch]:
         for batch in rows:
             self.count += len(batch)
-            yield batch.filter((pc.field(column) >= pc.scalar(bound)) | pc.field(column).is_null())
+            yield batch.filter((pc.field(column) >= bound) | pc.field(column).is_null())

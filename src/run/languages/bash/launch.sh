@@ -17,10 +17,12 @@ exit() {
 }
 
 trap __headwater_failed ERR
-trap '__headwater_failed; builtin exit 143' TERM
+# Nor does a signal's, so it leaves the exit to the next command.
+trap 'trap "__headwater_failed; builtin exit 143" DEBUG' TERM
 set -o errexit -o errtrace -o nounset -o pipefail
 shopt -s inherit_errexit
 BASH_ARGV0=$1
 set --
 # shellcheck source=/dev/null
 source "$0"
+builtin exit
