@@ -10,6 +10,7 @@
 #include "analysis/checks/declared_lineage.hpp"
 #include "analysis/checks/engine_models.hpp"
 #include "analysis/checks/freshness.hpp"
+#include "analysis/checks/script_exchange.hpp"
 #include "analysis/compile/logic.hpp"
 #include "analysis/memory.hpp"
 #include "analysis/ordering.hpp"
@@ -20,7 +21,6 @@
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
 #include "engines/engine.hpp"
-#include "analysis/checks/script_exchange.hpp"
 
 namespace hw::analysis {
 namespace {

@@ -38,7 +38,7 @@ struct Capabilities {
   bool calendar_paths = false;           ///< takes {yyyy}/{MM}/{dd} in the entity
   bool exactly_once = false;             ///< applies a repeated delivery key only once
   std::vector<std::string> formats;
-  bool has_tables = false;  ///< `describe_destination` gives nothing only for a destination that is absent
+  bool has_tables = false;    ///< `describe_destination` gives nothing only for a destination that is absent
   bool shares_reads = false;  ///< wants `ReadRequest::shared` and `companions`
 };
 

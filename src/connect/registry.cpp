@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/credentials.hpp"
 #include "base/redact.hpp"
 #include "base/text.hpp"
-#include "base/credentials.hpp"
 
 namespace hw::connect {
 namespace {
@@ -67,7 +67,8 @@ Options resolve_typed(const ConfigValue& value, const OptionSpec& spec, const st
     const std::string text = resolve_text(value, spec, root);
     const Options typed = value.quoted || spec.secret ? Options() : Options::parse(text, nullptr, false);
     // A number that would not print back as it is written, such as one of 30 digits, has lost something.
-    const bool is_exact = typed.is_number() && (typed.dump() == text || (typed.is_number_float() && text.size() <= kDigitsOfDouble));
+    const bool is_exact =
+        typed.is_number() && (typed.dump() == text || (typed.is_number_float() && text.size() <= kDigitsOfDouble));
     return typed.is_boolean() || is_exact ? typed : Options(text);
   }
   Options nested = value.kind == ConfigValue::Kind::List ? Options::array() : Options::object();

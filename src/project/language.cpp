@@ -1,8 +1,9 @@
 #include "project/language.hpp"
 
-#include "project/discovery.hpp"
 #include <algorithm>
+
 #include "base/text.hpp"
+#include "project/discovery.hpp"
 
 namespace hw::project {
 

@@ -1,17 +1,17 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "base/mapped_text.hpp"
+#include "duck/sql.hpp"
 #include "project/config_value.hpp"
 #include "project/language.hpp"
 #include "project/write_options.hpp"
-#include <map>
-#include "duck/sql.hpp"
 
 namespace hw::project {
 

@@ -79,7 +79,8 @@ NodeOptions read_yaml_options(const ConfigValue& map, Place place, ConfigValue& 
 std::vector<std::string> yaml_option_keys(Place place);
 
 /// The body of a script model.
-ScriptModel script_model(const Project& project, const SourcePtr& file, const NodeOptions& own, Diagnostics& diagnostics);
+ScriptModel script_model(const Project& project, const SourcePtr& file, const NodeOptions& own,
+                         Diagnostics& diagnostics);
 
 /// Fills in `node`, whose body is set, from its own options, then its folders', then the project's.
 void apply_options(Node& node, const NodeOptions& own, const Project& project, Diagnostics& diagnostics);

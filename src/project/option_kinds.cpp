@@ -254,7 +254,8 @@ void read_reads(Scanner& words, NodeOptions& options) {
   if (words.at_argument()) {
     const Arguments arguments(words.arguments(), words.whole(), words.usage());
     arguments.allow("reads", {"format"});
-    format = choice(arguments.required("format"), "a format", {"csv", "parquet"}) == 0 ? Exchange::Csv : Exchange::Parquet;
+    format =
+        choice(arguments.required("format"), "a format", {"csv", "parquet"}) == 0 ? Exchange::Csv : Exchange::Parquet;
   }
   for (const auto& relation : relations) {
     const auto same = [&](const ScriptInput& other) {

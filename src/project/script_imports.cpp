@@ -59,7 +59,8 @@ std::vector<std::string> python_imports(std::string_view code) {
     statement += line + " ";
     const auto words = runs_of(statement, ".");
     const auto keyword = std::ranges::find(words, "import");
-    const bool goes_on = trim(line).ends_with('\\') || std::ranges::count(statement, '(') > std::ranges::count(statement, ')');
+    const bool goes_on =
+        trim(line).ends_with('\\') || std::ranges::count(statement, '(') > std::ranges::count(statement, ')');
     if (keyword != words.end() && goes_on) continue;
     statement.clear();
     if (keyword == words.end()) continue;

@@ -120,7 +120,8 @@ std::optional<Columns> ask(duck::Connection& duck, const project::Project& proje
 }
 
 std::optional<Columns> find_columns(duck::Connection& duck, const project::Project& project, NodeId id,
-                                    const AnalysisOptions& options, Diagnostics& diagnostics, std::optional<TemporaryDirectory>* shared) {
+                                    const AnalysisOptions& options, Diagnostics& diagnostics,
+                                    std::optional<TemporaryDirectory>* shared) {
   const Node& node = project.nodes[id];
   source_connector(project, node);
   const auto declared = node.write.contract ? std::optional(node.write.contract->columns) : std::nullopt;
@@ -361,7 +362,8 @@ bool fails_outside(const project::Project& project, const Analysis& analysis, No
 }
 
 std::optional<Columns> describe_source(duck::Connection& duck, const project::Project& project, NodeId source,
-                                       const AnalysisOptions& options, Diagnostics& diagnostics, std::optional<TemporaryDirectory>* shared) {
+                                       const AnalysisOptions& options, Diagnostics& diagnostics,
+                                       std::optional<TemporaryDirectory>* shared) {
   try {
     return find_columns(duck, project, source, options, diagnostics, shared);
   } catch (const std::exception& problem) {

@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "analysis/analysis.hpp"
-#include "duck/database.hpp"
 #include "base/files.hpp"
+#include "duck/database.hpp"
 
 namespace hw::analysis {
 
@@ -12,7 +12,8 @@ namespace hw::analysis {
 /// connection and options. Nothing where they stay unknown: then `diagnostics` has an error, or a note that it
 /// was skipped. `shared` holds `ReadRequest::shared`, which is made when a connector first needs it.
 std::optional<Columns> describe_source(duck::Connection& duck, const project::Project& project, NodeId source,
-                                       const AnalysisOptions& options, Diagnostics& diagnostics, std::optional<TemporaryDirectory>* shared = nullptr);
+                                       const AnalysisOptions& options, Diagnostics& diagnostics,
+                                       std::optional<TemporaryDirectory>* shared = nullptr);
 
 /// After every node is bound: adds to the diagnostics of a source that drifted the models that it breaks.
 void explain_drift(const project::Project& project, const AnalysisOptions& options, Analysis& analysis);

@@ -20,7 +20,8 @@ std::vector<std::string> environment_options(const Message& spec) {
   return names;
 }
 
-void add_wanted(const project::Settings& settings, const Message& connectors, std::set<std::vector<std::string>>& wanted) {
+void add_wanted(const project::Settings& settings, const Message& connectors,
+                std::set<std::vector<std::string>>& wanted) {
   for (const auto& [name, connection] : settings.connections) {
     for (const auto& connector : connectors) {
       if (connector.at("name") != connection.connector.value) continue;
@@ -56,8 +57,8 @@ ConnectorType with_environments(ConnectorType type, const Message& spec, const M
       const auto found = std::find_if(installed.begin(), installed.end(),
                                       [&](const Message& one) { return one.at("requirements") == wanted; });
       if (found == installed.end()) {
-        throw Failure(missing, fmt::format("headwater.lock is stale: this connection's `{}` is not installed", name), {},
-                      "run `headwater install --update`");
+        throw Failure(missing, fmt::format("headwater.lock is stale: this connection's `{}` is not installed", name),
+                      {}, "run `headwater install --update`");
       }
       options[name] = (root / found->at("folder").get<std::string>()).string();
     }

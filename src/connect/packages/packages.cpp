@@ -14,8 +14,8 @@
 #include "base/install.hpp"
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
-#include "connect/process/process_connector.hpp"
 #include "connect/packages/own_environments.hpp"
+#include "connect/process/process_connector.hpp"
 
 namespace hw::connect {
 namespace {
@@ -147,13 +147,13 @@ Message build_environments(const project::Project& project, Locking locking, con
 
   Session installer(installer_peer(project));
   Message built = installer.call("install", {{"uv", find_uv()},
-                                    {"root", project.root.string()},
-                                    {"scratch", scratch.string()},
-                                    {"environment", (scratch / "env").string()},
-                                    {"requirements", requirements(project)},
-                                    {"python_models", std::ranges::any_of(project.nodes, is_python)},
-                                    {"built_in", built_in},
-                                    {"locking", lockings[static_cast<int>(locking)]}});
+                                             {"root", project.root.string()},
+                                             {"scratch", scratch.string()},
+                                             {"environment", (scratch / "env").string()},
+                                             {"requirements", requirements(project)},
+                                             {"python_models", std::ranges::any_of(project.nodes, is_python)},
+                                             {"built_in", built_in},
+                                             {"locking", lockings[static_cast<int>(locking)]}});
   for (auto& connector : built.at("connectors")) {
     connector["spec"] = ask_spec(connector.at("name"), connector_process(project, scratch / "env", connector));
   }
@@ -201,7 +201,7 @@ Installation install_packages(const project::Project& project, Locking locking) 
                         {"lock", lock_hash(project)},
                         {"requirements", requirements(project)},
                         {"connectors", built.at("connectors")},
-{"environments", built.at("environments")}};
+                        {"environments", built.at("environments")}};
   write_file(fresh / kReceipt, receipt.dump(2));
   if (fs::exists(environment_path(project))) fs::rename(environment_path(project), scratch.path() / "old");
   fs::rename(fresh, environment_path(project));
@@ -218,8 +218,10 @@ std::vector<ConnectorType> package_connectors(const project::Project& project) {
   if (!receipt) return types;
   for (const auto& connector : receipt->at("connectors")) {
     auto type = process_connector(connector.at("name"), connector.at("package"), connector.at("spec"),
-                                      connector_process(project, environment_path(project), connector));
-    types.push_back(with_environments(std::move(type), connector.at("spec"), receipt->value("environments", Message::array()), environment_path(project), kNotInstalled));
+                                  connector_process(project, environment_path(project), connector));
+    types.push_back(with_environments(std::move(type), connector.at("spec"),
+                                      receipt->value("environments", Message::array()), environment_path(project),
+                                      kNotInstalled));
   }
   return types;
 }

@@ -69,7 +69,7 @@ Capabilities parse_capabilities(const Message& declared, const std::string& peer
                             .exactly_once = declared.value("exactly_once", false),
                             .formats = declared.value("formats", std::vector<std::string>{}),
                             .has_tables = declared.value("has_tables", false),
- .shares_reads = declared.value("shares_reads", false)};
+                            .shares_reads = declared.value("shares_reads", false)};
   for (const auto& name : declared.value("modes", std::vector<std::string>{})) {
     const auto* mode = std::ranges::find(kModes, name, [](SinkMode known) { return to_string(known); });
     if (mode == kModes.end()) break_protocol(peer, fmt::format("`{}` is not a mode", name));
@@ -121,7 +121,8 @@ Message read_message(const ReadRequest& request) {
   }
   Message table;
   if (request.strategy) {
-    table = {{"strategy", project::traits_of(*request.strategy).name}, {"key", project::describe(*request.strategy).key}};
+    table = {{"strategy", project::traits_of(*request.strategy).name},
+             {"key", project::describe(*request.strategy).key}};
   }
   Message companions = Message::array();
   for (const auto& [node, options, state] : request.companions) {
@@ -172,13 +173,15 @@ std::optional<duck::Sql> superseded_by(duck::Connection& duck, const Message& re
   std::vector<duck::Sql> same;
   for (const auto& column : columns) {
     const Column* stored = find_column(request.stored, column.name);
-    if (stored == nullptr) break_protocol(peer, fmt::format("the deleted keys have `{}`, and the table does not", column.name));
+    if (stored == nullptr)
+      break_protocol(peer, fmt::format("the deleted keys have `{}`, and the table does not", column.name));
     // Under other names, so that the plain ones mean the table's.
     const std::string alias = fmt::format("(deleted {})", same.size());
     renamed.push_back(duck::sql("{} AS {}", duck::Identifier{column.name}, duck::Identifier{alias}));
     same.push_back(duck::sql("{} IS NOT DISTINCT FROM {}", duck::Identifier{alias}, duck::Identifier{stored->name}));
   }
-  return duck::sql("EXISTS (FROM (SELECT {} FROM ({})) WHERE {})", duck::join(renamed), keys, duck::join(same, " AND "));
+  return duck::sql("EXISTS (FROM (SELECT {} FROM ({})) WHERE {})", duck::join(renamed), keys,
+                   duck::join(same, " AND "));
 }
 
 }  // namespace
@@ -235,8 +238,10 @@ std::optional<Hash> ProcessConnector::version_in(const Message& result, const Re
 }
 
 Columns ProcessConnector::describe(duck::Connection& /*duck*/, const ReadRequest& request) {
-  return call("describe", read_message(request),
-              [&](const Message& result) { report_warnings(result, request); return parse_columns(result.at("columns")); });
+  return call("describe", read_message(request), [&](const Message& result) {
+    report_warnings(result, request);
+    return parse_columns(result.at("columns"));
+  });
 }
 
 std::optional<Hash> ProcessConnector::version(duck::Connection& /*duck*/, const ReadRequest& request) {
@@ -252,8 +257,8 @@ Scan ProcessConnector::read(duck::Connection& duck, const ReadRequest& request) 
     report_warnings(result, request);
     auto superseded = superseded_by(duck, result, request, peer_.name);
     const auto state = optional_text(result, "state");
-    const bool nothing_new =
-        !superseded && state && state == request.state && duck.integer(duck::sql("SELECT count(*) FROM ({})", rows)) == 0;
+    const bool nothing_new = !superseded && state && state == request.state &&
+                             duck.integer(duck::sql("SELECT count(*) FROM ({})", rows)) == 0;
     const Message counted = request.counts_rows ? result.value("source_rows", Message()) : Message();
     return Scan{.columns = std::move(columns),
                 .rows = std::move(rows),
@@ -261,7 +266,7 @@ Scan ProcessConnector::read(duck::Connection& duck, const ReadRequest& request) 
                 .version = version_in(result, request),
                 .keep_alive = folder,
                 .nothing_new = nothing_new,
-.superseded = std::move(superseded),
+                .superseded = std::move(superseded),
                 .source_rows = counted.is_null() ? std::nullopt : std::optional(counted.get<std::int64_t>())};
   });
 }

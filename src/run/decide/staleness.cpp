@@ -234,7 +234,8 @@ Assessment assess(const Context& context, NodeId id, const SourceFacts& source) 
     if (!files) assessment.doubt = "it reads files whose changes cannot be seen";
     assessment.fingerprint.inputs[kFiles] = files ? files->hex() : random_id();
   }
-  if (const auto* script = std::get_if<project::ScriptModel>(&context.node(id).body); script != nullptr && script->pure_code)
+  if (const auto* script = std::get_if<project::ScriptModel>(&context.node(id).body);
+      script != nullptr && script->pure_code)
     assessment.fingerprint.inputs[kFiles] = script->pure_code->hex();
   if (assessment.doubt && context.traits(id).is_view()) assessment.fingerprint.inputs[kUnsure] = "";
   assessment.reasons = reasons_for(context, id, assessment);

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "analysis/outside/open_source.hpp"
 #include "duck/convert.hpp"
@@ -9,7 +10,6 @@
 #include "lake/source_states.hpp"
 #include "run/jobs/job.hpp"
 #include "types/storage.hpp"
-#include <nlohmann/json.hpp>
 
 namespace hw::run {
 namespace {
@@ -124,13 +124,15 @@ void share_read(const JobContext& context, const CompanionStates& companions, co
   for (const auto& [id, state] : companions) {
     const project::Node& node = context.project.nodes[id];
     const analysis::OpenSource other(context.project, node, nullptr);
-    request.companions.push_back({node.name.str(), std::make_shared<const connect::Options>(other.request.options), state});
+    request.companions.push_back(
+        {node.name.str(), std::make_shared<const connect::Options>(other.request.options), state});
   }
 }
 
 }  // namespace
 
-Extracted extract_source(const JobContext& context, const lake::StoredTable* stored, const CompanionStates& companions) {
+Extracted extract_source(const JobContext& context, const lake::StoredTable* stored,
+                         const CompanionStates& companions) {
   const project::Node& node = context.project.nodes[context.node];
   const analysis::NodeAnalysis& analysed = context.analysis.nodes[context.node];
   const auto reading = std::make_shared<Reading>(context, stored);

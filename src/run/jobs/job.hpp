@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -10,7 +11,6 @@
 #include "analysis/analysis.hpp"
 #include "connect/connector.hpp"
 #include "lake/lake.hpp"
-#include <map>
 
 namespace hw::run {
 

@@ -3,13 +3,13 @@
 #include <cstdlib>
 #include <stdexcept>
 
+#include "analysis/outside/open_source.hpp"
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
 #include "run/jobs/compute_model.hpp"
 #include "run/jobs/engine_job.hpp"
 #include "run/languages/script.hpp"
 #include "run/sinks/delivery.hpp"
-#include "analysis/outside/open_source.hpp"
 
 namespace hw::run {
 namespace {
@@ -50,7 +50,8 @@ std::function<Extracted(const JobContext&)> producer(const Context& context, con
     };
   }
   const lake::StoredTable* continued = context.continued(id);
-  return [stored = continued != nullptr ? std::optional(*continued) : std::nullopt, companions = companions_of(context, id)](const JobContext& job) {
+  return [stored = continued != nullptr ? std::optional(*continued) : std::nullopt,
+          companions = companions_of(context, id)](const JobContext& job) {
     return extract_source(job, stored ? &*stored : nullptr, companions);
   };
 }

@@ -3,14 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <stdexcept>
 
 #include "analysis/compile/compiler.hpp"
 #include "base/text.hpp"
 #include "duck/convert.hpp"
-#include "run/languages/python/python.hpp"
-#include <cstdlib>
 #include "run/languages/bash/bash.hpp"
+#include "run/languages/python/python.hpp"
 #include "run/languages/typescript/typescript.hpp"
 
 namespace hw::run {
@@ -28,8 +28,9 @@ using duck::Literal;
 using duck::Sql;
 using duck::sql;
 
-const Code kPrinted{"HW0622", "a script model printed something",
-                    "These are the last lines that the model wrote to standard error, or outside Bash, to standard output."};
+const Code kPrinted{
+    "HW0622", "a script model printed something",
+    "These are the last lines that the model wrote to standard error, or outside Bash, to standard output."};
 
 const ScriptRunner& runner_of(const project::Language& language) {
   switch (language.id) {

@@ -23,7 +23,8 @@ Sql iso_text(const Sql& timestamp) {
 }
 
 Type entries_of(const Type& map) {
-  return list_type({.id = TypeId::Struct, .fields = {{"key", map.fields.at(0).type}, {"value", map.fields.at(1).type}}});
+  return list_type(
+      {.id = TypeId::Struct, .fields = {{"key", map.fields.at(0).type}, {"value", map.fields.at(1).type}}});
 }
 
 /// A list or a struct, with `change` applied to each of its parts.
@@ -83,7 +84,8 @@ std::map<std::string, std::string> window_bounds(const JobContext& context, cons
         context.duck.query(sql("SELECT {}, (epoch_us({}) - epoch_us({})) // 60000000", iso_text(local), local, instant))
             .rows.at(0);
     const auto minutes = std::abs(row.integer(1));
-    bounds[name] = fmt::format("{}{}{:02}:{:02}", row.text(0), row.integer(1) < 0 ? '-' : '+', minutes / 60, minutes % 60);
+    bounds[name] =
+        fmt::format("{}{}{:02}:{:02}", row.text(0), row.integer(1) < 0 ? '-' : '+', minutes / 60, minutes % 60);
   }
   return bounds;
 }
@@ -107,8 +109,9 @@ connect::StagedRows parse_text_rows(const JobContext& context, const TextRows& t
     }
     const Identifier name{column.name};
     named.push_back(sql("{} AS {}", field, name));
-    values.push_back(
-        sql("{} AS {}", is_checked ? to_sql(name) : parsed_value(column, std::max(node.write.cast, CastMode::Assign)), name));
+    values.push_back(sql("{} AS {}",
+                         is_checked ? to_sql(name) : parsed_value(column, std::max(node.write.cast, CastMode::Assign)),
+                         name));
   }
   constexpr std::size_t kUsualLine = std::size_t{2} << 20U;
   const std::size_t longest = std::max(text.longest_line + 16, kUsualLine);
@@ -120,12 +123,16 @@ connect::StagedRows parse_text_rows(const JobContext& context, const TextRows& t
       Sql::trusted("{" + duck::join(fields).text() + ", ending: 'VARCHAR'}"));
 
   const std::string file = context.attempt.staging / "rows.parquet";
-  const auto as_declared = [](const Column& column) { return sql("CAST({0} AS {1}) AS {0}", Identifier{column.name}, column.type); };
+  const auto as_declared = [](const Column& column) {
+    return sql("CAST({0} AS {1}) AS {0}", Identifier{column.name}, column.type);
+  };
   try {
     // Parsed here and once, beside the writer.
-    context.duck.execute(sql("COPY ({}) TO {} (FORMAT parquet, COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 0)", rows, Literal{file}));
+    context.duck.execute(sql("COPY ({}) TO {} (FORMAT parquet, COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 0)",
+                             rows, Literal{file}));
     std::filesystem::remove(text.file);
-    return {columns, sql("SELECT {} FROM read_parquet({}, hive_partitioning = false)", duck::join_each(columns, as_declared), Literal{connect::csv::literal_pattern(file)})};
+    return {columns, sql("SELECT {} FROM read_parquet({}, hive_partitioning = false)",
+                         duck::join_each(columns, as_declared), Literal{connect::csv::literal_pattern(file)})};
   } catch (const duck::QueryFailure& failure) {
     const std::string& said = failure.error.message;
     if (said.find("Invalid unicode") != std::string::npos) {

@@ -67,7 +67,8 @@ Span place_of_failure(const JobContext& context, const ScriptEnd& end, const fs:
   const std::string_view last = printed.substr(printed.rfind('\n') + 1);
   if (const auto at = last.find(kLine); at != std::string_view::npos) {
     const auto rest = last.substr(at + kLine.size());
-    if (auto span = place_in_script(context, std::string(last.substr(0, at)), rest.substr(0, rest.find(':')))) return *span;
+    if (auto span = place_in_script(context, std::string(last.substr(0, at)), rest.substr(0, rest.find(':'))))
+      return *span;
   }
   const std::string place = fs::exists(noted) ? read_file(noted) : "";
   const auto space = place.find(' ');
@@ -96,7 +97,8 @@ class BashRunner : public ScriptRunner {
                                       context.project.root / node.span.file->path, folder / "place"},
                         .environment = {{"HEADWATER_INPUTS", inputs}}};
     add_variables(context.duck, script.variables, process);
-    for (const auto& [name, text] : window_bounds(context, window)) process.environment["HEADWATER_" + upper(name)] = text;
+    for (const auto& [name, text] : window_bounds(context, window))
+      process.environment["HEADWATER_" + upper(name)] = text;
 
     const ScriptEnd end = run_supervised(context, process, folder / "printed.csv");
     if (end.status != 0) {

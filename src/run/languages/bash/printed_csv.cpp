@@ -33,8 +33,8 @@ Columns printed_columns(const project::Node& node, const csv::Record& header) {
   for (std::size_t i = 0; i < contract.columns.size(); ++i) {
     const std::string& name = contract.columns[i].name;
     if (contains_name(names, name)) continue;
-    Diagnostic problem = error(kWrongColumns, fmt::format("the model printed no column `{}`", name), contract.spans.at(i),
-                               "print the header first, and any other message with `>&2`");
+    Diagnostic problem = error(kWrongColumns, fmt::format("the model printed no column `{}`", name),
+                               contract.spans.at(i), "print the header first, and any other message with `>&2`");
     problem.notes.push_back("its first line is: " + csv::excerpt(redact(header.text)));
     throw Failure(std::move(problem));
   }
@@ -85,7 +85,8 @@ TextRows read_printed_csv(const project::Node& node, const std::filesystem::path
   std::string block;
   while (reader.next(record)) {
     if (record.quoting != csv::Quoting::Regular) {
-      refuse_printed_row(node, record, "has a stray quote", "put the whole field in quotes, and double each one inside it");
+      refuse_printed_row(node, record, "has a stray quote",
+                         "put the whole field in quotes, and double each one inside it");
     }
     // In a table of one column, an empty line is a NULL.
     if (record.text.empty() && rows.columns.size() > 1) continue;

@@ -48,7 +48,7 @@ Message model_request(const JobContext& context, const project::Node& node, cons
           {"text", node.span.file->text},
           {"inputs", inputs},
           {"window", window.empty() ? Message() : stage(row_of(window), "window")},
-{"vars", script.variables.empty() ? Message() : stage(row_of(script.variables), "vars")},
+          {"vars", script.variables.empty() ? Message() : stage(row_of(script.variables), "vars")},
           {"timezone", window_timezone(node)},
           {"staging", folder.string()}};
 }

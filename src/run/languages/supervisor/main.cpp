@@ -85,7 +85,8 @@ void kill_orphans(const fs::path& output, const char* flag) {
 [[noreturn]] void become(char** arguments, const fs::path& output, pid_t group, const sigset_t& signals) {
   sigprocmask(SIG_UNBLOCK, &signals, nullptr);
   // Appending, so that `>> /dev/stdout` and plain printing do not write over each other.
-  const int file = output.empty() ? STDERR_FILENO : open(output.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+  const int file =
+      output.empty() ? STDERR_FILENO : open(output.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
   if (setpgid(0, group) == 0 && file >= 0 && dup2(file, STDOUT_FILENO) >= 0) execv(arguments[0], arguments);
   std::perror(arguments[0]);
   _exit(kCannotRun);

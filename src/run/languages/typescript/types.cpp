@@ -51,7 +51,8 @@ std::string typescript_type(const Type& type, Flow flow) {
   if (is_nested(type.id)) return fmt::format("{}Array<{} | null>", readonly, part(0));
   std::string scalar(typescript_scalar(type));
   if (flow == Flow::Given) return scalar;
-  if (type.id == TypeId::Decimal || scalar == "bigint") return type.id == TypeId::Decimal ? "string | number | bigint" : "number | bigint";
+  if (type.id == TypeId::Decimal || scalar == "bigint")
+    return type.id == TypeId::Decimal ? "string | number | bigint" : "number | bigint";
   if (is_numeric(type.id)) return "number | bigint";
   return is_timestamp(type.id) || type.id == TypeId::Date ? "string | Date" : scalar;
 }
@@ -101,7 +102,8 @@ std::string typescript_declarations(const project::Project& project, const analy
   std::string models;
   for (const auto& node : project.nodes) {
     const auto* script = std::get_if<project::ScriptModel>(&node.body);
-    if (script == nullptr || script->language->id != project::Language::Id::TypeScript || !node.write.contract) continue;
+    if (script == nullptr || script->language->id != project::Language::Id::TypeScript || !node.write.contract)
+      continue;
     std::vector<std::string> reads;
     for (const auto& input : script->reads) {
       const auto builder = analysis::find_builder(project, input.value);

@@ -82,8 +82,8 @@ Message stage_objects(duck::Connection& duck, const Sql& rows, const fs::path& f
         column.type.id == TypeId::Boolean || (is_integer(column.type.id) && typescript_scalar(column.type) == "number");
     return sql("{} AS {}", is_exact_in_json ? name : as_script_text(name, column.type), name);
   };
-  duck.execute(
-      sql("COPY (SELECT {} FROM ({})) TO {} (FORMAT json)", duck::join_each(columns, value), rows, Literal{file.native()}));
+  duck.execute(sql("COPY (SELECT {} FROM ({})) TO {} (FORMAT json)", duck::join_each(columns, value), rows,
+                   Literal{file.native()}));
   return {{"file", file.string()}, {"fields", fields_message(columns)}};
 }
 
