@@ -64,6 +64,7 @@ Options resolve_nested(const ConfigValue& value, const OptionSpec& spec, const s
 Options resolve_typed(const ConfigValue& value, const OptionSpec& spec, const std::filesystem::path& root) {
   if (value.kind == ConfigValue::Kind::Null) return nullptr;
   if (value.kind == ConfigValue::Kind::Scalar) {
+    if (!value.quoted && (value.text == "true" || value.text == "false")) return value.text == "true";
     const std::string text = resolve_text(value, spec, root);
     const Options typed = value.quoted || spec.secret ? Options() : Options::parse(text, nullptr, false);
     // A number that would not print back as it is written, such as one of 30 digits, has lost something.
@@ -75,7 +76,7 @@ Options resolve_typed(const ConfigValue& value, const OptionSpec& spec, const st
   for (const auto& item : value.items) nested.push_back(resolve_typed(item, spec, root));
   for (const auto& [key, inner] : value.entries) {
     OptionSpec part = spec;
-    part.secret = spec.secret || names_credential(key.value) || iequals(key.value, "authorization");
+    part.secret = spec.secret || names_credential(key.value);
     nested[key.value] = resolve_typed(inner, part, root);
   }
   return nested;

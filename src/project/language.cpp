@@ -6,6 +6,20 @@
 #include "project/discovery.hpp"
 
 namespace hw::project {
+namespace {
+
+/// False only where each quote is surely closed on the line.
+bool may_open_string(const std::string& line) {
+  int kinds = 0;
+  for (const char quote : {'"', '\'', '`'}) {
+    const auto count = std::ranges::count(line, quote);
+    if (count % 2 == 1) return true;
+    kinds += count > 0 ? 1 : 0;
+  }
+  return kinds > 1 || line.find("<<") != std::string::npos || line.find('\\') != std::string::npos;
+}
+
+}  // namespace
 
 const Language* language_of(std::string_view path) {
   for (const Language& language : kLanguages) {
@@ -33,9 +47,7 @@ Hash code_hash(const std::string& path, std::string_view text) {
   for (const auto& line : split(text, '\n')) {
     if (!may_be_in_string && (trim(line).empty() || trim(line).starts_with(language->comment))) continue;
     hasher.add(line);
-    const auto is_open = [&](char quote) { return std::ranges::count(line, quote) % 2 == 1; };
-    may_be_in_string = may_be_in_string || std::ranges::any_of(std::string_view("\"'`"), is_open) ||
-                       line.find("<<") != std::string::npos || line.find('\\') != std::string::npos;
+    may_be_in_string = may_be_in_string || may_open_string(line);
   }
   return hasher.finish();
 }

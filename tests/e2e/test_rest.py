@@ -22,7 +22,7 @@ def api():
         yield server
 
 
-def read(api, source, connection=None, columns=(ID,), cursor=None):
+def read(api, source, connection=None, columns=(ID,), cursor=None, warn=pytest.fail):
     request = ReadRequest(
         options={"path": "items"} | source,
         declared=columns,
@@ -30,6 +30,7 @@ def read(api, source, connection=None, columns=(ID,), cursor=None):
         state=None,
         attempt=Attempt(node="raw.items", run_id="", number=1),
         progress=lambda: None,
+        warn=lambda message, help: warn(message),
     )
     connector = Rest({"base_url": api.url, "paging": "none", "retries": 0} | (connection or {}))
     return connector.read(request).rows.read_all().to_pylist()
@@ -203,6 +204,13 @@ def test_the_cursor_is_sent_one_step_early(api, type, value, format, sent):
         cursor=Cursor(column=column, value=value),
     )
     assert api.calls[0].query == {"after": sent}
+
+
+def test_a_column_that_no_record_has_is_warned_of(api):
+    api.routes["/items"] = lambda c: [{"id": 1, "note": None, "shop": {"id": 2}}]
+    said, columns = [], [Column(name, "VARCHAR") for name in ("idd", "note", "shop")]
+    read(api, {"fields": {"shop": "shop.code"}}, columns=columns, warn=said.append)
+    assert said == ["no record has `idd`, so it is NULL", "no record has `shop`, so it is NULL"]
 
 
 def test_a_cursor_that_the_api_cannot_take_is_applied_here(api):

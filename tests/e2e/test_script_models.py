@@ -1,6 +1,7 @@
 """TypeScript and Bash models."""
 
 import signal
+import subprocess
 import time
 from pathlib import Path
 
@@ -403,3 +404,16 @@ def test_tsc_finds_a_misspelt_column(shop):
 
 def test_a_project_without_python_models_installs_no_pyarrow(shop):
     assert shop.write({"models/a.ts": ts(""), "models/b.sh": sh("")}).json("install")["packages"] == []
+
+
+def test_diff_and_the_explorer_see_scripts(shop):
+    head = "// @column id <- raw.orders.id\nimport '../lib/a';"
+    shop.write({"models/a.ts": ts("// in a.ts", head=head), "lib/a.ts": "export {};", "models/b.sh": sh("# in b.sh")})
+    commit = "git init -q && git add . && git -c user.name=test -c user.email=test@localhost commit -qm base"
+    subprocess.run(commit, shell=True, cwd=shop.root, check=True)
+    assert "main.a" not in shop.cli("diff", "HEAD").stdout
+    changes = shop.write({"lib/a.ts": "export const a = 1;"}).cli("diff", "HEAD").stdout
+    assert "main.a" in changes and "main.b" not in changes
+    shop.cli("docs", "--out", shop.root / "page.html")
+    page = (shop.root / "page.html").read_text()
+    assert "in a.ts" in page and "in b.sh" in page

@@ -96,7 +96,8 @@ std::optional<Columns> ask(duck::Connection& duck, const project::Project& proje
       OpenSource source(project, node, continued_table(options, node, id));
       source.request.attempt.number = attempt;
       if (shared != nullptr && source.type.info.capabilities.shares_reads) {
-        source.request.shared = (*shared ? **shared : shared->emplace()).path();
+        std::optional<TemporaryDirectory>& folder = *shared;
+        source.request.shared = folder ? folder->path() : folder.emplace().path();
       }
       source.request.earlier = stored_columns(options, node).value_or(fallback.value_or(Columns()));
       source.request.report = [&](Diagnostic diagnostic) {

@@ -87,7 +87,7 @@ export function SqlTab({ node, relation, drafts, column }: Props) {
   const draft = drafts.active;
   if (sql === null) return <Empty>This model has no SQL.</Empty>;
   const line = relation.columns.find(({ name }) => name === column)?.line;
-  const isSql = !/\.(py|ts|sh)$/i.test(node.file ?? "");
+  const isSql = !node.file?.endsWith(".py");
   const editable = backend.live && isSql && !overview.dbt;
   const marks = draft?.answer?.sql === draft?.sql ? draft?.answer?.result?.diagnostics : undefined;
   return (

@@ -12,12 +12,13 @@ from headwater.sdk import Error, json_text
 from requests import Response
 from requests.auth import AuthBase
 
-from headwater_rest.paging import compiled, first_value, paginator_of
+from headwater_rest.paging import compiled, paginator_of, values_at
 from headwater_rest.session import Session
 from headwater_rest.settings import Endpoint, Json, Since, as_parameter, filled
 
-SECRETS = ("token", "api_key", "password", "client_secret")
+_SECRETS = ("token", "api_key", "password", "client_secret")
 _MOST_EMPTY_PAGES = 1000
+_SHORTEST_KEY = 8
 
 
 class _Client(RESTClient):
@@ -31,7 +32,7 @@ class _Client(RESTClient):
         if response.status_code == 204:
             response.json = lambda **_: {}  # type: ignore[method-assign]
             return []
-        found = jsonpath.find_values(data_selector, response.json())
+        found = values_at(data_selector, response.json())
         records = found[0] if len(found) == 1 else None
         records = [records] if self.takes_one_record and isinstance(records, dict) else records
         if not isinstance(records, list):
@@ -60,6 +61,8 @@ class Api:
 
     def _session_for(self, option: str) -> Session:
         options = self._options
+        # A header of any name may hold a key.
+        keys = [value for value in self._headers.values() if len(value) >= _SHORTEST_KEY]
         try:
             return Session(
                 options[option],
@@ -67,7 +70,7 @@ class Api:
                 retries=options.get("retries", 5),
                 max_wait=options.get("max_wait", 900),
                 progress=self._progress,
-                secrets=[options.get(name, "") for name in SECRETS],
+                secrets=[*(options.get(name, "") for name in _SECRETS), *keys],
             )
         except ValueError:
             raise Error(f"`{option}` is not an http or https URL") from None
@@ -96,10 +99,12 @@ class Api:
         """Each has its own `fields` too, and those of its parents."""
         fields = {name: compiled(path) for name, path in endpoint.fields.items()}
         for parent in self.records(endpoint.parent) if endpoint.parent else [{}]:
-            inherited = {name: parent[name] for name in endpoint.inherited()}
+            inherited = {name: parent.get(name) for name in endpoint.inherited()}
             for page in self._pages(endpoint, inherited, since):
                 for record in page:
-                    yield record | inherited | {name: first_value(path, record) for name, path in fields.items()}
+                    own = {name: value for name, value in record.items() if name not in fields} if fields else record
+                    found = {name: value for name, path in fields.items() for value in values_at(path, record)[:1]}
+                    yield own | inherited | found
 
     def _pages(
         self, endpoint: Endpoint, inherited: Json, since: tuple[Since, str | int] | None

@@ -17,22 +17,26 @@ def compiled(path: str) -> Any:
         raise Error(f"`{path}` is not a JSONPath: {error}", help="write one such as `data.items`") from None
 
 
-def first_value(path: Any, document: Any) -> Any:
+def values_at(path: Any, document: Any) -> list[Any]:
     try:
-        return next(iter(jsonpath.find_values(path, document)), None) if path else None
+        return jsonpath.find_values(path, document) if path else []
     except (LookupError, TypeError):  # an index in an empty list, or in something else
-        return None
+        return []
+
+
+def _first_value(path: Any, document: Any) -> Any:
+    return next(iter(values_at(path, document)), None)
 
 
 def _says_more(path: Any, response: Response) -> bool:
-    return first_value(path, response.json()) in (True, "true")
+    return _first_value(path, response.json()) in (True, "true")
 
 
 class _Offsets(paginators.OffsetPaginator):
     def update_state(self, response: Response, data: list[Any] | None = None) -> None:
         # A server may give fewer records than were asked for.
         self.value_step = len(data or [])
-        total = first_value(self.total_path, response.json())
+        total = _first_value(self.total_path, response.json())
         if not data and (self.current_value < int(total or 0) or _says_more(self.has_more_path, response)):
             raise ValueError("it is empty, but says that there are more records")
         super().update_state(response, data)
@@ -45,8 +49,8 @@ class _Pages(paginators.PageNumberPaginator):
 
 class _Cursors(paginators.JSONResponseCursorPaginator):
     def update_state(self, response: Response, data: list[Any] | None = None) -> None:
-        cursor = first_value(self.cursor_path, response.json())
-        says_more = first_value(self.has_more_path, response.json())
+        cursor = _first_value(self.cursor_path, response.json())
+        says_more = _first_value(self.has_more_path, response.json())
         if self.has_more_path and says_more not in (True, False, "true", "false"):
             raise ValueError("it does not say whether there are more records")
         if cursor is None or cursor is False or cursor == "":
@@ -58,7 +62,7 @@ class _Cursors(paginators.JSONResponseCursorPaginator):
 
 class _Links(paginators.JSONLinkPaginator):
     def update_state(self, response: Response, data: list[Any] | None = None) -> None:
-        link = first_value(self.next_url_path, response.json()) or None
+        link = _first_value(self.next_url_path, response.json()) or None
         if not isinstance(link, str | None):
             raise ValueError("its link to the next page is not text")
         self._next_reference = link

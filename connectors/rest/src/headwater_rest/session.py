@@ -1,5 +1,6 @@
 """Every request goes through here: to one origin only, with retries, and with errors that hold no credentials."""
 
+import re
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -47,7 +48,7 @@ class Session(requests.Session):
         self._retries = retries
         self._max_wait = max_wait
         self._progress = progress
-        self._secrets = set(secrets)
+        self._secrets = {secret.strip() for secret in secrets}
         self.headers["Accept"] = "application/json"
 
     def get_adapter(self, url: str) -> requests.adapters.BaseAdapter:
@@ -75,7 +76,8 @@ class Session(requests.Session):
             try:
                 response = super().send(request, **kwargs)
             except requests.RequestException as error:
-                failure = Error(f"{name_of(request)} failed: {self.safe(str(error))}")
+                without_query = re.sub(r"\?\S+", "", str(error))
+                failure = Error(f"{name_of(request)} failed: {self.safe(without_query)}")
                 if not isinstance(error, _BROKEN) or isinstance(error, requests.exceptions.SSLError):
                     raise failure from None
             else:

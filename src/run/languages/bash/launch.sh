@@ -1,6 +1,11 @@
 # usage: bash launch.sh SCRIPT PLACE
 # Runs a Bash model. Where it fails, the file PLACE gets the line and the file that it was at.
 
+if ((BASH_VERSINFO[0] < 5)); then
+  echo "This is Bash $BASH_VERSION. Install Bash 5 or later." >&2
+  exit 1
+fi
+
 __headwater_place=$2
 __headwater_note() {
   # A subshell's failure matters only if its parent then fails too.

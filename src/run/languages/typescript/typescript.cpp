@@ -50,9 +50,9 @@ ProcessSpec runtime_process(const fs::path& runtime, const fs::path& request) {
     arguments = {runtime, "run", "--quiet", "--allow-all", "--cached-only", "--unstable-sloppy-imports"};
   }
   // Deno looks for deno.json and node_modules from the main file's folder, so that must be inside the project.
-  const fs::path main = request.parent_path() / "main.mjs";
-  fs::copy_file(resource_directory() / "languages/main.mjs", main);
-  arguments.insert(arguments.end(), {main, request});
+  const fs::path entry = request.parent_path() / "main.mjs";
+  fs::copy_file(resource_directory() / "languages/main.mjs", entry);
+  arguments.insert(arguments.end(), {entry, request});
   return {.arguments = arguments, .environment = {{"NO_COLOR", "1"}, {"DENO_NO_UPDATE_CHECK", "1"}}};
 }
 
