@@ -21,12 +21,11 @@ def runtime(name):
 
 
 def tsc(project):
-    """What it finds wrong in the models, under `--strict`."""
+    """What it finds wrong in the models, by its tsconfig.json or else under `--strict`."""
     program = ROOT / "src/run/languages/typescript/runner/node_modules/.bin/tsc"
     flags = ["--noEmit", "--strict", "--target", "es2022", "--lib", "es2022", "--module", "preserve"]
     files = sorted(str(path.relative_to(project.root)) for path in project.root.glob("models/**/*.ts"))
-    result = subprocess.run(
-        [program, *flags, "headwater.d.ts", *files], cwd=project.root, capture_output=True, text=True
-    )
+    arguments = [] if (project.root / "tsconfig.json").exists() else [*flags, "headwater.d.ts", *files]
+    result = subprocess.run([program, *arguments], cwd=project.root, capture_output=True, text=True)
     assert (result.returncode == 0) == (result.stdout == ""), result.stderr
     return result.stdout

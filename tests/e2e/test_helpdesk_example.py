@@ -10,8 +10,9 @@ from harness import ROOT, Project
 from runtimes import tsc
 
 
-@pytest.fixture
-def helpdesk(tmp_path):
+@pytest.fixture(scope="module")
+def helpdesk(tmp_path_factory):
+    tmp_path = tmp_path_factory.mktemp("helpdesk")
     leftovers = shutil.ignore_patterns("lake", ".headwater", "headwater.lock")
     project = Project(shutil.copytree(ROOT / "examples/helpdesk", tmp_path / "examples/helpdesk", ignore=leftovers))
     (tmp_path / "connectors").symlink_to(ROOT / "connectors")
@@ -20,13 +21,15 @@ def helpdesk(tmp_path):
             "DESK_URL": api.stdout.readline().strip(),
             "UV_CONSTRAINT": str(ROOT / "requirements/connectors.txt"),
         }
-        yield project
-        api.kill()
+        try:
+            project.cli("install")
+            project.run()
+            yield project
+        finally:
+            api.kill()
 
 
 def test_it_goes_from_an_api_and_a_tap_through_four_languages(helpdesk):
-    helpdesk.cli("install")
-    helpdesk.run()
     assert helpdesk.rows("from marts.invoices order by 1") == [("Alder Cafe", 28000), ("Birch Books", 1750)]
     trace = helpdesk.cli("trace", "marts.invoices.total_cents").stdout
     assert set(re.findall(r"raw\.\w+\.\w+", trace)) == {
@@ -34,11 +37,19 @@ def test_it_goes_from_an_api_and_a_tap_through_four_languages(helpdesk):
         "raw.tickets.subject",
         "raw.accounts.plan",
     }
+    helpdesk.cli("types", "--check")
+    assert tsc(helpdesk) == ""
 
+
+def test_the_api_passes_the_acceptance_suite(helpdesk):
+    checks = helpdesk.json("connector", "test", "desk")["checks"]
+    assert {c["name"] for c in checks if c["status"] == "passed"} >= {"options", "redaction", "schema", "cursor"}
+
+
+@pytest.mark.long
+def test_a_new_price_builds_just_the_marts(helpdesk):
     prices = helpdesk.root / "models/marts/_prices.ts"
     prices.write_text(prices.read_text().replace("50n", "60n"))
     built = {name for name, node in helpdesk.run().items() if node["status"] == "built" and not name.startswith("raw.")}
     assert built == {"marts.charges", "marts.invoices"}
     assert helpdesk.rows("select max(total_cents), min(total_cents) from marts.invoices") == [(28000, 2100)]
-    helpdesk.cli("types", "--check")
-    assert tsc(helpdesk) == ""

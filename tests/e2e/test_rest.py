@@ -235,6 +235,7 @@ def test_wrong_options_are_named(api, source, connection, said):
         read(api, source, connection)
 
 
+@pytest.mark.long
 def test_a_project_loads_what_is_new_and_nothing_of_a_load_that_fails(api, tmp_path):
     orders = [{"id": id, "at": f"2026-01-0{id}T00:00:00Z", "total": 0.1} for id in range(1, 4)]
 
@@ -270,5 +271,3 @@ def test_a_project_loads_what_is_new_and_nothing_of_a_load_that_fails(api, tmp_p
     assert project.rows("select list(id order by id)::varchar, sum(total)::varchar from raw.orders") == [
         ("[1, 2, 3, 4]", "0.30")
     ]
-    checks = project.json("connector", "test", "api")["checks"]
-    assert {c["name"] for c in checks if c["status"] == "passed"} >= {"options", "redaction", "schema", "cursor"}

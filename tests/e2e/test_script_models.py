@@ -350,6 +350,7 @@ def test_a_pure_script_is_rebuilt_by_just_what_it_depends_on(shop):
     assert [table["agrees"] for table in shop.json("verify", "a")["tables"]] == [None]
 
 
+@pytest.mark.long
 def test_scripts_keep_rows_are_tested_and_deliver(shop):
     head = "// @materialize merge key=id\n// @on_logic_change fail\n// @test expression id < 9\n"
     head += "// @sink out ids.csv mode=replace"
@@ -406,6 +407,7 @@ def test_a_project_without_python_models_installs_no_pyarrow(shop):
     assert shop.write({"models/a.ts": ts(""), "models/b.sh": sh("")}).json("install")["packages"] == []
 
 
+@pytest.mark.long
 def test_diff_and_the_explorer_see_scripts(shop):
     head = "// @column id <- raw.orders.id\nimport '../lib/a';"
     shop.write({"models/a.ts": ts("// in a.ts", head=head), "lib/a.ts": "export {};", "models/b.sh": sh("# in b.sh")})
