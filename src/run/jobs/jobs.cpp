@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <stdexcept>
 
+#include "analysis/outside/open_source.hpp"
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
 #include "run/jobs/compute_model.hpp"
@@ -21,6 +22,18 @@ std::chrono::milliseconds first_delay() {
   return std::chrono::milliseconds(parse_integer(chosen != nullptr ? chosen : "").value_or(500));
 }
 
+CompanionStates companions_of(const Context& context, NodeId id) {
+  const std::string& connection = std::get<project::Source>(context.node(id).body).connection.value;
+  CompanionStates companions;
+  for (NodeId other = 0; other < context.project.nodes.size(); ++other) {
+    const auto* source = std::get_if<project::Source>(&context.node(other).body);
+    if (source == nullptr || source->connection.value != connection || other == id) continue;
+    if (!context.options.selected[other] || !context.is_sound(other)) continue;
+    companions[other] = analysis::state_to_continue(context.node(other), context.continued(other));
+  }
+  return companions;
+}
+
 /// What makes a node's rows. It holds copies of all that it needs, because the writer goes on changing the originals.
 std::function<Extracted(const JobContext&)> producer(const Context& context, const lake::Lake& lake, NodeId id,
                                                      const std::optional<lake::Window>& window) {
@@ -37,8 +50,9 @@ std::function<Extracted(const JobContext&)> producer(const Context& context, con
     };
   }
   const lake::StoredTable* continued = context.continued(id);
-  return [stored = continued != nullptr ? std::optional(*continued) : std::nullopt](const JobContext& job) {
-    return extract_source(job, stored ? &*stored : nullptr);
+  return [stored = continued != nullptr ? std::optional(*continued) : std::nullopt,
+          companions = companions_of(context, id)](const JobContext& job) {
+    return extract_source(job, stored ? &*stored : nullptr, companions);
   };
 }
 
