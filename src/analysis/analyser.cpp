@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <numeric>
+#include <utility>
 
 #include "analysis/bind/scripts.hpp"
 #include "analysis/bind/sql_errors.hpp"
@@ -48,6 +51,33 @@ KnownFiles files_read(const Memory& memory) {
   return files;
 }
 
+/// The first of `rest` and those that are computed from it, each in a later wave than its inputs.
+std::vector<std::vector<NodeId>> waves_from(const std::vector<NodeId>& rest, const Analysis& analysis) {
+  std::vector<std::size_t> depth(analysis.nodes.size());
+  std::vector<std::vector<NodeId>> waves;
+  for (const NodeId id : rest) {
+    std::size_t deepest = 0;
+    for (const NodeId input : analysis.nodes[id].inputs) deepest = std::max(deepest, depth[input]);
+    if (deepest == 0 && id != rest[0]) continue;
+    depth[id] = deepest + 1;
+    waves.resize(std::max(waves.size(), depth[id]));
+    waves[deepest].push_back(id);
+  }
+  return waves;
+}
+
+bool has_cycle(const Analysis& analysis) {
+  return std::ranges::any_of(analysis.diagnostics, [](const Diagnostic& found) { return found.code == &kCycle; });
+}
+
+/// Whether a reader would bind against the one as against the other.
+bool reads_the_same(const NodeAnalysis& a, const NodeAnalysis& b) {
+  return a.state == b.state && same_shape(a.columns, b.columns) &&
+         std::ranges::equal(a.columns, b.columns, [](const Column& x, const Column& y) {
+           return x.name == y.name && x.nullable == y.nullable;
+         });
+}
+
 /// How much of what lies outside the project's text a pass asks about.
 enum class Asks { Everything, WhatIsNew, Nothing };
 
@@ -70,14 +100,56 @@ class Pass {
     result_.compiler = std::make_shared<const Compiler>(project, unowned_);
   }
 
+  /// Goes on from `earlier`, in which every node is settled.
+  Pass(const project::Project& project, const AnalysisOptions& options, Analysis earlier, const duck::Database& warm)
+      : project_(project),
+        options_(options),
+        asks_(Asks::WhatIsNew),
+        recalled_(project.nodes.size()),
+        result_(std::move(earlier)),
+        scripts_(project, result_, result_.memory->cache, std::nullopt),
+        units_(project.nodes.size()),
+        open_(project.nodes.size(), false),
+        waits_for_(project.nodes.size()) {
+    scripts_.scratch().reuse(warm);
+  }
+
+  /// False, with the analysis as it was, where the model now reads a node that comes after it.
+  bool follow(NodeId edited) {
+    const std::vector<NodeId> order = std::exchange(result_.order, {});
+    const auto start = std::ranges::find(order, edited);
+    std::map<NodeId, NodeAnalysis> before;
+    const bool keeps_order = settle_reached({start, order.end()}, before);
+    result_.order = order;
+    if (!keeps_order) {
+      for (auto& [id, node] : before) result_.nodes[id] = std::move(node);
+      return false;
+    }
+    std::vector<bool> settled(order.size());
+    for (const auto& entry : before) settled[entry.first] = true;
+    analyse_tests_again(project_, scripts_, result_, settled);
+    for (const auto& entry : before) check_extras(entry.first);
+    result_.compiled = scripts_.compiled;
+    unowned_ = result_.memory->unowned;
+    append(unowned_, project_.diagnostics);
+    list_diagnostics();
+    sort_diagnostics(result_.diagnostics);
+    return true;
+  }
+
+  Analysis take() { return std::move(result_); }
+
   Analysis run() {
-    find_inputs();
+    std::vector<NodeId> all(project_.nodes.size());
+    std::iota(all.begin(), all.end(), NodeId{0});
+    find_inputs(all);
     for (settle_waves(); break_deadlock(); settle_waves()) {
     }
     check_macros();
     engines::check_engines(project_, unowned_);
     analyse_tests(project_, scripts_, result_, unowned_);
     for (NodeId id = 0; id < project_.nodes.size(); ++id) check_extras(id);
+    memory_->unowned.assign(unowned_.begin() + std::ssize(project_.diagnostics), unowned_.end());
     gather_diagnostics();
     remember();
     return std::move(result_);
@@ -86,6 +158,46 @@ class Pass {
   [[nodiscard]] bool has_learned() const { return scripts_.has_learned; }
 
  private:
+  /// Settles the first of `rest`, which is the end of the order, and then whatever a change reaches.
+  bool settle_reached(const std::vector<NodeId>& rest, std::map<NodeId, NodeAnalysis>& before) {
+    std::vector<std::size_t> place(project_.nodes.size());
+    for (std::size_t i = 0; i < rest.size(); ++i) place[rest[i]] = i + 1;
+    const auto settle_again = [&](const std::vector<NodeId>& wave) {
+      for (const NodeId id : wave) {
+        recalled_[id].binding = result_.nodes[id].binding;
+        before.emplace(id, std::exchange(result_.nodes[id], {result_.nodes[id].id}));
+        open_[id] = true;
+      }
+      find_inputs(wave);
+      const auto reads_later = [&](NodeId id) {
+        return std::ranges::any_of(waits_for_[id],
+                                   [&](NodeId input) { return place[id] > 0 && place[input] >= place[id]; });
+      };
+      if (std::ranges::any_of(wave, reads_later)) return false;
+      settle(wave);
+      return std::ranges::none_of(wave, [&](NodeId id) { return open_[id]; });
+    };
+    result_.analysed = 0;
+    std::vector<bool> changed(project_.nodes.size());
+    for (std::vector<NodeId>& wave : waves_from(rest, result_)) {
+      std::erase_if(wave, [&](NodeId id) {
+        return id != rest[0] && std::ranges::none_of(result_.nodes[id].inputs, [&](NodeId i) { return changed[i]; });
+      });
+      if (!settle_again(wave)) return false;
+      for (const NodeId id : wave) {
+        // A table that keeps its rows is held against the logic of the views that it reads through.
+        const bool shows_logic = options_.lake != nullptr && project_.nodes[id].write.traits().is_view() &&
+                                 (id != rest[0] || before[id].logic != result_.nodes[id].logic);
+        changed[id] = shows_logic || !reads_the_same(before[id], result_.nodes[id]);
+      }
+    }
+    const std::vector<bool> testers = testers_of(project_, result_, changed);
+    for (NodeId id = 0; id < testers.size(); ++id) {
+      if (testers[id] && !before.contains(id) && !settle_again({id})) return false;
+    }
+    return true;
+  }
+
   void remember() {
     for (NodeId id = 0; id < project_.nodes.size(); ++id) {
       recalled_[id].binding = result_.nodes[id].binding;
@@ -114,16 +226,16 @@ class Pass {
     if (at == inputs.end() || *at != input) inputs.insert(at, input);
   }
 
-  void find_inputs() {
+  void find_inputs(const std::vector<NodeId>& nodes) {
     std::vector<ScriptUnit*> units;
-    for (NodeId id = 0; id < project_.nodes.size(); ++id) {
+    for (const NodeId id : nodes) {
       const Node& node = project_.nodes[id];
       const bool is_manual = node.write.traits().runs_statements;
       if (!is<project::SqlModel>(node) || (is_manual && !node.write.contract)) continue;
       units.push_back(&units_[id].emplace(ScriptUnit{node.span.file, &node}));
     }
     scripts_.find_reads(units);
-    for (NodeId id = 0; id < project_.nodes.size(); ++id) {
+    for (const NodeId id : nodes) {
       if (units_[id] && units_[id]->refusal) give_up_on(id, *units_[id]->refusal);
       if (units_[id]) result_.nodes[id].inputs = units_[id]->reads;
       if (const auto* script = std::get_if<project::ScriptModel>(&project_.nodes[id].body)) {
@@ -383,15 +495,19 @@ class Pass {
     }
   }
 
-  void gather_diagnostics() {
+  void list_diagnostics() {
     result_.has_project_errors = has_errors(unowned_);
     result_.diagnostics = std::move(unowned_);
-    blame_recorded_schemas(project_, options_, result_);
     for (NodeId id = 0; id < project_.nodes.size(); ++id) {
       NodeAnalysis& analysed = result_.nodes[id];
       analysed.has_errors = project_.nodes[id].malformed || has_errors(analysed.diagnostics);
       append(result_.diagnostics, analysed.diagnostics);
     }
+  }
+
+  void gather_diagnostics() {
+    blame_recorded_schemas(project_, options_, result_);
+    list_diagnostics();
     if (asks_ != Asks::Nothing && std::ranges::any_of(project_.nodes, is<project::Source>)) {
       explain_drift(project_, options_, result_);
     }
@@ -434,6 +550,15 @@ Analysis Analyser::analyse(const project::Project& project, const AnalysisOption
 
 Analysis Analyser::resume(const project::Project& project, const AnalysisOptions& options) {
   return update(project, options, true);
+}
+
+bool Analyser::follow_edit(const project::Project& project, const AnalysisOptions& options, NodeId edited,
+                           Analysis& analysis, const duck::Database& warm) const {
+  if (mode_ == Mode::Sandboxed || has_cycle(analysis)) return false;
+  Pass pass(project, options, std::move(analysis), warm);
+  const bool has_followed = pass.follow(edited);
+  analysis = pass.take();
+  return has_followed;
 }
 
 Analysis analyse(const project::Project& project, const AnalysisOptions& options) {

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "analysis/analysis.hpp"
+#include "duck/database.hpp"
 
 namespace hw::analysis {
 
@@ -31,6 +32,14 @@ class Analyser {
   Analysis analyse(const project::Project& project, const AnalysisOptions& options = {});
   /// The same once a run has added to `options.discovered`: no seed, source or sink is asked a second time.
   Analysis resume(const project::Project& project, const AnalysisOptions& options);
+
+  /// Brings `analysis` up to date with an edit inside one SQL model, at the cost of only what the edit reaches. It
+  /// binds in `warm`, which has the project's time zone, since opening DuckDB would take longer than all the rest.
+  ///
+  /// It asks no source or sink, so what they would say of those nodes is missing until `analyse` is next called. False,
+  /// with `analysis` as it was, where the edit changes the order of the nodes. After a throw `analysis` is unusable.
+  bool follow_edit(const project::Project& project, const AnalysisOptions& options, NodeId edited, Analysis& analysis,
+                   const duck::Database& warm) const;
 
  private:
   Analysis update(const project::Project& project, const AnalysisOptions& options, bool resumes);

@@ -158,6 +158,9 @@ Relation to_relation(const project::Project& project, const Analysis& analysis, 
                     .description = node.description,
                     .tags = node.tags,
                     .span = node.span};
+  if (const auto* model = std::get_if<project::SqlModel>(&node.body);
+      model != nullptr && model->text.text() != node.span.file->text)
+    relation.rendered = model->text;
   if (analysed.state != NodeState::Bound) relation.open = why_unbound(project, analysis, id);
   if (analysed.binding) {
     relation.influences = analysed.binding->facts.influences;

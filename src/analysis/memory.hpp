@@ -21,6 +21,8 @@ struct Memory {
   BindingCache cache;
   std::unordered_map<std::string, Node> nodes;  ///< by `RelationName::key()`
   std::uint64_t ids_given = 0;
+  /// What the analysis found that belongs to no node.
+  Diagnostics unowned;
 
   /// What is remembered of each of a project's nodes, by NodeId. A new node has only its id, which `given` counts.
   [[nodiscard]] std::vector<Node> recall(const project::Project& project, std::uint64_t& given) const;

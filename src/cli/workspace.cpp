@@ -10,6 +10,7 @@
 #include "analysis/analyser.hpp"
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
+#include "live/check.hpp"
 #include "report/diagnostics.hpp"
 
 namespace hw::cli {
@@ -28,10 +29,6 @@ const Code kUnconfirmed{"HW0906", "an action that destroys data was not confirme
                         "Headwater asks before it discards the only copy of some rows, and before anything that "
                         "destroys data on a `protected` target. In a script, `--yes` gives the answer."};
 
-const Code kLakeUnseen{"HW0907", "the stored tables were not checked",
-                       "`check` holds each table that keeps its rows against the one in the lake. The lake could not "
-                       "be opened, so schemas.yml stood in for it."};
-
 fs::path find_root(const Invocation& invocation) {
   const auto given = invocation.value("--project");
   const auto root = given ? std::optional(fs::absolute(*given)) : project::find_project_root(fs::current_path());
@@ -40,11 +37,6 @@ fs::path find_root(const Invocation& invocation) {
       kNoProject,
       given ? fmt::format("there is no headwater.yml in {}", *given) : "there is no headwater.yml here or above", {},
       "name the project's folder with --project, or start one with `headwater init DIR`");
-}
-
-bool needs_stored_tables(const project::Project& project) {
-  return std::ranges::any_of(project.nodes,
-                             [](const project::Node& node) { return project::keeps_rows(node.write.strategy.value); });
 }
 
 }  // namespace
@@ -84,21 +76,10 @@ analysis::Analysis analyse_project(const project::Project& project, const Invoca
   analysis::AnalysisOptions options;
   const bool offline = invocation.has("--offline");
   if (offline) options.outside = analysis::Outside::Offline;
-  std::optional<lake::LakeState> state;
-  std::optional<Diagnostic> unseen;
-  if ((needs_stored_tables(project) || offline) && !(offline && lake::is_remote(project))) {
-    try {
-      if (const auto lake = lake::Lake::open(project)) options.lake = &state.emplace(lake::read_state(*lake));
-    } catch (const Failure& failure) {
-      throw_if_interrupted();
-      unseen = warning(kLakeUnseen, fmt::format("the stored tables were not checked: {}", failure.what()),
-                       failure.diagnostic.span,
-                       "`--offline` opens no connection; where the lake can be reached, `headwater pull` records its "
-                       "tables for that");
-    }
-  }
+  const auto [state, unseen] = live::read_stored_tables(project, offline);
+  options.lake = state.get();
   analysis::Analysis analysis = analyser.analyse(project, options);
-  if (unseen && project.recorded.tables.empty()) analysis.diagnostics.push_back(*unseen);
+  if (unseen) analysis.diagnostics.push_back(*unseen);
   return analysis;
 }
 

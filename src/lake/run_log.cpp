@@ -1,6 +1,7 @@
 #include "lake/run_log.hpp"
 
 #include <chrono>
+#include <limits>
 
 namespace hw::lake {
 namespace {
@@ -47,6 +48,15 @@ void log_runs(Lake& lake, const std::vector<RunEntry>& entries) {
 }
 
 std::vector<RunEntry> read_runs(Lake& lake, std::int64_t limit) { return select_runs(lake, sql("''"), {}, limit); }
+
+std::vector<RunEntry> read_runs_since(Lake& lake, std::int64_t order) {
+  return select_runs(lake, sql("details"), sql("WHERE started >= {}", order), std::numeric_limits<std::int32_t>::max());
+}
+
+std::string run_log_mark(Lake& lake) {
+  const duck::Table found = from_run_log(lake, sql("SELECT max(logged)"), {});
+  return found.rows.empty() ? "" : found.rows[0].text(0);
+}
 
 std::optional<RunEntry> read_run(Lake& lake, const std::string& run_id) {
   auto found = select_runs(lake, sql("details"), sql("WHERE run_id = {}", Literal{run_id}), 1);

@@ -25,10 +25,15 @@ void log_runs(Lake& lake, const std::vector<RunEntry>& entries);
 
 /// Newest first, without their details.
 std::vector<RunEntry> read_runs(Lake& lake, std::int64_t limit);
+/// Newest first, with their details: those that started at that `order` or later.
+std::vector<RunEntry> read_runs_since(Lake& lake, std::int64_t order);
 std::optional<RunEntry> read_run(Lake& lake, const std::string& run_id);
 
 /// The run that took the lake's lock last. Any other that has not ended was killed.
 std::string last_logged_run(Lake& lake);
+
+/// Changes whenever a run starts or ends.
+std::string run_log_mark(Lake& lake);
 
 /// Removes the details of every run. Needs the lake's lock, and no open transaction.
 void erase_run_details(Lake& lake);

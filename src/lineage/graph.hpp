@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "base/source.hpp"
+#include "base/mapped_text.hpp"
 #include "lineage/facts.hpp"
 
 namespace hw::lineage {
@@ -49,6 +49,8 @@ struct Relation {
   bool reads_unknown = false;
   /// No node has this name: it is a file that a query reads, or the `_current` view of an scd2 table.
   bool is_implied = false;
+  /// A model's SQL, where that is not the very text of its file.
+  std::optional<MappedText> rendered;
 };
 
 /// The column graph of a Headwater project or a dbt manifest.

@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "lineage/fields.hpp"
+#include "lineage/places.hpp"
 
 namespace hw::lineage {
 namespace {
@@ -65,7 +66,8 @@ class Search {
           const std::optional<std::string> field = reaches(input, changed);
           if (!field) continue;
           const std::size_t next = value_step({reader->name, column.name, *field}, &column);
-          add_once(result_.values[step].readers, {next, input.kind});
+          Places& places = places_.try_emplace(reader, index_, *reader).first->second;
+          add_once(result_.values[step].readers, {next, input.kind, places.branch(column, input)});
         }
       }
       for (const Input& influence : reader->influences) {
@@ -132,6 +134,7 @@ class Search {
 
   const GraphIndex& index_;
   Impact result_;
+  std::unordered_map<const Relation*, Places> places_;
   std::map<std::pair<const GraphColumn*, std::string>, std::size_t> values_;
   std::unordered_map<std::string, std::vector<std::size_t>> changed_;  ///< ValueSteps, by relation
   std::unordered_map<const Relation*, std::size_t> rows_;

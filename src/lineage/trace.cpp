@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "lineage/fields.hpp"
+#include "lineage/places.hpp"
 
 namespace hw::lineage {
 namespace {
@@ -44,7 +45,8 @@ std::vector<ColumnRef> Trace::sources() const {
   return sources;
 }
 
-Trace trace(const GraphIndex& index, const ColumnRef& column) {
+Trace trace(const GraphIndex& index, const ColumnRef& column, bool with_branches) {
+  std::map<const Relation*, Places> places;
   Trace result{{step_at(index, column)}};
   std::map<ColumnRef, std::size_t> seen = {{column, 0}};
   for (std::size_t next = 0; next < result.steps.size(); ++next) {
@@ -53,7 +55,9 @@ Trace trace(const GraphIndex& index, const ColumnRef& column) {
     for (const Input& input : inputs) {
       const auto [entry, is_new] = seen.emplace(column_of(input), result.steps.size());
       if (is_new) result.steps.push_back(step_at(index, entry->first));
-      const Hop hop{entry->second, input.kind};
+      Hop hop{entry->second, input.kind};
+      if (const Relation* owner = with_branches ? index.find(result.steps[next].name.relation) : nullptr)
+        hop.branch = places.try_emplace(owner, index, *owner).first->second.branch(*result.steps[next].column, input);
       if (hops.empty() || hops.back() != hop) hops.push_back(hop);
     }
     result.steps[next].inputs = std::move(hops);

@@ -11,8 +11,10 @@ namespace hw::lineage {
 struct Hop {
   std::size_t step = 0;
   EdgeKind kind = EdgeKind::Identity;
+  /// In a set operation, the select item of the branch that the value takes.
+  Span branch;
 
-  auto operator<=>(const Hop&) const = default;
+  bool operator==(const Hop& other) const { return step == other.step && kind == other.kind; }
 };
 
 struct TraceStep {
@@ -34,6 +36,7 @@ struct Trace {
   [[nodiscard]] std::vector<ColumnRef> sources() const;
 };
 
-Trace trace(const GraphIndex& index, const ColumnRef& column);
+/// Finding each `Hop::branch` reads the models' SQL.
+Trace trace(const GraphIndex& index, const ColumnRef& column, bool with_branches = true);
 
 }  // namespace hw::lineage

@@ -70,7 +70,7 @@ Diagram trace_diagram(const lineage::Trace& trace) {
   for (const lineage::TraceStep& step : trace.steps) {
     const Diagram::Box box = column_box(diagram, step.name);
     mark_origin(diagram, box, step.origin, step.column);
-    for (const auto& [from, kind] : step.inputs)
+    for (const auto& [from, kind, branch] : step.inputs)
       diagram.arrow(column_box(diagram, trace.steps[from].name), box, to_string(kind));
   }
   return diagram;
@@ -80,12 +80,12 @@ Diagram impact_diagram(const lineage::Impact& impact) {
   Diagram diagram;
   for (const lineage::ValueStep& step : impact.values) {
     const Diagram::Box box = column_box(diagram, step.name);
-    for (const auto& [to, kind] : step.readers)
+    for (const auto& [to, kind, branch] : step.readers)
       diagram.arrow(box, column_box(diagram, impact.values[to].name), to_string(kind));
   }
   for (const lineage::RowsStep& step : impact.rows) {
     const Diagram::Box box = rows_box(diagram, *step.relation);
-    for (const auto& [from, kind] : step.influences) {
+    for (const auto& [from, kind, branch] : step.influences) {
       diagram.arrow(column_box(diagram, impact.values[from].name), box, to_string(kind), true);
     }
     for (const std::size_t to : step.readers)

@@ -81,13 +81,14 @@ Json edge_json(const ColumnRef& from, Json to, lineage::EdgeKind kind, const Spa
 Json impact_edges(const lineage::Impact& impact) {
   Json edges = Json::array();
   for (const lineage::ValueStep& step : impact.values) {
-    for (const auto& [next, kind] : step.readers) {
+    for (const auto& [next, kind, branch] : step.readers) {
       const lineage::ValueStep& to = impact.values[next];
-      edges.push_back(edge_json(step.name, name_json(to.name), kind, to.column->span, to.column->declared));
+      edges.push_back(
+          edge_json(step.name, name_json(to.name), kind, branch.file ? branch : to.column->span, to.column->declared));
     }
   }
   for (const lineage::RowsStep& step : impact.rows) {
-    for (const auto& [from, kind] : step.influences) {
+    for (const auto& [from, kind, branch] : step.influences) {
       edges.push_back(
           edge_json(impact.values[from].name, {{"relation", step.relation->name}}, kind, step.relation->span, false));
     }
@@ -145,8 +146,9 @@ Json trace_json(const lineage::Trace& trace) {
       opaque.push_back(name_json(step.name));
       opaque.back()["reason"] = unknown->reason;
     }
-    for (const auto& [from, kind] : step.inputs) {
-      edges.push_back(edge_json(trace.steps[from].name, name_json(step.name), kind, step.span, step.column->declared));
+    for (const auto& [from, kind, branch] : step.inputs) {
+      edges.push_back(edge_json(trace.steps[from].name, name_json(step.name), kind, branch.file ? branch : step.span,
+                                step.column->declared));
     }
   }
   Json json = document();

@@ -22,6 +22,12 @@ std::string place(const Span& span, const Painter& paint) {
 
 std::string kind_label(EdgeKind kind, const Painter& paint) { return paint(Style::Blue, to_string(kind)) + " "; }
 
+std::string hop_label(const lineage::Hop& hop, const Painter& paint) {
+  const std::string label = kind_label(hop.kind, paint);
+  if (!hop.branch.file) return label;
+  return label + paint(Style::Dim, "(branch at line " + std::to_string(hop.branch.position().line) + ") ");
+}
+
 std::string marks(const lineage::Origin& origin, const lineage::GraphColumn* column, const Painter& paint) {
   std::string text = column != nullptr && column->declared ? "  [declared]" : "";
   if (const auto* opaque = std::get_if<lineage::Opaque>(&origin)) {
@@ -54,7 +60,7 @@ std::string values_tree(const lineage::Impact& impact, const Painter& paint) {
     TreeNode& node = tree.emplace_back(TreeNode{.label = printable(step.name.str())});
     if (step.column != nullptr)
       node.label += place(step.column->span, paint) + (step.column->declared ? "  [declared]" : "");
-    for (const auto& [next, kind] : step.readers) node.branches.push_back({next, kind_label(kind, paint)});
+    for (const auto& hop : step.readers) node.branches.push_back({hop.step, hop_label(hop, paint)});
   }
   return text_tree(tree);
 }
@@ -67,7 +73,7 @@ std::string rows_tree(const lineage::Impact& impact, const Painter& paint) {
   for (std::size_t i = 0; i < impact.rows.size(); ++i) {
     const lineage::RowsStep& step = impact.rows[i];
     std::vector<std::string> causes;
-    for (const auto& [value, kind] : step.influences) {
+    for (const auto& [value, kind, branch] : step.influences) {
       causes.push_back(kind_label(kind, paint) + printable(impact.values[value].name.str()));
     }
     placed[i] = !causes.empty();
@@ -121,7 +127,7 @@ std::string trace_text(const lineage::Trace& trace, const Painter& paint) {
   for (const lineage::TraceStep& step : trace.steps) {
     TreeNode& node = tree.emplace_back(TreeNode{.label = printable(step.name.str()) + place(step.span, paint) +
                                                          marks(step.origin, step.column, paint)});
-    for (const auto& [input, kind] : step.inputs) node.branches.push_back({input, kind_label(kind, paint)});
+    for (const auto& hop : step.inputs) node.branches.push_back({hop.step, hop_label(hop, paint)});
   }
   const lineage::GraphColumn* start = trace.steps.front().column;
   if (start != nullptr && !start->description.empty()) {

@@ -8,7 +8,8 @@ namespace hw::report {
 run::RunReport run_and_record(const std::filesystem::path& project_root,
                               const std::function<const project::Project&()>& load, const run::Request& request,
                               const run::Caller& caller) {
-  RunRecorder recorder(project_root, request.selectors.load.target, request.run_id);
+  const bool is_whole = request.selectors.include.empty() && request.selectors.exclude.empty() && !request.resumption;
+  RunRecorder recorder(project_root, request.selectors.load.target, request.run_id, is_whole);
   std::optional<openlineage::RunEmitter> emitter;
   run::Caller recording = caller;
   recording.observe = [&](const run::Event& event) {

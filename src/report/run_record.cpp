@@ -29,9 +29,11 @@ lake::RunEntry as_ended(lake::RunEntry entry) {
 
 }  // namespace
 
-RunRecorder::RunRecorder(const std::filesystem::path& project_root, std::string target, std::string run_id)
+RunRecorder::RunRecorder(const std::filesystem::path& project_root, std::string target, std::string run_id,
+                         bool is_whole)
     : pending_(project_root, target),
       target_(std::move(target)),
+      is_whole_(is_whole),
       order_(
           std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now()).time_since_epoch().count()),
       report_{std::move(run_id), now()} {
@@ -42,13 +44,17 @@ lake::RunEntry RunRecorder::entry() const {
   run::RunReport timed{report_.run_id, report_.started_at, clock_.seconds(), report_.nodes};
   const Json whole = run_json(timed);
   const Json summary{{"run_id", timed.run_id},      {"status", status_},         {"started_at", whole["started_at"]},
-                     {"seconds", whole["seconds"]}, {"counts", whole["counts"]}, {"target", target_}};
+                     {"seconds", whole["seconds"]}, {"counts", whole["counts"]}, {"target", target_},
+                     {"whole", is_whole_}};
   // So that a run in which nothing changed takes next to no room.
-  std::erase_if(timed.nodes, [](const run::NodeResult& node) {
-    return node.status == run::Status::Skipped && node.diagnostics.empty() && node.sinks.empty();
+  Json skipped = Json::array();
+  std::erase_if(timed.nodes, [&](const run::NodeResult& node) {
+    const bool is_idle = node.status == run::Status::Skipped && node.diagnostics.empty() && node.sinks.empty();
+    if (is_idle && !is_whole_) skipped.push_back(node.name.str());
+    return is_idle;
   });
-  const Json details{{"diagnostics", diagnostics_json(diagnostics_)},
-                     {"nodes", array_of(timed.nodes, node_result_json)}};
+  Json details{{"diagnostics", diagnostics_json(diagnostics_)}, {"nodes", array_of(timed.nodes, node_result_json)}};
+  if (!skipped.empty()) details["skipped"] = std::move(skipped);
   return {timed.run_id, order_, status_ != "running", to_text(summary, false), to_text(details, false)};
 }
 

@@ -14,7 +14,8 @@ namespace hw::report {
 /// Keeps the record of one run, from before its project is read. It never throws: a run matters more than its record.
 class RunRecorder {
  public:
-  RunRecorder(const std::filesystem::path& project_root, std::string target, std::string run_id);
+  /// A run `is_whole` where it selects every table.
+  RunRecorder(const std::filesystem::path& project_root, std::string target, std::string run_id, bool is_whole);
 
   void operator()(const run::Event& event);
   /// `failure` is what stopped the run, if anything did. Only the first call counts.
@@ -32,6 +33,7 @@ class RunRecorder {
 
   lake::PendingRuns pending_;
   std::string target_;
+  bool is_whole_;
   std::int64_t order_;
   Stopwatch clock_;
   run::RunReport report_;

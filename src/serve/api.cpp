@@ -8,13 +8,14 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "live/graph_documents.hpp"
 #include "report/diagnostics.hpp"
 #include "report/history.hpp"
 #include "report/lineage_json.hpp"
 #include "report/run_json.hpp"
 #include "run/run.hpp"
-#include "serve/graph_documents.hpp"
 #include "serve/lake_documents.hpp"
+#include "serve/outcomes.hpp"
 #include "serve/page.hpp"
 
 namespace hw::serve {
@@ -26,9 +27,9 @@ using report::Json;
 struct Call {
   Services& services;
   const Request& request;
-  WatchedProject::State state;
+  live::WatchedProject::State state;
 
-  [[nodiscard]] const Compiled& compiled() const { return *state.compiled; }
+  [[nodiscard]] const live::Compiled& compiled() const { return *state.compiled; }
 
   [[nodiscard]] const std::string& parameter(const std::string& name) const {
     const auto found = request.query.find(name);
@@ -58,7 +59,7 @@ std::string text_of(const nlohmann::json& value, std::string_view what) {
   return value.get<std::string>();
 }
 
-const project::Node& node_named(const Compiled& compiled, const std::string& name) {
+const project::Node& node_named(const live::Compiled& compiled, const std::string& name) {
   if (!compiled.project) throw Refusal(Status::NotFound, "a dbt manifest has no lake and no drafts");
   const auto parsed = parse_relation_name(name);
   if (const auto id = parsed ? compiled.project->find(*parsed) : std::nullopt) return compiled.project->nodes[*id];
@@ -89,7 +90,7 @@ std::string get_revision(const Call& call) {
 }
 
 std::string get_project(const Call& call) {
-  return report::to_text(overview_json(call.compiled(), call.diagnostics()), false);
+  return report::to_text(live::overview_json(call.compiled(), call.diagnostics(), true), false);
 }
 
 std::string post_relations(const Call& call) {
@@ -101,7 +102,7 @@ std::string post_relations(const Call& call) {
   Json& relations = json["relations"] = Json::array();
   const lineage::GraphIndex& index = call.compiled().index;
   for (const std::string& name : names) {
-    if (const auto* relation = index.find(name)) relations.push_back(detail_json(index, *relation));
+    if (const auto* relation = index.find(name)) relations.push_back(live::detail_json(index, *relation));
   }
   return report::to_text(json, false);
 }
@@ -159,8 +160,10 @@ std::string get_runs(const Call& call) {
   const bool of_one = call.request.query.contains("table");
   const project::Node* node = of_one ? &node_named(call.compiled(), call.parameter("table")) : nullptr;
   return call.from_lake([&](lake::Lake* lake) {
-    if (lake == nullptr) return runs_json({});
-    return runs_json(of_one ? lake::read_results(*lake, node->name, kRunsListed) : lake::read_latest_results(*lake));
+    const auto only = node != nullptr ? std::optional(node->name) : std::nullopt;
+    const auto depth = only ? Outcomes::Depth::Recent : Outcomes::Depth::Latest;
+    const Outcomes outcomes = lake != nullptr ? Outcomes(*lake, lake::read_state(*lake), depth, only) : Outcomes();
+    return only ? outcomes.of(*only) : outcomes.latest();
   });
 }
 
@@ -168,10 +171,13 @@ std::string get_preview(const Call& call) {
   const RelationName& name = node_named(call.compiled(), call.parameter("table")).name;
   const auto snapshot = parse_integer(call.parameter("snapshot"));
   if (!snapshot) throw Refusal(Status::BadRequest, "`snapshot` must be a whole number");
-  return call.from_lake([&](lake::Lake* lake) {
-    if (lake == nullptr) throw Refusal(Status::NotFound, "nothing has been built in this lake yet");
-    return preview_json(*lake, name, *snapshot);
+  std::optional<Preview> preview;
+  call.services.lake.read(call.state.compiled, [&](lake::Lake* lake) {
+    if (lake != nullptr) preview.emplace(*lake, name, *snapshot);
+    return Json();
   });
+  if (!preview) throw Refusal(Status::NotFound, "nothing has been built in this lake yet");
+  return report::to_text(preview->read(), false);
 }
 
 std::string post_draft(const Call& call) {
@@ -183,7 +189,12 @@ std::string post_draft(const Call& call) {
   }
   if (sql.find('\0') != std::string::npos) throw Refusal(Status::BadRequest, "`sql` holds a NUL character");
   if (call.state.failure) throw Refusal(Status::Unprocessable, *call.state.failure);
-  return call.services.drafts.check(call.state.revision, node.name.str(), sql);
+  try {
+    return call.services.drafts.check(call.state.revision, node.name.str(), sql);
+  } catch (const Failure& failure) {
+    throw_if_interrupted();
+    throw Refusal(Status::Unprocessable, failure.diagnostic);
+  }
 }
 
 struct Route {

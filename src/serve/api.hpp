@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "serve/compiled.hpp"
-#include "serve/drafts.hpp"
+#include "live/compiled.hpp"
+#include "live/drafts.hpp"
 #include "serve/http.hpp"
 #include "serve/lake_reader.hpp"
 
@@ -11,8 +11,8 @@ namespace hw::serve {
 
 /// What the routes answer from.
 struct Services {
-  WatchedProject project;
-  DraftChecker drafts;
+  live::WatchedProject project;
+  live::DraftChecker drafts;
   LakeReader lake;
 };
 

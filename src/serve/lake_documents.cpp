@@ -45,37 +45,20 @@ RelationName name_at(lake::Lake& lake, RelationName name, lake::SnapshotId snaps
 
 }  // namespace
 
-Json partitions_json(const Compiled& compiled, const project::Node& node, lake::Lake* lake,
+Json partitions_json(const live::Compiled& compiled, const project::Node& node, lake::Lake* lake,
                      const lake::LakeState& state) {
   const project::Project& project = *compiled.project;
   return report::partitions_json(
       node, run::list_partitions(project, compiled.analysis, *project.find(node.name), lake, state));
 }
 
-Json runs_json(const std::vector<lake::ResultRecord>& results) {
-  Json json = report::document();
-  Json& runs = json["runs"] = Json::array();
-  for (const lake::ResultRecord& result : results) {
-    Json tests = Json::array();
-    for (const auto& test : result.tests) {
-      tests.push_back({{"name", test.name}, {"status", test.status}, {"failures", test.failures}});
-    }
-    runs.push_back({{"name", result.name.str()},
-                    {"run_id", result.run_id},
-                    {"finished_at", format_instant(result.finished_at)},
-                    {"status", result.status},
-                    {"rows", or_null(result.rows)},
-                    {"seconds", result.seconds},
-                    {"tests", std::move(tests)},
-                    {"error", or_null(result.error)}});
-  }
-  return json;
-}
+Preview::Preview(lake::Lake& lake, const RelationName& name, lake::SnapshotId at)
+    : table(name_at(lake, name, at)),
+      snapshot(at),
+      connection(lake.connect()),
+      query(sql("FROM {} LIMIT {}", lake.table_at(table, at), kPreviewRows + 1)) {}
 
-Json preview_json(lake::Lake& lake, const RelationName& name, lake::SnapshotId snapshot) {
-  const RelationName table = name_at(lake, name, snapshot);
-  duck::Connection connection = lake.connect();
-  const duck::Sql query = sql("FROM {} LIMIT {}", lake.table_at(table, snapshot), kPreviewRows + 1);
+Json Preview::read() {
   Json columns = Json::array();
   try {
     for (const Column& column : connection.describe(query)) {

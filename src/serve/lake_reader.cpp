@@ -5,6 +5,7 @@
 #include "base/files.hpp"
 #include "base/hash.hpp"
 #include "lake/location.hpp"
+#include "lake/run_log.hpp"
 
 namespace hw::serve {
 namespace {
@@ -12,12 +13,12 @@ namespace {
 /// Every open page asks about once a second, which a catalog that is down should not have to bear.
 constexpr double kSecondsBetweenAttempts = 5;
 
-/// The count shows a vacuum, and the time a lake that was made anew.
+/// The count shows a vacuum, and the time a lake that was made anew. A run that fails may make no snapshot.
 std::string mark_of(lake::Lake& lake) {
   const auto mark =
       lake.connection().query(duck::sql("SELECT concat_ws(' ', count(*), max(snapshot_id), max(snapshot_time)) FROM {}",
                                         lake.metadata("ducklake_snapshot")));
-  return hash_of(mark.rows.at(0).text(0)).hex();
+  return hash_of(mark.rows.at(0).text(0) + " " + lake::run_log_mark(lake)).hex();
 }
 
 }  // namespace
@@ -37,7 +38,7 @@ bool LakeReader::is_current(const project::Project& project) {
 }
 
 /// Opens it afresh after a commit, since DuckLake keeps every version of the catalog that it has seen.
-void LakeReader::refresh(const CompiledPtr& compiled) {
+void LakeReader::refresh(const live::CompiledPtr& compiled) {
   if (!compiled->project) return;
   const bool same_project = opened_for_.lock() == compiled;
   if (same_project && failure_ && since_failure_.seconds() < kSecondsBetweenAttempts) return;
@@ -57,13 +58,14 @@ void LakeReader::refresh(const CompiledPtr& compiled) {
   }
 }
 
-std::string LakeReader::revision(const CompiledPtr& compiled) {
+std::string LakeReader::revision(const live::CompiledPtr& compiled) {
   const std::scoped_lock lock(mutex_);
   refresh(compiled);
   return revision_;
 }
 
-report::Json LakeReader::read(const CompiledPtr& compiled, const std::function<report::Json(lake::Lake*)>& reader) {
+report::Json LakeReader::read(const live::CompiledPtr& compiled,
+                              const std::function<report::Json(lake::Lake*)>& reader) {
   const std::scoped_lock lock(mutex_);
   refresh(compiled);
   if (failure_) throw Failure(*failure_);

@@ -8,8 +8,8 @@
 
 #include "base/time.hpp"
 #include "lake/lake.hpp"
+#include "live/compiled.hpp"
 #include "report/output.hpp"
-#include "serve/compiled.hpp"
 
 namespace hw::serve {
 
@@ -17,18 +17,18 @@ namespace hw::serve {
 class LakeReader {
  public:
   /// Changes with every commit. Never throws for a lake that cannot be read.
-  std::string revision(const CompiledPtr& compiled);
+  std::string revision(const live::CompiledPtr& compiled);
 
   /// `lake` is null where there is none, as before the first run.
-  report::Json read(const CompiledPtr& compiled, const std::function<report::Json(lake::Lake* lake)>& reader);
+  report::Json read(const live::CompiledPtr& compiled, const std::function<report::Json(lake::Lake* lake)>& reader);
 
  private:
-  void refresh(const CompiledPtr& compiled);
+  void refresh(const live::CompiledPtr& compiled);
   [[nodiscard]] bool is_current(const project::Project& project);
 
   std::mutex mutex_;
   std::unique_ptr<lake::Lake> lake_;
-  std::weak_ptr<const Compiled> opened_for_;
+  std::weak_ptr<const live::Compiled> opened_for_;
   std::string revision_;
   std::optional<Diagnostic> failure_;
   Stopwatch since_failure_;

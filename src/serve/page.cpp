@@ -11,10 +11,11 @@
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
 #include "lake/bookkeeping.hpp"
+#include "live/graph_documents.hpp"
 #include "project/discovery.hpp"
 #include "report/history.hpp"
-#include "serve/graph_documents.hpp"
 #include "serve/lake_documents.hpp"
+#include "serve/outcomes.hpp"
 
 namespace hw {
 std::span<const EmbeddedFile> explorer_files();
@@ -33,21 +34,14 @@ const Code kNoHistory{"HW0925", "the page was written without the lake's history
 /// All that the page shows of a lake, read in a few queries. Tables are keyed by `RelationName::key()`.
 struct History {
   std::map<std::string, std::vector<lake::WriteRecord>> writes;
-  std::map<std::string, std::vector<lake::ResultRecord>> results;  ///< newest first
   lake::LakeState state;
+  Outcomes outcomes;
 };
 
 History read_history(lake::Lake& lake) {
-  History history{lake::read_all_writes(lake), {}, lake::read_state(lake)};
-  const auto recent = duck::sql(
-      "QUALIFY row_number() OVER (PARTITION BY lower(schema_name), lower(table_name) ORDER BY base_snapshot DESC) <= "
-      "{} "
-      "ORDER BY base_snapshot DESC",
-      kRunsListed);
-  for (lake::ResultRecord& result : lake::select_results(lake, recent)) {
-    result.error.reset();
-    history.results[result.name.key()].push_back(std::move(result));
-  }
+  History history{lake::read_all_writes(lake), lake::read_state(lake)};
+  history.outcomes = Outcomes(lake, history.state, Outcomes::Depth::Recent);
+  history.outcomes.forget_data();
   for (auto& [table, windows] : history.state.windows) {
     for (lake::WindowRecord& window : windows) {
       if (window.error) window.error = "";
@@ -56,7 +50,7 @@ History read_history(lake::Lake& lake) {
   return history;
 }
 
-History history_of(const Compiled& compiled, bool may_connect, Diagnostics& diagnostics) {
+History history_of(const live::Compiled& compiled, bool may_connect, Diagnostics& diagnostics) {
   try {
     if (!compiled.project || (!may_connect && lake::is_remote(*compiled.project))) return {};
     const auto lake = lake::Lake::open(*compiled.project);
@@ -81,11 +75,11 @@ Diagnostics without_data(Diagnostics diagnostics) {
   return diagnostics;
 }
 
-Json history_json(const Compiled& compiled, const project::Node& node, History& history) {
+Json history_json(const live::Compiled& compiled, const project::Node& node, History& history) {
   const std::string key = node.name.key();
   Json json = {{"schema", report::schema_json(node.name, history.writes[key])},
                {"snapshots", report::snapshots_json(node.name, history.writes[key])},
-               {"runs", runs_json(history.results[key])}};
+               {"runs", history.outcomes.of(node.name)}};
   // A dynamic partition's label is a value of the table.
   const bool has_windows = node.write.traits().has_windows;
   json["partitions"] =
@@ -94,14 +88,12 @@ Json history_json(const Compiled& compiled, const project::Node& node, History& 
 }
 
 /// The lines that web/src/api/embedded.ts reads.
-std::string data_lines(const Compiled& compiled, History history) {
-  std::vector<lake::ResultRecord> latest;
-  for (const auto& [table, results] : history.results) latest.push_back(results.front());
-  std::string lines = report::to_text(overview_json(compiled, without_data(compiled.diagnostics)), false);
-  lines += report::to_text(runs_json(latest), false);
+std::string data_lines(const live::Compiled& compiled, History history) {
+  std::string lines = report::to_text(live::overview_json(compiled, without_data(compiled.diagnostics), false), false);
+  lines += report::to_text(history.outcomes.latest(), false);
   for (const lineage::Relation& relation : compiled.graph.relations) {
     throw_if_interrupted();
-    Json entry = {{"relation", detail_json(compiled.index, relation)}};
+    Json entry = {{"relation", live::detail_json(compiled.index, relation)}};
     const auto name = compiled.project && !relation.is_implied ? parse_relation_name(relation.name) : std::nullopt;
     if (const auto id = name ? compiled.project->find(*name) : std::nullopt) {
       entry["history"] = history_json(compiled, compiled.project->nodes[*id], history);
@@ -117,7 +109,7 @@ std::string_view explorer_page() { return explorer_files().front().content; }
 
 std::string_view openapi_document() { return openapi_files().front().content; }
 
-std::string offline_page(const Compiled& compiled, bool may_connect, Diagnostics& diagnostics) {
+std::string offline_page(const live::Compiled& compiled, bool may_connect, Diagnostics& diagnostics) {
   // In JSON a `<` stands only inside a string, where its escape means the same and cannot end the element.
   const std::string data =
       replace_all(data_lines(compiled, history_of(compiled, may_connect, diagnostics)), "<", "\\u003c");

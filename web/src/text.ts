@@ -6,6 +6,12 @@ export function splitName(name: string): { schema: string; table: string } {
   return { schema: parts?.[1] ?? "", table: parts?.[2] ?? name };
 }
 
+/** A table's name as SQL. */
+export function sqlName(name: string): string {
+  const { schema, table } = splitName(name);
+  return [schema, table].map((part) => (part.startsWith('"') ? part : `"${part}"`)).join(".");
+}
+
 export function inputName(input: Input): string {
   return [input.relation, input.column, input.field].filter(Boolean).join(".");
 }

@@ -20,14 +20,22 @@ bool is_plain_query(const BindRequest& request) {
          std::ranges::none_of(script.macros, reads_files);
 }
 
-/// The query with NULL in place of the column that the error is about, so that binding it finds the next one.
-std::optional<MappedSql> without_missing_column(const PlacedError& placed) {
-  const auto name = missing_column(placed.error);
+/// Of a column or a function.
+std::optional<std::string> missing_name(const duck::SqlError& error) {
+  if (error.subtype == "MISSING_ENTRY" && error.entry_type == "Scalar Function") return error.name;
+  return missing_column(error);
+}
+
+/// The query with NULL in place of the column or call that the error is about, so that binding it finds the next one.
+std::optional<MappedSql> without_missing_name(const PlacedError& placed) {
+  const auto name = missing_name(placed.error);
   if (!name || !placed.error.position || *placed.error.position >= placed.statement.text().size()) return std::nullopt;
   const auto tokens = duck::tokenize(std::string_view(placed.statement.text()).substr(*placed.error.position));
   std::size_t next = 0;
   const auto parts = duck::read_dotted(tokens, next);
   if (parts.empty() || !iequals(parts.back(), *name)) return std::nullopt;
+  if (next < tokens.size() && tokens[next].is("("))
+    next = std::min(duck::closing_bracket(tokens, next) + 1, tokens.size());
   return placed.statement.edited({{*placed.error.position, tokens[next - 1].end(), duck::sql("(NULL)")}});
 }
 
@@ -76,14 +84,14 @@ BindOutcome Binder::finish_query(const MappedSql& query, const duck::BindResult&
     return {std::make_shared<const Binding>(std::move(binding))};
   }
   std::vector<PlacedError> errors{{std::get<duck::SqlError>(result), query}};
-  std::vector<std::string> missing{missing_column(errors[0].error).value_or("")};
+  std::vector<std::string> missing{missing_name(errors[0].error).value_or("")};
   PlacedError last = errors[0];
   for (std::size_t round = 0; round < kMostErrors; ++round) {
-    const auto patched = without_missing_column(last);
+    const auto patched = without_missing_name(last);
     if (!patched) break;
     const auto again = duck::bind_queries(connection_, {patched->sql()});
     const auto* error = std::get_if<duck::SqlError>(again.data());
-    const auto name = error != nullptr ? missing_column(*error) : std::nullopt;
+    const auto name = error != nullptr ? missing_name(*error) : std::nullopt;
     if (!name) break;
     last = {*error, *patched};
     // The same name again may only be missing because a NULL now stands where it was selected.

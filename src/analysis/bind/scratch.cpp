@@ -45,9 +45,9 @@ Scratch::Scratch(const project::Project& project, std::optional<KnownFiles> know
 
 void Scratch::open() {
   if (!binders_.empty()) return;
-  const duck::Database database({project_.settings.timezone});
+  const duck::Database database = reused_ ? *reused_ : duck::Database({project_.settings.timezone});
   // Not `memory`, so that a query which names that catalog fails here as it would in the lake.
-  duck::Connection(database).execute(sql("ATTACH ':memory:' AS _scratch"));
+  duck::Connection(database).execute(sql("DETACH DATABASE IF EXISTS _scratch; ATTACH ':memory:' AS _scratch"));
   for (std::size_t i = 0; i < core_count(); ++i) {
     binders_.emplace_back(duck::Connection(database), catalog_).connection().execute(sql("USE _scratch"));
   }

@@ -18,6 +18,9 @@ class Scratch {
   /// With `known_files`, DuckDB can open no file and no connection.
   Scratch(const project::Project& project, std::optional<KnownFiles> known_files);
 
+  /// Works in that instance and opens none. Call it first. What an earlier Scratch left there is dropped.
+  void reuse(const duck::Database& database) { reused_ = database; }
+
   /// Makes a table known. It is created when `create_pending` is next called. Does nothing the second time.
   void add_table(const RelationName& name, const Columns& columns);
   void add_schema(const std::string& schema);
@@ -34,6 +37,7 @@ class Scratch {
  private:
   const project::Project& project_;
   BindCatalog catalog_;
+  std::optional<duck::Database> reused_;
   std::vector<Binder> binders_;
   std::set<std::string> schemas_{"main"};
   std::vector<duck::Sql> pending_schemas_;

@@ -200,6 +200,14 @@ void ScriptAnalyser::accept(ScriptUnit& unit, BindOutcome outcome) {
     for (const auto& [error, statement] : outcome.errors) {
       unit.diagnostics.push_back(explain_sql_error(error, statement, relation_names()));
     }
+    if (is_missing_table(outcome.errors[0].error)) {
+      // DuckDB stops at the first.
+      const Diagnostics said = std::exchange(unit.diagnostics, {});
+      report_unknown_tables(unit);
+      std::erase_if(unit.diagnostics,
+                    [&](const Diagnostic& found) { return found.span.offset == said[0].span.offset; });
+      unit.diagnostics.insert(unit.diagnostics.begin(), said.begin(), said.end());
+    }
     if (auto candidates = computed_name_candidates(unit, outcome.errors[0].error); candidates != awaited) {
       unit.awaits = std::move(candidates);
     }

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <deque>
+#include <functional>
+#include <set>
 
 #include "analysis/bind/sql_errors.hpp"
 #include "analysis/ordering.hpp"
@@ -76,8 +78,9 @@ class TestAnalyser {
     for (const auto& node : analysis.nodes) waits_for_.push_back(node.inputs);
   }
 
-  void run() {
+  void run(const std::vector<bool>& owners, const std::function<bool(const project::SqlTest&)>& is_wanted) {
     for (NodeId id = 0; id < project_.nodes.size(); ++id) {
+      if (!owners[id]) continue;
       for (const auto& spec : project_.nodes[id].tests) {
         if (!names_are_sound(id, spec)) continue;
         const auto script = make_source(spec.span.file->path, offending_rows(project_.nodes[id], spec).text());
@@ -86,7 +89,9 @@ class TestAnalyser {
         add(std::move(made), true);
       }
     }
-    for (const auto& file : project_.sql_tests) add({file.name, 0, file.severity, {file.file}, file.file}, false);
+    for (const auto& file : project_.sql_tests) {
+      if (is_wanted(file)) add({file.name, 0, file.severity, {file.file}, file.file}, false);
+    }
 
     std::vector<ScriptUnit*> units;
     for (auto& pending : pending_) units.push_back(&pending.unit);
@@ -244,7 +249,38 @@ class TestAnalyser {
 }  // namespace
 
 void analyse_tests(const project::Project& project, ScriptAnalyser& scripts, Analysis& analysis, Diagnostics& unowned) {
-  TestAnalyser(project, scripts, analysis, unowned).run();
+  TestAnalyser(project, scripts, analysis, unowned)
+      .run(std::vector<bool>(project.nodes.size(), true), [](const project::SqlTest& /*file*/) { return true; });
+}
+
+void analyse_tests_again(const project::Project& project, ScriptAnalyser& scripts, Analysis& analysis,
+                         const std::vector<bool>& owners) {
+  std::set<std::string> paths;
+  std::erase_if(analysis.tests, [&](const Test& test) {
+    if (owners[test.node]) paths.insert(test.script->path);
+    return owners[test.node];
+  });
+  Diagnostics known_already;
+  TestAnalyser(project, scripts, analysis, known_already).run(owners, [&](const project::SqlTest& file) {
+    return paths.contains(file.file->path);
+  });
+}
+
+std::vector<bool> testers_of(const project::Project& project, const Analysis& analysis, const std::vector<bool>& read) {
+  std::vector<bool> testers(project.nodes.size());
+  for (const Test& test : analysis.tests) {
+    if (std::ranges::any_of(test.reads, [&](NodeId id) { return read[id]; })) testers[test.node] = true;
+  }
+  // One that names a missing column is not among the analysis' tests.
+  for (NodeId id = 0; id < project.nodes.size(); ++id) {
+    if (!analysis.nodes[id].has_errors) continue;
+    for (const auto& spec : project.nodes[id].tests) {
+      const auto* link = std::get_if<test::Relationships>(&spec.kind);
+      const auto parent = link != nullptr ? find_builder(project, link->parent.relation) : std::nullopt;
+      if (parent && read[*parent]) testers[id] = true;
+    }
+  }
+  return testers;
 }
 
 }  // namespace hw::analysis

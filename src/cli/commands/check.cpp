@@ -1,3 +1,5 @@
+#include "live/check.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -6,8 +8,6 @@
 #include "base/text.hpp"
 #include "cli/workspace.hpp"
 #include "report/diagnostics.hpp"
-#include "run/follow/model_slicer.hpp"
-#include "run/unit_tests.hpp"
 
 namespace hw::cli {
 namespace {
@@ -32,10 +32,7 @@ Exit check(const Invocation& invocation) {
   const project::Project project = open_project(invocation);
   analysis::Analysis analysis = analyse_project(project, invocation);
   Diagnostics& diagnostics = analysis.diagnostics;
-  Diagnostics of_unit_tests;
-  run::load_unit_tests(project, analysis, of_unit_tests);
-  append(diagnostics, of_unit_tests);
-  append(diagnostics, run::explain_unsliced(project, analysis));
+  append(diagnostics, live::further_diagnostics(project, analysis));
   sort_diagnostics(diagnostics);
   if (invocation.has("--json")) {
     auto json = report::document();

@@ -15,7 +15,7 @@ Exit write_docs(const Invocation& invocation) {
   if (given.empty() || fs::is_directory(given)) throw UsageError("--out must name a file", "write `--out site.html`");
   const fs::path out = fs::absolute(given);
   analysis::Analyser analyser;
-  const serve::CompiledPtr compiled = compile_for_explorer(invocation, analyser);
+  const live::CompiledPtr compiled = compile_for_explorer(invocation, analyser);
   Diagnostics diagnostics = compiled->diagnostics;
   write_file(out, serve::offline_page(*compiled, !invocation.has("--offline"), diagnostics));
   report::print_diagnostics(diagnostics);

@@ -3,7 +3,6 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "base/install.hpp"
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
 #include "cli/explorer_source.hpp"
@@ -15,25 +14,12 @@
 namespace hw::cli {
 namespace {
 
-/// Set for the child process that binds drafts.
-constexpr const char* kWorkerVariable = "HEADWATER_DRAFT_WORKER";
-constexpr Duration kDraftTime{10};
-
 std::optional<int> port_value(const Invocation& invocation) {
   const auto text = invocation.value("--port");
   if (!text) return std::nullopt;
   const auto port = parse_integer(*text);
   if (port && *port >= 0 && *port <= 65535) return static_cast<int>(*port);
   throw UsageError(fmt::format("--port takes a number up to 65535, not `{}`", *text), "0 chooses a free port");
-}
-
-/// This command again, in the folder that the server has entered.
-ProcessSpec draft_worker(const Invocation& invocation) {
-  ProcessSpec spec{.arguments = {program_path().string(), "serve"}, .environment = {{kWorkerVariable, "1"}}};
-  for (const char* name : {"--target", "--var"}) {
-    for (const std::string& value : invocation.values(name)) spec.arguments.insert(spec.arguments.end(), {name, value});
-  }
-  return spec;
 }
 
 /// Not through `report::print`, which hides whatever looks like a token.
@@ -43,8 +29,8 @@ void announce(const std::string& origin, const std::string& token) {
 }
 
 Exit serve_explorer(const Invocation& invocation) {
-  if (std::getenv(kWorkerVariable) != nullptr) {
-    serve::bind_drafts(open_project(invocation));
+  if (std::getenv(kDraftWorker) != nullptr) {
+    live::bind_drafts(open_project(invocation));
     return Exit::Success;
   }
   const auto port = port_value(invocation);
@@ -53,8 +39,8 @@ Exit serve_explorer(const Invocation& invocation) {
   analysis::Analyser analyser;
   serve::Services services{{manifest ? std::filesystem::absolute(*manifest) : project_root(invocation),
                             [&] { return compile_for_explorer(invocation, analyser); }},
-                           {draft_worker(invocation), draft_time}};
-  const serve::CompiledPtr compiled = services.project.current().compiled;
+                           {worker_process(invocation, "serve", kDraftWorker), draft_time}};
+  const live::CompiledPtr compiled = services.project.current().compiled;
   report::print_diagnostics(compiled->diagnostics);
   services.lake.revision(compiled);
   serve::listen({port, announce, [&, cancellation = Cancellation::current()](const serve::Request& request) {

@@ -8,6 +8,7 @@ export interface Diagnostic {
   column: number | null;
   message: string;
   help: string;
+  notes: string[];
 }
 
 export interface NodeSummary {
@@ -20,6 +21,8 @@ export interface NodeSummary {
   columns: string[];
   mapped: number;
   tests: number;
+  /** The relations that its tests read. */
+  tests_read: string[];
   sinks: string[];
   reads_unknown: boolean;
   implied: boolean;
@@ -28,9 +31,16 @@ export interface NodeSummary {
 export interface Overview {
   project: string;
   target: string;
+  /** What makes a command mean this project, target and variables. */
+  arguments: string[];
   dbt: boolean;
   nodes: NodeSummary[];
   diagnostics: Diagnostic[];
+}
+
+export interface Place {
+  line: number;
+  sql: string;
 }
 
 export interface Input {
@@ -40,6 +50,8 @@ export interface Input {
   into?: string;
   same_shape?: boolean;
   kind: string;
+  /** The branch of a set operation that reads it, or the clauses through which it decides rows. */
+  places?: Place[];
 }
 
 export interface Column {
@@ -57,6 +69,7 @@ export interface Column {
 
 export interface Consumer {
   name: string;
+  reads: Input[];
 }
 
 export interface Relation {
@@ -69,7 +82,7 @@ export interface Relation {
   influences: Input[];
   open?: string | null;
   opaque_rows?: string | null;
-  tests: Consumer[];
+  tests: (Consumer & { relations: string[] })[];
   sinks: Consumer[];
 }
 
@@ -93,6 +106,8 @@ export interface SchemaVersion {
 
 export interface Snapshot {
   snapshot: number;
+  /** The table's name then. */
+  name: string;
   run_id: string;
   written_at: string;
   operation: string;
@@ -104,6 +119,7 @@ export interface Partition {
   partition: string | null;
   status: "built" | "missing" | "failed" | "stale";
   error?: string | null;
+  reason?: string | null;
 }
 
 export interface Run {
@@ -111,10 +127,16 @@ export interface Run {
   run_id: string;
   finished_at: string;
   status: string;
+  state: "built" | "warned" | "failed" | "blocked" | "rolled_back" | "undelivered";
   rows: number | null;
   seconds: number;
   tests: { name: string; status: string; failures: number }[];
   error: string | null;
+  reasons: string[];
+  diagnostics: Diagnostic[];
+  sinks: { connection: string; entity: string; status: string }[];
+  windows?: number | null;
+  maintenance?: { how: "slice" | "full"; reason: string; rows_removed: number; rows_added: number };
 }
 
 /** What the lake remembers of one table, by route. */
@@ -130,6 +152,7 @@ export interface PlannedNode {
   name: string;
   stale: boolean;
   reasons: string[];
+  doubts: string[];
 }
 
 export interface Preview {
@@ -142,6 +165,7 @@ export interface DraftResult {
   bound: boolean;
   diagnostics: Diagnostic[];
   breaks: { name: string; diagnostics: Diagnostic[] }[];
+  may_break: { name: string; reason: string; columns: string[] }[];
   nodes: NodeSummary[];
   relations: Relation[];
 }

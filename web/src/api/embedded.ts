@@ -3,7 +3,7 @@ import type { History, Overview, Relation, Run } from "./documents";
 
 interface Entry {
   relation: Relation;
-  history: History;
+  history?: History;
 }
 
 /**
@@ -20,8 +20,8 @@ export function embeddedBackend(text: string): Backend {
     relations: (names) => Promise.resolve(names.flatMap((name) => entry(name)?.relation ?? [])),
     latestRuns: () => Promise.resolve((JSON.parse(runsLine) as { runs: Run[] }).runs),
     history(kind, table) {
-      const found = entry(table);
-      return found ? Promise.resolve(found.history[kind]) : Promise.reject(new Error(`there is no \`${table}\``));
+      const found = entry(table)?.history;
+      return found ? Promise.resolve(found[kind]) : Promise.reject(new Error(`there is no \`${table}\``));
     },
   };
 }

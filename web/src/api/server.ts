@@ -3,6 +3,7 @@ import type { Backend } from "./backend";
 import type { Diagnostic, Relation, Run } from "./documents";
 
 const RELATIONS_PER_REQUEST = 500;
+const TIMEOUT_MS = 120_000;
 
 let pageToken: string | null = null;
 
@@ -22,6 +23,7 @@ async function call<T>(route: string, query: Record<string, string> = {}, body?:
     method: body ? "POST" : "GET",
     headers: { Authorization: `Bearer ${recall("token") ?? pageToken ?? ""}`, "Content-Type": "application/json" },
     body: body && JSON.stringify(body),
+    signal: AbortSignal.timeout(TIMEOUT_MS),
   }).catch(() => {
     throw new Error("the server does not answer; is `headwater serve` still running?");
   });

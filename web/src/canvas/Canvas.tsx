@@ -5,7 +5,7 @@ import { BOX_WIDTH } from "../graph/layout";
 import type { Scene } from "../graph/scene";
 import { Empty } from "../shell/parts";
 import { type CardProps, CardView } from "./CardView";
-import { frame, type Size } from "./frame";
+import { frame, MAX_ZOOM, MIN_ZOOM, type Size, stepped } from "./frame";
 import { Legend, Lines } from "./Lines";
 import { type Peek, Peeked } from "./Peeked";
 
@@ -64,7 +64,13 @@ export function Canvas({ scene, find, following, breaks, subject }: Props) {
   );
 
   return (
-    <div className={distant ? "canvas far" : "canvas"} ref={element}>
+    <div className={distant ? "canvas far" : "canvas"} ref={element} role="group" aria-label="Cards: the arrow keys move them, and + and - zoom" tabIndex={0}
+      onKeyDown={(event) => {
+        const next = viewport && size && !event.ctrlKey && !event.metaKey && !event.altKey && stepped(viewport, event.key, size);
+        if (!next) return;
+        event.preventDefault();
+        setMoved({ subject, viewport: next });
+      }}>
       {viewport && (
         <ReactFlow
           nodes={nodes}
@@ -74,8 +80,8 @@ export function Canvas({ scene, find, following, breaks, subject }: Props) {
             const same = next.x === viewport.x && next.y === viewport.y && next.zoom === viewport.zoom;
             if (!same) setMoved({ subject, viewport: next });
           }}
-          minZoom={0.02}
-          maxZoom={1.6}
+          minZoom={MIN_ZOOM}
+          maxZoom={MAX_ZOOM}
           onlyRenderVisibleElements
           nodesDraggable={false}
           nodesConnectable={false}

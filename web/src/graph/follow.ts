@@ -1,7 +1,7 @@
 // Follows one column both ways, as `headwater trace` and `headwater impact` do. The offline page has no server to ask.
 
-import type { Column, Input, Relation } from "../api/documents";
-import { addTo, reach } from "./collections";
+import type { Column, Consumer, Input, Place, Relation } from "../api/documents";
+import { addTo, groupBy, reach } from "./collections";
 import { fieldRead, fieldReached } from "./fields";
 import type { Pipeline } from "./pipeline";
 
@@ -20,7 +20,18 @@ export interface Hop {
   /** The edge's kind, or for an opaque hop the reason. */
   kind: string;
   side: "upstream" | "downstream";
+  places?: Place[];
 }
+
+/** A test or a sink that the column reaches, by a value or only by rows. */
+export interface Reached {
+  relation: string;
+  name: string;
+  effect: "value" | "rows";
+}
+
+/** Something opaque, and why. */
+export type Unseen = End & { reason: string };
 
 /** `decides` chooses the rows of the selected column's table. `unknown` is opaque, so it may be reached. */
 export type Role = "selected" | "upstream" | "value" | "decides" | "unknown";
@@ -32,8 +43,10 @@ export interface Flow {
   /** Relations whose rows the column affects. */
   rows: Set<string>;
   hops: Hop[];
-  /** False where something opaque may hide more of what is downstream. */
-  complete: boolean;
+  tests: Reached[];
+  sinks: Reached[];
+  /** What may hide more on each side, by `keyOf`. A side is complete where nothing does. */
+  unseen: Record<Hop["side"], Map<string, Unseen>>;
 }
 
 export type FindRelation = (name: string) => Relation | undefined;
@@ -70,13 +83,21 @@ class Queue extends Map<string, { end: End; field: string }> {
 function hopOf(input: Input, relation: string, column: Column | undefined, side: Hop["side"]): Hop {
   const from = { relation: input.relation, column: input.column };
   const style = column ? (column.declared ? "declared" : "value") : "rows";
-  return { from, to: { relation, column: column?.name }, style, kind: input.kind, side };
+  return { from, to: { relation, column: column?.name }, style, kind: input.kind, side, places: input.places };
+}
+
+/** A source is taken to have whatever column is read from it. */
+function whyMissing(relation: Relation | undefined): string | undefined {
+  if (!relation) return "its relation is not in the project";
+  return relation.kind === "model" ? "there is no such column" : undefined;
 }
 
 function followUpstream(flow: Flow, find: FindRelation): void {
   const queue = new Queue().add(flow.start);
   for (const { end, field } of queue.values()) {
     const column = findColumn(find, end);
+    const reason = column ? column.reason : whyMissing(find(end.relation));
+    if (reason !== undefined) flow.unseen.upstream.set(keyOf(end), { ...end, reason });
     for (const input of column?.inputs ?? []) {
       const read = fieldRead(input, field);
       if (read === undefined) continue;
@@ -109,21 +130,23 @@ function markOpaque(flow: Flow, from: End, reader: Relation): void {
   const add = (column: string | undefined, kind = "") => {
     flow.hops.push({ from, to: { relation: reader.name, column }, style: "opaque", kind, side: "downstream" });
   };
+  const hide = (end: End, reason = "") => flow.unseen.downstream.set(keyOf(end), { ...end, reason });
   for (const { name, origin, reason } of reader.columns) {
     if (origin !== "opaque") continue;
-    flow.complete = false;
+    if (reason !== reader.opaque_rows) hide({ relation: reader.name, column: name }, reason);
     const isNew = mark(flow, { relation: reader.name, column: name }, "unknown");
     // Where the whole relation is opaque, one line says so.
     if (isNew && reason !== reader.opaque_rows) add(name, reason);
   }
   if (!reader.opaque_rows) return;
-  flow.complete = false;
+  hide({ relation: reader.name }, reader.opaque_rows);
   mark(flow, { relation: reader.name }, "unknown");
   if (!flow.rows.has(reader.name)) add(undefined, reader.opaque_rows);
 }
 
 function followDownstream(flow: Flow, pipeline: Pipeline, find: FindRelation): void {
-  const uses = indexUses(reach(flow.start.relation, pipeline.readersOf).flatMap((name) => find(name) ?? []));
+  const { relation: start } = flow.start;
+  const uses = indexUses([start, ...reach(start, pipeline.readersOf)].flatMap((name) => find(name) ?? []));
   const queue = new Queue().add(flow.start);
   const take = (hop: Hop, field = "") => {
     flow.hops.push(hop);
@@ -144,15 +167,28 @@ function followDownstream(flow: Flow, pipeline: Pipeline, find: FindRelation): v
     }
   }
   for (const from of reached.values()) {
-    for (const reader of pipeline.readersOf(from.relation).flatMap((name) => find(name) ?? [])) {
-      markOpaque(flow, from, reader);
-    }
+    const readers = [...pipeline.readersOf(from.relation), ...[from.relation].filter(pipeline.readsItself)];
+    for (const reader of readers.flatMap((name) => find(name) ?? [])) markOpaque(flow, from, reader);
   }
+  const changed = groupBy(queue.values(), ({ end }) => keyOf(end));
+  const isChanged = (input: Input) => changed.get(keyOf(input))?.some(({ field }) => fieldReached(input, field) !== undefined);
+  const add = (list: Reached[], relation: string, { name, reads }: Consumer, relations: string[]) => {
+    if (reads.some(isChanged)) list.push({ relation, name, effect: "value" });
+    else if (relations.some((read) => flow.rows.has(read))) list.push({ relation, name, effect: "rows" });
+  };
+  for (const { name, tests } of pipeline.testersFrom(start).flatMap((tester) => find(tester) ?? [])) {
+    for (const test of tests) add(flow.tests, name, test, test.relations);
+  }
+  for (const name of reached.keys()) for (const sink of find(name)?.sinks ?? []) add(flow.sinks, name, sink, [name]);
 }
 
-/** `find` must know the column's whole family. */
+/** `find` must know the column's whole family, and the testers of what is downstream. */
 export function follow(start: Required<End>, pipeline: Pipeline, find: FindRelation): Flow {
-  const flow: Flow = { start, roles: new Map(), rows: new Set(), hops: [], complete: !pipeline.hasUnknownReads };
+  const unseen: Flow["unseen"] = { upstream: new Map(), downstream: new Map() };
+  const flow: Flow = { start, roles: new Map(), rows: new Set(), hops: [], tests: [], sinks: [], unseen };
+  for (const relation of pipeline.unknownReaders) {
+    unseen.downstream.set(relation, { relation, reason: "its SQL cannot be read, so it may read anything" });
+  }
   mark(flow, start, "selected");
   followUpstream(flow, find);
   followDownstream(flow, pipeline, find);

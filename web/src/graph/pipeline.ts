@@ -6,14 +6,14 @@ const NEIGHBOURS_EACH_WAY = 9;
 /** Which relation reads which. */
 export class Pipeline {
   readonly nodes: ReadonlyMap<string, NodeSummary>;
-  /** Some model's SQL cannot be read, so it may read anything. */
-  readonly hasUnknownReads: boolean;
+  /** The models whose SQL cannot be read, so that they may read anything. */
+  readonly unknownReaders: string[];
   private readonly readers = new Map<string, string[]>();
 
   /** A later node replaces an earlier one of the same name. */
   constructor(nodes: NodeSummary[]) {
     this.nodes = new Map(nodes.map((node) => [node.name, node]));
-    this.hasUnknownReads = [...this.nodes.values()].some((node) => node.reads_unknown);
+    this.unknownReaders = [...this.nodes.values()].filter((node) => node.reads_unknown).map(({ name }) => name);
     for (const name of this.nodes.keys()) for (const input of this.inputsOf(name)) addTo(this.readers, input, name);
   }
 
@@ -21,6 +21,14 @@ export class Pipeline {
     this.nodes.get(name)?.depends_on.filter((input) => input !== name && this.nodes.has(input)) ?? [];
 
   readersOf = (name: string): string[] => this.readers.get(name) ?? [];
+
+  readsItself = (name: string): boolean => this.nodes.get(name)?.depends_on.includes(name) ?? false;
+
+  /** The relations that have a test of this one, or of anything downstream. A test may belong to neither. */
+  testersFrom(name: string): string[] {
+    const read = new Set([name, ...reach(name, this.readersOf)]);
+    return [...this.nodes.values()].filter((node) => node.tests_read.some((one) => read.has(one))).map((node) => node.name);
+  }
 
   /** A relation, with all that is upstream and downstream of it. */
   family(name: string): string[] {

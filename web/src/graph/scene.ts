@@ -2,7 +2,7 @@
 
 import type { Column, NodeSummary } from "../api/documents";
 import { type End, findColumn, type FindRelation, type Flow, type Hop, keyOf, type Role } from "./follow";
-import { layOut, type Point, type Port, type Wire } from "./layout";
+import { BOX_WIDTH, layOut, type Point, type Port, type Wire } from "./layout";
 import type { Pipeline } from "./pipeline";
 
 export const HEAD_HEIGHT = 56;
@@ -10,6 +10,9 @@ export const ROW_HEIGHT = 22;
 const LIST_PADDING = 4;
 const MAX_UNLIT_ROWS = 12;
 const LIT_WEIGHT = 12;
+/** Among more cards than this, a table's neighbours may lie anywhere. */
+const MAX_CARDS_AROUND = 150;
+const LOOP_MARGIN = 14;
 
 export type Row =
   | { type: "column"; name: string; column?: Column; role?: Role }
@@ -25,6 +28,8 @@ export interface Card {
   height: number;
   selected: boolean;
   dimmed: boolean;
+  /** It stays in view when not everything can: the open table, its neighbours, and what its column comes from. */
+  essential: boolean;
   /** How many of its inputs and readers are not drawn. */
   hidden: [number, number];
 }
@@ -68,13 +73,17 @@ function nodeCard(node: NodeSummary, request: SceneRequest, rowEnds: Set<string>
   const { pipeline, names, flow, selected, matches } = request;
   const rows = rowsOf(node, request, rowEnds);
   const absent = (others: string[]) => others.filter((name) => !names.has(name)).length;
+  const isOpen = node.name === selected;
+  const isNeighbour = selected !== undefined && [...pipeline.inputsOf(node.name), ...pipeline.readersOf(node.name)].includes(selected);
+  const isTraced = [...(flow?.roles.get(node.name)?.values() ?? [])].includes("upstream");
   return {
     id: node.name,
     node,
     rows,
     height: HEAD_HEIGHT + (rows.length > 0 ? rows.length * ROW_HEIGHT + 2 * LIST_PADDING : 0),
-    selected: node.name === selected,
-    dimmed: node.name !== selected && (flow ? !flow.roles.has(node.name) : !matches(node)),
+    selected: isOpen,
+    dimmed: !isOpen && (flow ? !flow.roles.has(node.name) : !matches(node)),
+    essential: isOpen || isTraced || (isNeighbour && !flow && names.size <= MAX_CARDS_AROUND),
     hidden: [absent(pipeline.inputsOf(node.name)), absent(pipeline.readersOf(node.name))],
   };
 }
@@ -101,6 +110,22 @@ function sinkHops(card: Card, sink: string, flow: Flow | undefined): Hop[] {
   return [...values.map(([column]) => hop("value", column)), ...(flow?.rows.has(card.id) ? [hop("rows")] : [])];
 }
 
+/** From a card's right side, over its top, to its left. */
+function loopPath({ x, y }: Point, from: Port, to: Port): string {
+  const [right, left] = [x + BOX_WIDTH, x - LOOP_MARGIN];
+  return `M${right} ${y + from.offset}h${LOOP_MARGIN}V${y - LOOP_MARGIN / 2}H${left}V${y + to.offset}H${x}`;
+}
+
+/** Those of a table that reads itself. */
+function loopsOf(card: Card & Point, { pipeline, flow }: SceneRequest): Line[] {
+  if (!pipeline.readsItself(card.id)) return [];
+  const own = flow?.hops.filter(({ from, to }) => from.relation === card.id && to.relation === card.id) ?? [];
+  const hops = new Map(own.map((hop) => [`${keyOf(hop.from)}\0\0${keyOf(hop.to)}`, hop]));
+  const line = (from: Port, to: Port, hop?: Hop) => ({ path: loopPath(card, from, to), hop, touchesSelection: card.selected });
+  if (hops.size === 0) return [line(headPort(card.id), headPort(card.id))];
+  return [...hops.values()].map((hop) => line(portOf(card, hop.from), portOf(card, hop.to), hop));
+}
+
 export function buildScene(request: SceneRequest): Scene {
   const { pipeline, names, flow, selected } = request;
   const hops = [...(flow?.hops ?? [])];
@@ -115,7 +140,7 @@ export function buildScene(request: SceneRequest): Scene {
       const id = `${node.name}\n${sink}`;
       const delivered = sinkHops(card, id, flow);
       const dimmed = flow ? delivered.length === 0 : card.dimmed;
-      cards.set(id, { id, node, sink, rows: [], height: HEAD_HEIGHT, selected: false, dimmed, hidden: [0, 0] });
+      cards.set(id, { id, node, sink, rows: [], height: HEAD_HEIGHT, selected: false, dimmed, essential: false, hidden: [0, 0] });
       pairs.push([node.name, id]);
       hops.push(...delivered);
     }
@@ -136,12 +161,9 @@ export function buildScene(request: SceneRequest): Scene {
   }
 
   const { positions, paths } = layOut([...cards.values()], all, selected === undefined);
-  return {
-    cards: [...cards.values()].map((card) => ({ x: 0, y: 0, ...card, ...positions.get(card.id) })),
-    lines: all.map(({ from, to, hop }, index) => ({
-      path: paths[index] ?? "",
-      hop,
-      touchesSelection: from.box === selected || to.box === selected,
-    })),
-  };
+  const placed = [...cards.values()].map((card) => ({ x: 0, y: 0, ...card, ...positions.get(card.id) }));
+  const lines = all.map(({ from, to, hop }, index): Line => {
+    return { path: paths[index] ?? "", hop, touchesSelection: from.box === selected || to.box === selected };
+  });
+  return { cards: placed, lines: lines.concat(placed.flatMap((card) => loopsOf(card, request))) };
 }

@@ -50,6 +50,7 @@ interface Props {
 export function ColumnsTab({ node, relation, selection: { pipeline, flow }, selected }: Props) {
   const { overview } = useExplorer();
   const diagnostics = overview.diagnostics.filter(({ file }) => node.kind !== "source" && file && file === node.file);
+  const itself = [node.name].filter(pipeline.readsItself);
   const described = !flow && relation.columns.some(({ description }) => description);
   return (
     <>
@@ -86,8 +87,8 @@ export function ColumnsTab({ node, relation, selection: { pipeline, flow }, sele
           There may be more columns: <Message text={relation.open} />
         </Empty>
       )}
-      <Names label="Reads" names={pipeline.inputsOf(node.name)} />
-      <Names label="Read by" names={pipeline.readersOf(node.name)} />
+      <Names label="Reads" names={[...pipeline.inputsOf(node.name), ...itself]} />
+      <Names label="Read by" names={[...pipeline.readersOf(node.name), ...itself]} />
     </>
   );
 }

@@ -29,6 +29,7 @@ interface Props {
   /** Read once: key the editor to replace its text. */
   initial: string;
   isSql: boolean;
+  label?: string;
   /** Nothing while those of the current text are not known. */
   diagnostics?: Diagnostic[];
   /** To mark, and to bring into sight. */
@@ -37,7 +38,7 @@ interface Props {
   onChange?: (text: string) => void;
 }
 
-export function Editor({ initial, isSql, diagnostics, line, onChange }: Props) {
+export function Editor({ initial, isSql, label, diagnostics, line, onChange }: Props) {
   const parent = useRef<HTMLDivElement>(null);
   const view = useRef<EditorView>(null);
   const changed = useEffectEvent((text: string) => onChange?.(text));
@@ -50,7 +51,7 @@ export function Editor({ initial, isSql, diagnostics, line, onChange }: Props) {
       isSql ? [PostgreSQL.language, syntaxHighlighting(HIGHLIGHTS)] : [],
       EditorState.readOnly.of(!onChange),
       EditorView.editable.of(Boolean(onChange)),
-      EditorView.contentAttributes.of({ "aria-label": onChange ? "Draft SQL" : "Saved SQL", tabindex: "0" }),
+      EditorView.contentAttributes.of({ "aria-label": label ?? (onChange ? "Draft SQL" : "Saved SQL"), tabindex: "0" }),
       EditorView.updateListener.of((update) => {
         if (update.docChanged) changed(update.state.doc.toString());
       }),

@@ -10,11 +10,11 @@ interface Props<K extends keyof History> {
   children: (document: History[K]) => ReactNode;
 }
 
-/** Shows part of a table's history, afresh whenever the lake changes. */
+/** Shows part of a table's history, afresh whenever the lake or the project changes. */
 export function FromLake<K extends keyof History>({ kind, table, children }: Props<K>) {
-  const { backend, lakeRevision } = useExplorer();
+  const { backend, revision } = useExplorer();
   const load = useCallback(() => backend.history(kind, table), [backend, kind, table]);
-  const { value, error } = useResource(load, lakeRevision);
+  const { value, error } = useResource(load, revision);
   if (error) return <Problem text={error} />;
   return value ? children(value) : <Empty>Loading…</Empty>;
 }

@@ -24,9 +24,9 @@ interface Props {
 
 function Tabs({ labels, current }: { labels: string[]; current: string }) {
   const onKeyDown = (event: KeyboardEvent) => {
-    const step = { ArrowRight: 1, ArrowLeft: labels.length - 1 }[event.key];
-    if (step === undefined) return;
-    const next = (labels.indexOf(current) + step) % labels.length;
+    const [at, count] = [labels.indexOf(current), labels.length];
+    const next = { ArrowRight: (at + 1) % count, ArrowLeft: (at + count - 1) % count, Home: 0, End: count - 1 }[event.key];
+    if (next === undefined) return;
     go({ tab: labels[next]?.toLowerCase() });
     event.currentTarget.querySelectorAll("button")[next]?.focus();
   };
@@ -125,8 +125,8 @@ export function Panel({ node, selection, route, drafts }: Props) {
       </header>
       {unknownColumn && <Problem text={`\`${name}\` has no column \`${route.column ?? ""}\``} />}
       <div className="body">
-        <div key={name + tab} className="tab" role="tabpanel" aria-label={tab}>
-          {tabs.get(tab) ?? <Empty>Loading…</Empty>}
+        <div key={name + tab} className="tab" role="tabpanel" aria-label={tab} tabIndex={0}>
+          {tabs.get(tab) ?? <Empty>{selection.error ? "Not loaded yet. Trying again." : "Loading…"}</Empty>}
         </div>
         {selection.flow && (tab === "Columns" || tab === "SQL") && (
           <Hops key={name + selection.flow.start.column} flow={selection.flow} find={selection.find} />

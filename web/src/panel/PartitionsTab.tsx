@@ -1,9 +1,9 @@
 import { type CSSProperties, useState } from "react";
 import type { History, Partition as Listed } from "../api/documents";
 import { groupBy } from "../graph/collections";
-import { Copyable, Empty, Problem, Some } from "../shell/parts";
+import { Commands, Empty, Problem, Some } from "../shell/parts";
 import { useExplorer } from "../state/explorer";
-import { formatNumber, shellWord } from "../text";
+import { countOf, formatNumber } from "../text";
 import { FromLake } from "./FromLake";
 
 type Partition = Listed & { partition: string };
@@ -27,27 +27,29 @@ function dayCell(day: string): CSSProperties {
 
 function Calendar({ table, grain, timezone, ...found }: History["partitions"] & { table: string }) {
   const partitions = found.partitions.map((listed) => ({ ...listed, partition: listed.partition ?? "NULL" }));
-  const { target } = useExplorer().overview;
   const [picked, setPicked] = useState<string[]>([]);
   const calendar = CALENDARS[grain];
-  const labels = (picked.length > 0 ? picked : unfinished(partitions)).toSorted();
-  const [from, to] = [labels[0], labels.at(-1)];
+  const [from, to] = [picked.toSorted()[0], picked.toSorted().at(-1)];
   const inRange = (label: string) => from !== undefined && to !== undefined && from <= label && label <= to;
-  const command = calendar && from && to && ["headwater", "run", table, "--from", from, "--to", to];
+  const isChosen = ({ partition, status }: Partition) => (picked.length > 0 ? inRange(partition) : status === "missing" || status === "failed");
+  const commands = (command: string, wanted: (window: Partition) => boolean) =>
+    stretches(calendar ? partitions : [], wanted).map(([first, last]) => [command, table, "--from", first, "--to", last]);
+  const rewritten = partitions.filter((window) => isChosen(window) && ["built", "stale"].includes(window.status));
+  const stale = groupBy(partitions.filter(({ status }) => status === "stale"), ({ reason }) => reason ?? "");
   const counts = groupBy(partitions, ({ status }) => status);
   const pages = [...groupBy(partitions, ({ partition }) => partition.slice(0, calendar?.page ?? 0))].reverse();
-  const failures = partitions.filter(({ partition, error }) => error && inRange(partition));
+  const failures = partitions.filter((window) => window.error && isChosen(window));
 
-  const cell = ({ partition, status }: Partition, index: number) => (
+  const cell = ({ partition, status, reason }: Partition, index: number) => (
     <button
       key={index}
       className={`cell ${status}`}
       style={grain === "daily" ? dayCell(partition) : undefined}
       aria-label={`${partition} ${status}`}
       aria-pressed={picked.length > 0 && inRange(partition)}
-      title={`${partition} ${status}`}
-      disabled={!calendar}
-      onClick={() => setPicked(picked.length === 1 ? [...picked, partition] : [partition])}
+      title={[`${partition} ${status}`, reason].filter(Boolean).join(": ")}
+      aria-disabled={!calendar}
+      onClick={() => calendar && setPicked(picked.length === 1 ? [...picked, partition] : [partition])}
     >
       {partition.slice(...(calendar?.cell ?? [0]))}
       <small>{SIGNS[status]}</small>
@@ -64,11 +66,21 @@ function Calendar({ table, grain, timezone, ...found }: History["partitions"] & 
         ))}
         <span className="muted">{calendar && `${grain}, ${timezone ?? "UTC"}. Choose a first and a last window.`}</span>
       </p>
-      {command && (
-        <Copyable
-          text={[...command, ...(target ? ["--target", target] : [])].map(shellWord).join(" ")}
-          label="Copy backfill command"
-        />
+      <Commands commands={commands("run", isChosen)} label="Copy backfill command" />
+      {rewritten.length > 0 && (
+        <p className="status warned">
+          This replaces the rows of {countOf(rewritten.length, "built window")} with what the inputs give now.
+        </p>
+      )}
+      {stale.size > 0 && (
+        <section aria-label="Stale windows">
+          {[...stale].map(([reason, windows]) => (
+            <p key={reason} className="muted">
+              {countOf(windows.length, "stale window")}, as {reason}.
+            </p>
+          ))}
+          <Commands commands={commands("restate", ({ status }) => status === "stale")} label="Copy restate command" />
+        </section>
       )}
       {failures.slice(0, 3).map(({ partition, error }) => (
         <Problem key={partition} text={`${partition}: ${error ?? ""}`} />
@@ -94,15 +106,23 @@ function Calendar({ table, grain, timezone, ...found }: History["partitions"] & 
   );
 }
 
-function unfinished(partitions: Partition[]): string[] {
-  return partitions.filter(({ status }) => status !== "built").map(({ partition }) => partition);
+/** The first and last of each run of wanted windows. A backfill rewrites all that lies between its ends. */
+function stretches(partitions: Partition[], wanted: (window: Partition) => boolean): [string, string][] {
+  const found: [string, string][] = [];
+  let open: [string, string] | undefined;
+  for (const window of partitions) {
+    if (!wanted(window)) open = undefined;
+    else if (open) open[1] = window.partition;
+    else found.push((open = [window.partition, window.partition]));
+  }
+  return found;
 }
 
 export function PartitionsTab({ table }: { table: string }) {
   const none = useExplorer().backend.live ? "No partitions yet." : "This file lists no partitions for the table.";
   return (
     <FromLake kind="partitions" table={table}>
-      {(found) => (found.partitions.length > 0 ? <Calendar table={table} {...found} /> : <Empty>{none}</Empty>)}
+      {(found) => (found.partitions.length > 0 ? <Calendar key={found.grain} table={table} {...found} /> : <Empty>{none}</Empty>)}
     </FromLake>
   );
 }

@@ -1,8 +1,8 @@
 import { useCallback } from "react";
 import type { Run } from "../api/documents";
 import { groupBy } from "../graph/collections";
-import { StatusMark, Table } from "../shell/parts";
-import { statusOfRun, useExplorer } from "../state/explorer";
+import { DiagnosticList, Message, Problem, StatusMark, Table } from "../shell/parts";
+import { useExplorer } from "../state/explorer";
 import { useResource } from "../state/resource";
 import { countOf, formatNumber, formatSeconds, formatTime } from "../text";
 import { FromLake, NotBuilt } from "./FromLake";
@@ -23,17 +23,29 @@ function Tests({ tests }: Pick<Run, "tests">) {
   );
 }
 
+/** How the table was brought up to date, or why it was not. */
+function how({ status, maintenance, windows, reasons, sinks }: Run): string {
+  const parts = status === "skipped" ? ["found up to date"] : [...reasons];
+  if (windows) parts.unshift(countOf(windows, "window"));
+  if (maintenance) {
+    const { reason, rows_added, rows_removed } = maintenance;
+    const manner = [maintenance.how === "slice" ? "by a slice" : "in full", reason].filter(Boolean).join(": ");
+    parts.unshift(`${manner} (${formatNumber(rows_added)} added, ${formatNumber(rows_removed)} removed)`);
+  }
+  return [...parts, ...sinks.map((sink) => `${sink.connection} ${sink.entity} ${sink.status}`)].join("; ");
+}
+
 function Runs({ runs }: { runs: Run[] }) {
   const longest = Math.max(...runs.map(({ seconds }) => seconds), 0.001);
   return (
-    <Table label="Runs" heads={["Finished", "Status", "Time", "Rows", "Tests and errors"]}>
+    <Table label="Runs" heads={["Finished", "Status", "Time", "Rows", "How", "Tests and errors"]}>
       {runs.map((run, index) => (
         <tr key={index}>
           <td className="nowrap" title={`run ${run.run_id}`}>
             {formatTime(run.finished_at)}
           </td>
           <td>
-            <StatusMark status={statusOfRun(run)} labelled />
+            <StatusMark status={run.state} labelled />
           </td>
           <td className="nowrap">
             <span className="bar">
@@ -42,9 +54,13 @@ function Runs({ runs }: { runs: Run[] }) {
             {formatSeconds(run.seconds)}
           </td>
           <td>{formatNumber(run.rows)}</td>
+          <td className="muted">
+            <Message text={how(run)} />
+          </td>
           <td>
             <Tests tests={run.tests} />
-            {run.error && <pre className="error">{run.error}</pre>}
+            <DiagnosticList diagnostics={run.diagnostics} />
+            {run.error && run.diagnostics.length === 0 && <pre className="error">{run.error}</pre>}
           </td>
         </tr>
       ))}
@@ -53,11 +69,13 @@ function Runs({ runs }: { runs: Run[] }) {
 }
 
 function NextRun({ table }: { table: string }) {
-  const { backend, lakeRevision } = useExplorer();
+  const { backend, revision } = useExplorer();
   const load = useCallback(() => backend.live?.status(table) ?? Promise.resolve(undefined), [backend, table]);
-  const planned = useResource(load, lakeRevision).value?.nodes.find(({ name }) => name === table);
-  if (!planned) return null;
-  return <p className="muted">{planned.stale ? `Stale: ${planned.reasons.join("; ")}.` : "Up to date."}</p>;
+  const { value, error } = useResource(load, revision);
+  const planned = value?.nodes.find(({ name }) => name === table);
+  if (error !== undefined || !planned) return <Problem text={error} />;
+  const reasons = [...planned.reasons, ...planned.doubts].join("; ");
+  return <p className="muted">{planned.stale ? `Stale: ${reasons}.` : "Up to date."}</p>;
 }
 
 export function RunsTab({ table }: { table: string }) {

@@ -1,10 +1,10 @@
 import { useCallback, useState } from "react";
 import type { Backend } from "../api/backend";
 import type { Snapshot } from "../api/documents";
-import { Copyable, Empty, Problem, Some, Table } from "../shell/parts";
+import { Commands, Empty, Problem, Some, Table } from "../shell/parts";
 import { useExplorer } from "../state/explorer";
 import { useResource } from "../state/resource";
-import { countOf, formatNumber, formatTime } from "../text";
+import { countOf, formatNumber, formatTime, sqlName } from "../text";
 import { FromLake, NotBuilt } from "./FromLake";
 
 function Rows({ live, table, snapshot }: { live: NonNullable<Backend["live"]>; table: string; snapshot: number }) {
@@ -34,7 +34,7 @@ function Rows({ live, table, snapshot }: { live: NonNullable<Backend["live"]>; t
 function Snapshots({ table, snapshots }: { table: string; snapshots: Snapshot[] }) {
   const { live } = useExplorer().backend;
   const [chosen, setChosen] = useState<number>();
-  const shown = chosen ?? snapshots[0]?.snapshot;
+  const { snapshot: shown, name = table } = snapshots.find(({ snapshot }) => snapshot === chosen) ?? snapshots[0] ?? {};
   return (
     <div className="halves snapshots">
       <div>
@@ -61,7 +61,7 @@ function Snapshots({ table, snapshots }: { table: string; snapshots: Snapshot[] 
       </div>
       {shown !== undefined && (
         <div>
-          <Copyable text={`AT (VERSION => ${shown})`} label="Copy clause" />
+          <Commands commands={[["query", `FROM ${sqlName(name)} AT (VERSION => ${shown})`]]} label="Copy query" />
           {live ? (
             <Rows key={shown} live={live} table={table} snapshot={shown} />
           ) : (

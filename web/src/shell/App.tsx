@@ -10,18 +10,19 @@ import { Empty, Problem } from "./parts";
 import { Workspace } from "./Workspace";
 
 function Project({ backend, revision }: { backend: Backend; revision: Revision }) {
-  const loadProject = useCallback(
-    async () => ({ overview: await backend.overview(), store: new RelationStore(backend) }),
-    [backend],
-  );
+  const loadProject = useCallback(async () => {
+    const overview = await backend.overview();
+    const saved = new Set(overview.nodes.map(({ name }) => name));
+    return { overview, store: new RelationStore(backend, (name) => saved.has(name)) };
+  }, [backend]);
   const loadRuns = useCallback(() => backend.latestRuns(), [backend]);
   const project = useResource(loadProject, revision.project);
   const runs = useResource(loadRuns, revision.lake);
   const explorer = useMemo(() => {
     if (!project.value) return null;
     const statuses = statusesOf(project.value.overview, runs.value);
-    return { ...project.value, backend, statuses, lakeRevision: revision.lake };
-  }, [backend, project.value, runs.value, revision.lake]);
+    return { ...project.value, backend, statuses, revision: `${revision.project} ${revision.lake}` };
+  }, [backend, project.value, runs.value, revision]);
 
   const name = explorer?.overview.project;
   useEffect(() => {

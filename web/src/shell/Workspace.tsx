@@ -1,4 +1,4 @@
-import { useCallback, useDeferredValue, useEffect, useMemo, useState } from "react";
+import { useCallback, useDeferredValue, useEffect, useMemo } from "react";
 import type { NodeSummary } from "../api/documents";
 import { Canvas } from "../canvas/Canvas";
 import { buildScene } from "../graph/scene";
@@ -6,18 +6,20 @@ import { namesInScope, type Scope, scopeOf, SCOPES } from "../graph/scope";
 import { Panel } from "../panel/Panel";
 import { useDrafts } from "../state/drafts";
 import { useExplorer } from "../state/explorer";
-import { NO_FILTERS, passes, search } from "../state/filters";
-import { go, open, type Route, useRoute } from "../state/route";
+import { passes, search } from "../state/filters";
+import { adjust, go, open, type Route, useRoute } from "../state/route";
 import { useSelection } from "../state/selection";
 import { countOf, formatNumber } from "../text";
 import { Problem } from "./parts";
 import { Sidebar } from "./Sidebar";
 
-/** Escape lets go of the column, and then of the model. */
+/** Escape leaves the editor. Elsewhere it lets go of the column, and then of the model. */
 function useEscape({ relation, column }: Route): void {
   useEffect(() => {
     const back = (event: KeyboardEvent) => {
-      if (event.key !== "Escape" || event.defaultPrevented || (event.target as Element).closest(".editor")) return;
+      if (event.key !== "Escape" || event.defaultPrevented) return;
+      const editor = (event.target as Element).closest(".editor");
+      if (editor) return editor.closest<HTMLElement>("[role=tabpanel]")?.focus();
       if (!document.querySelector(":popover-open")) open(column === undefined ? undefined : relation);
     };
     addEventListener("keydown", back);
@@ -44,18 +46,22 @@ function ScopeBar({ scope, drawn, total }: { scope: Scope; drawn: number; total:
   );
 }
 
+function setQuery(search: string): void {
+  adjust({ search });
+}
+
 export function Workspace({ revision }: { revision: string }) {
   const { backend, overview, statuses } = useExplorer();
   const route = useRoute();
-  const drafts = useDrafts(backend, route.relation ?? "", revision);
+  const drafts = useDrafts(backend, [overview.project, ...overview.arguments.slice(0, 2)].join(" "), route.relation ?? "", revision);
   const bound = drafts.active?.lastBound;
   const breaks = useMemo(() => new Set(bound?.breaks.map(({ name }) => name)), [bound]);
   const selection = useSelection(route, bound);
   const { pipeline, find, node, flow } = selection;
   useEscape(route);
 
-  const [query, setQuery] = useState("");
-  const [filters, setFilters] = useState(NO_FILTERS);
+  const { search: query = "", kind = "", schema = "", tag = "", status = "" } = route;
+  const filters = useMemo(() => ({ kind, schema, tag, status }), [kind, schema, tag, status]);
   const passesFilters = useCallback(
     (candidate: NodeSummary) => passes(candidate, statuses.get(candidate.name), filters),
     [statuses, filters],
@@ -68,7 +74,9 @@ export function Workspace({ revision }: { revision: string }) {
   const scope = scopeOf(route.scope, pipeline, selected);
   const { names, scene } = useMemo(() => {
     const names = namesInScope(pipeline, scope, { selected, flow, passes: passesFilters });
-    const matches = ({ name }: NodeSummary) => matched.has(name);
+    // Whatever is searched for, the open table is shown among its neighbours.
+    const around = new Set(selected ? [...pipeline.neighbourhood(selected), ...pipeline.inputsOf(selected), ...pipeline.readersOf(selected)] : []);
+    const matches = ({ name }: NodeSummary) => matched.has(name) || around.has(name);
     return { names, scene: buildScene({ pipeline, find, names, selected, flow, matches }) };
   }, [pipeline, find, scope, selected, flow, passesFilters, matched]);
 
@@ -78,7 +86,7 @@ export function Workspace({ revision }: { revision: string }) {
         {...{ query, filters, matches, selected }}
         drafts={drafts.all}
         onQuery={setQuery}
-        onFilters={setFilters}
+        onFilters={adjust}
       />
       <main className={drafts.active && "drafting"}>
         <Problem text={route.relation && !node ? `this project has no \`${route.relation}\`` : selection.error} />

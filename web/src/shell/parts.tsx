@@ -2,9 +2,9 @@
 
 import { type ReactNode, useState } from "react";
 import type { Diagnostic, NodeSummary } from "../api/documents";
-import { type Status, STATUS_LABELS } from "../state/explorer";
+import { type Status, STATUS_LABELS, useExplorer } from "../state/explorer";
 import { linkTo } from "../state/route";
-import { formatNumber } from "../text";
+import { formatNumber, shellWord } from "../text";
 import { Icon, type IconName } from "./Icon";
 
 export function KindIcon({ node }: { node: NodeSummary }) {
@@ -55,12 +55,15 @@ export function Empty({ children }: { children: ReactNode }) {
 export function DiagnosticList({ diagnostics }: { diagnostics: Diagnostic[] }) {
   return (
     <ul className="diagnostics">
-      {diagnostics.map(({ severity, code, message, help, file, line, column }, index) => (
+      {diagnostics.map(({ severity, code, message, help, notes, file, line, column }, index) => (
         <li key={index} className={severity}>
           <strong>
             {severity} {code}
           </strong>{" "}
           <Message text={message} />
+          {notes.map((note, at) => (
+            <pre key={at} tabIndex={0}>{note}</pre>
+          ))}
           <small>
             {[file, line, column].filter(Boolean).join(":")}
             {file && help && " · "}
@@ -99,13 +102,20 @@ export function CopyButton({ text, label, icon = "copy" }: { text: () => string;
   );
 }
 
-export function Copyable({ text, label }: { text: string; label: string }) {
+function Copyable({ text, label }: { text: string; label: string }) {
   return (
     <div className="copyable">
       <code>{text}</code>
       <CopyButton text={() => text} label={label} />
     </div>
   );
+}
+
+/** Commands for a shell, one to a line, that mean the project as it is served. */
+export function Commands({ commands, label }: { commands: string[][]; label: string }) {
+  const { overview } = useExplorer();
+  const lines = commands.map((words) => ["headwater", ...words, ...overview.arguments].map(shellWord).join(" "));
+  return lines.length > 0 && <Copyable text={lines.join("\n")} label={label} />;
 }
 
 /** The first items of a list that may be very long, and a button for more. */

@@ -2,6 +2,7 @@ import { useEffect, useRef, useState } from "react";
 import type { Backend } from "../api/backend";
 import type { DraftResult } from "../api/documents";
 import { messageOf } from "./resource";
+import { recall, remember } from "./storage";
 
 const TYPING_PAUSE_MS = 80;
 
@@ -24,8 +25,26 @@ export interface Drafts {
   discard: () => void;
 }
 
-export function useDrafts({ live }: Backend, model: string, revision: string): Drafts {
-  const [all, setAll] = useState<ReadonlyMap<string, Draft>>(new Map());
+function storedDrafts(key: string): Map<string, Draft> {
+  try {
+    const entries = JSON.parse(recall(key) ?? "[]") as [string, Partial<Draft>][];
+    return new Map(entries.flatMap(([name, { sql, shown }]) => (typeof sql === "string" ? [[name, { sql, shown: shown === true }]] : [])));
+  } catch {
+    return new Map();
+  }
+}
+
+/** The browser keeps the drafts under `project`, so that they outlast a reload. */
+export function useDrafts({ live }: Backend, project: string, model: string, revision: string): Drafts {
+  const key = `drafts.${project}`;
+  const [all, setAll] = useState<ReadonlyMap<string, Draft>>(() => (live ? storedDrafts(key) : new Map()));
+  // Only this model's, since another tab may have drafts of its own.
+  const keep = (draft?: Pick<Draft, "sql" | "shown">) => {
+    const stored = storedDrafts(key);
+    if (draft) stored.set(model, draft);
+    else stored.delete(model);
+    remember(key, JSON.stringify([...stored]));
+  };
   const inFlight = useRef(Promise.resolve());
   const draft = all.get(model);
   const active = draft?.shown ? draft : undefined;
@@ -56,9 +75,18 @@ export function useDrafts({ live }: Backend, model: string, revision: string): D
   return {
     all,
     active,
-    edit: (text) => setAll((drafts) => new Map(drafts).set(model, { ...drafts.get(model), sql: text, shown: true })),
-    show: (shown) => setAll((drafts) => changed(drafts, model, { shown })),
-    discard: () => setAll((drafts) => new Map([...drafts].filter(([name]) => name !== model))),
+    edit: (text) => {
+      keep({ sql: text, shown: true });
+      setAll((drafts) => new Map(drafts).set(model, { ...drafts.get(model), sql: text, shown: true }));
+    },
+    show: (shown) => {
+      keep(draft && { sql: draft.sql, shown });
+      setAll((drafts) => changed(drafts, model, { shown }));
+    },
+    discard: () => {
+      keep();
+      setAll((drafts) => new Map([...drafts].filter(([name]) => name !== model)));
+    },
   };
 }
 

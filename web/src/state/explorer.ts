@@ -7,6 +7,9 @@ export const STATUS_LABELS = {
   built: "Built",
   warned: "Built with warnings",
   failed: "Failed",
+  blocked: "Blocked",
+  rolled_back: "Rolled back",
+  undelivered: "Not delivered",
   broken: "Has errors",
   unbuilt: "Not built",
 } as const;
@@ -17,7 +20,8 @@ export interface Explorer {
   backend: Backend;
   overview: Overview;
   store: RelationStore;
-  lakeRevision: string;
+  /** Changes with the project's files, and with the lake. */
+  revision: string;
   /** Nothing where no run is expected, as for a dbt project or a file that is read directly. */
   statuses: ReadonlyMap<string, Status>;
 }
@@ -30,12 +34,6 @@ export function useExplorer(): Explorer {
   return explorer;
 }
 
-export function statusOfRun(run: Run): Status {
-  if (run.status !== "built") return "failed";
-  if (run.tests.some((test) => test.status === "failed")) return "failed";
-  return run.tests.some((test) => test.status === "warned") ? "warned" : "built";
-}
-
 export function statusesOf(overview: Overview, runs: Run[] | undefined): Map<string, Status> {
   const broken = new Set(overview.diagnostics.filter((found) => found.severity === "error").map(({ file }) => file));
   const latest = new Map(runs?.map((run) => [run.name.toLowerCase(), run]));
@@ -44,7 +42,7 @@ export function statusesOf(overview: Overview, runs: Run[] | undefined): Map<str
     const run = latest.get(node.name.toLowerCase());
     // Sources share their file, so an error in it says nothing about any one of them.
     if (node.kind !== "source" && node.file && broken.has(node.file)) statuses.set(node.name, "broken");
-    else if (run) statuses.set(node.name, statusOfRun(run));
+    else if (run) statuses.set(node.name, run.state);
     else if (runs && !overview.dbt && !node.implied) statuses.set(node.name, "unbuilt");
   }
   return statuses;

@@ -1,17 +1,13 @@
 import { useMemo, useSyncExternalStore } from "react";
 
+const KEYS = ["relation", "column", "tab", "scope", "search", "kind", "schema", "tag", "status"] as const;
+
 /** What the address says. It is all that a shared link carries. */
-export interface Route {
-  relation?: string;
-  column?: string;
-  tab?: string;
-  scope?: string;
-}
+export type Route = Partial<Record<(typeof KEYS)[number], string>>;
 
 function current(): Route {
   const parameters = new URLSearchParams(location.hash.slice(1));
-  const read = (key: string) => parameters.get(key) ?? undefined;
-  return { relation: read("relation"), column: read("column"), tab: read("tab"), scope: read("scope") };
+  return Object.fromEntries(KEYS.map((key) => [key, parameters.get(key) ?? undefined]));
 }
 
 /** The address of the current view with some parts changed. */
@@ -22,6 +18,12 @@ export function linkTo(change: Route): string {
 
 export function go(change: Route): void {
   location.hash = linkTo(change);
+}
+
+/** The same at once, and with no step for the Back button: for what changes with each key. */
+export function adjust(change: Route): void {
+  history.replaceState(null, "", linkTo(change));
+  dispatchEvent(new HashChangeEvent("hashchange"));
 }
 
 export function open(relation?: string, column?: string): void {

@@ -11,7 +11,7 @@
 #include "dbt/lineage/manifest_lineage.hpp"
 #include "lineage/graph_index.hpp"
 
-namespace hw::serve {
+namespace hw::live {
 
 /// A project, or a dbt manifest, as its files were at one moment.
 struct Compiled {
@@ -55,4 +55,4 @@ class WatchedProject {
   State state_;
 };
 
-}  // namespace hw::serve
+}  // namespace hw::live

@@ -8,7 +8,7 @@
 #include "base/time.hpp"
 #include "project/project.hpp"
 
-namespace hw::serve {
+namespace hw::live {
 
 /// Binding evaluates the arguments of table functions, which DuckDB can neither interrupt nor hold to its memory
 /// limit. So drafts are bound in a process of their own, which keeps the saved project's analysis between them.
@@ -17,7 +17,7 @@ class DraftChecker {
   /// `worker` starts this program so that it calls `bind_drafts`.
   DraftChecker(ProcessSpec worker, Duration time_limit);
 
-  /// The draft's JSON. A new `revision` of the project starts a new worker. Throws a Refusal past a limit.
+  /// The draft's JSON. A new `revision` of the project starts a new worker. Throws a Failure past a limit.
   std::string check(const std::string& revision, const std::string& model, const std::string& sql);
 
  private:
@@ -37,4 +37,4 @@ void bind_drafts(project::Project project);
 constexpr std::size_t kDraftMegabytes = 1024;
 constexpr int kOutOfMemoryStatus = 70;
 
-}  // namespace hw::serve
+}  // namespace hw::live

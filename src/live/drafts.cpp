@@ -1,4 +1,4 @@
-#include "serve/drafts.hpp"
+#include "live/drafts.hpp"
 
 #include <fmt/core.h>
 
@@ -7,9 +7,8 @@
 
 #include "base/text.hpp"
 #include "report/output.hpp"
-#include "serve/http.hpp"
 
-namespace hw::serve {
+namespace hw::live {
 namespace {
 
 const Code kDraftLimit{"HW0922", "a draft could not be checked within its limits",
@@ -33,21 +32,24 @@ void DraftChecker::give_up(Outcome outcome) {
                 : fmt::format("the process that binds it {}\n{}", describe_status(result->status), result->err);
   }
   worker_.reset();
-  throw Refusal(Status::Unprocessable, error(kDraftLimit, fmt::format("the draft was not checked: {}", trim(cause))));
+  throw Failure(kDraftLimit, fmt::format("the draft was not checked: {}", trim(cause)));
 }
 
 std::string DraftChecker::check(const std::string& revision, const std::string& model, const std::string& sql) {
   const std::scoped_lock lock(mutex_);
   if (!worker_ || revision != revision_) {
     worker_.emplace(spec_);
-    revision_ = revision;
+    revision_.clear();
     // It first analyses the saved project, which is not the draft's time.
     if (const auto ready = worker_->read_line(); ready.kind != Outcome::Line) give_up(ready.kind);
   }
   worker_->send_line(report::Json{{"model", model}, {"sql", sql}}.dump());
+  // Where the wait is interrupted, this worker's next line would answer the wrong draft.
+  revision_.clear();
   auto answer = worker_->read_line(time_limit_);
   if (answer.kind != Outcome::Line) give_up(answer.kind);
+  revision_ = revision;
   return std::move(answer.text);
 }
 
-}  // namespace hw::serve
+}  // namespace hw::live

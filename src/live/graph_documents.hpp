@@ -1,9 +1,9 @@
 #pragma once
 
+#include "live/compiled.hpp"
 #include "report/output.hpp"
-#include "serve/compiled.hpp"
 
-namespace hw::serve {
+namespace hw::live {
 
 /// Enough to draw a relation, and to search for its columns.
 report::Json node_json(const lineage::Relation& relation);
@@ -12,6 +12,6 @@ report::Json node_json(const lineage::Relation& relation);
 report::Json detail_json(const lineage::GraphIndex& index, const lineage::Relation& relation);
 
 /// The document of /api/project.
-report::Json overview_json(const Compiled& compiled, const Diagnostics& diagnostics);
+report::Json overview_json(const Compiled& compiled, const Diagnostics& diagnostics, bool names_folder);
 
-}  // namespace hw::serve
+}  // namespace hw::live

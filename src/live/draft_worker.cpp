@@ -13,13 +13,13 @@
 
 #include "analysis/analyser.hpp"
 #include "analysis/graph.hpp"
-#include "lake/lake.hpp"
+#include "live/check.hpp"
+#include "live/drafts.hpp"
+#include "live/graph_documents.hpp"
 #include "project/files.hpp"
 #include "report/diagnostics.hpp"
-#include "serve/drafts.hpp"
-#include "serve/graph_documents.hpp"
 
-namespace hw::serve {
+namespace hw::live {
 namespace {
 
 using analysis::Analyser;
@@ -58,18 +58,6 @@ class MemoryWatch {
   std::jthread thread_;
 };
 
-/// So that a draft is held against the stored tables downstream, as `check` would hold it.
-std::optional<lake::LakeState> stored_tables(const project::Project& project) {
-  const auto keeps_rows = [](const project::Node& node) { return project::keeps_rows(node.write.strategy.value); };
-  if (std::ranges::none_of(project.nodes, keeps_rows)) return std::nullopt;
-  try {
-    const auto lake = lake::Lake::open(project);
-    return lake ? std::optional(lake::read_state(*lake)) : std::nullopt;
-  } catch (const Failure&) {
-    return std::nullopt;  // the saved project's diagnostics say why
-  }
-}
-
 Diagnostics new_errors(const Diagnostics& before, Diagnostics after) {
   std::erase_if(after, [&](const Diagnostic& found) {
     const auto same = [&](const Diagnostic& old) { return old.code == found.code && old.message == found.message; };
@@ -83,7 +71,7 @@ Json unbound_draft(Diagnostics diagnostics) {
   Json json = report::document();
   json["bound"] = false;
   json["diagnostics"] = report::diagnostics_json(diagnostics);
-  for (const char* list : {"breaks", "relations", "nodes"}) json[list] = Json::array();
+  for (const char* list : {"breaks", "may_break", "relations", "nodes"}) json[list] = Json::array();
   return json;
 }
 
@@ -106,6 +94,7 @@ class Draft {
     if (!bound) return json;
     json["bound"] = true;
     json["breaks"] = breaks(id);
+    json["may_break"] = may_break(id);
     const auto graph = analysis::build_graph_from(project_, analysis_, id, analysis::Direction::Downstream);
     const lineage::GraphIndex index(graph);
     for (const lineage::Relation& relation : graph.relations) {
@@ -137,6 +126,33 @@ class Draft {
     return broken;
   }
 
+  /// Those of a node's saved columns that the draft removes or gives another type.
+  [[nodiscard]] std::vector<std::string> lost_columns(NodeId id) const {
+    std::vector<std::string> lost;
+    if (analysis_.nodes[id].state != NodeState::Bound) return lost;
+    for (const Column& column : saved(id).columns) {
+      const Column* kept = find_column(analysis_.nodes[id].columns, column.name);
+      if (kept == nullptr || kept->type != column.type)
+        lost.push_back(project_.nodes[id].name.str() + "." + column.name);
+    }
+    return lost;
+  }
+
+  /// The readers of such a column that binding cannot hold against it.
+  [[nodiscard]] Json may_break(NodeId drafted) const {
+    Json readers = Json::array();
+    for (const NodeId id : analysis_.order) {
+      const auto reason = id == drafted ? std::nullopt : why_opaque(project_.nodes[id], saved(id));
+      if (!reason) continue;
+      std::vector<std::string> lost;
+      for (const NodeId input : analysis_.nodes[id].inputs)
+        std::ranges::copy(lost_columns(input), std::back_inserter(lost));
+      if (!lost.empty())
+        readers.push_back({{"name", project_.nodes[id].name.str()}, {"reason", *reason}, {"columns", lost}});
+    }
+    return readers;
+  }
+
   /// A binding that is reused is the same object.
   [[nodiscard]] bool differs(const lineage::Relation& relation) const {
     const auto name = parse_relation_name(relation.name);
@@ -159,14 +175,17 @@ class Draft {
 
 class Drafts {
  public:
-  explicit Drafts(project::Project project) : project_(std::move(project)), stored_(stored_tables(project_)) {
+  explicit Drafts(project::Project project)
+      : project_(std::move(project)), stored_(read_stored_tables(project_, false).state) {
     // Under the same rules as a draft, so that only the draft makes a difference.
     saved_ = Analyser(analysis::analyse(project_, options_), Analyser::Mode::Sandboxed).analyse(project_, options_);
   }
 
   [[nodiscard]] Json answer(const std::string& model, std::string sql) const {
     const RelationName name = parse_relation_name(model).value();
-    const std::string& path = project_.nodes[project_.find(name).value()].span.file->path;
+    const auto saved = project_.find(name);
+    const std::string path =
+        saved ? project_.nodes[*saved].span.file->path : "models/" + name.schema + "/" + name.table + ".sql";
     const auto buffers = std::make_shared<project::BufferedFiles>(project_.files);
     buffers->put(path, std::move(sql));
     project::Project drafted = project_;
@@ -187,8 +206,8 @@ class Drafts {
 
  private:
   project::Project project_;
-  std::optional<lake::LakeState> stored_;
-  analysis::AnalysisOptions options_{.lake = stored_ ? &*stored_ : nullptr};
+  std::shared_ptr<const lake::LakeState> stored_;
+  analysis::AnalysisOptions options_{.lake = stored_.get()};
   Analysis saved_;
 };
 
@@ -205,4 +224,4 @@ void bind_drafts(project::Project project) {
   }
 }
 
-}  // namespace hw::serve
+}  // namespace hw::live

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+
+#include "lsp/features.hpp"
+
+namespace hw::lsp {
+
+[[noreturn]] void refuse_rename(const std::string& why, const std::string& help = "");
+
+/// All that a rename is meant to change, as the project's readers see it.
+struct Intent {
+  std::optional<NodeId> table;
+  RelationName new_table;
+  std::set<NodeId> carriers;
+  std::string old_column;
+  std::string new_column;
+};
+
+/// Analyses the project as it would be. Refuses unless it has no new error, and but for `intent`, each model and test
+/// has the columns, types and lineage that it has now.
+void check_renaming(const View& view, const Renaming& renaming, const Intent& intent);
+
+}  // namespace hw::lsp
