@@ -1,18 +1,14 @@
 """The explorer in Chromium, on a real lake."""
 
 import re
-import time
-from urllib.parse import urlencode
+import shlex
 
 import pytest
 from explorer import chromium, serve
+from explorer_page import button, card, copy_with, expect_lit, new_page, open_offline, tab, type_draft
 from explorer_shop import MARKUP, ODD_COLUMN, ORDERS, built_shop, new_shop
 from harness import headwater, shared_data
 from playwright.sync_api import expect
-
-TIMEOUT_MS = 60_000
-
-expect.set_options(timeout=TIMEOUT_MS)
 
 
 @pytest.fixture(scope="module")
@@ -34,53 +30,8 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    """Large enough that every card is in sight, since only those are drawn."""
-    permissions = ["clipboard-read", "clipboard-write"]
-    context = browser.new_context(viewport={"width": 1800, "height": 1400}, permissions=permissions)
-    context.set_default_timeout(TIMEOUT_MS)
-    opened = context.new_page()
-    errors = []
-    opened.on("pageerror", errors.append)
-    yield opened
-    context.close()
-    assert errors == []
-
-
-def card(page, name):
-    return page.locator(f'.card[data-relation="{name}"]')
-
-
-def button(scope, name):
-    return scope.get_by_role("button", name=name, exact=True)
-
-
-def tab(page, name):
-    page.get_by_role("tab", name=name).click()
-    return page.get_by_role("tabpanel", name=name)
-
-
-def eventually(page, read, is_ready):
-    deadline = time.monotonic() + TIMEOUT_MS / 1000
-    while not is_ready(value := read()) and time.monotonic() < deadline:
-        page.wait_for_timeout(50)
-    return value
-
-
-def expect_lit(page, selector, expected):
-    """Waits until the rows that match are exactly these: each as its table, and its column if it has one."""
-    names = "rows => rows.map(r => [r.closest('.card').dataset.relation, r.dataset.column].filter(Boolean).join('.'))"
-    found = eventually(page, lambda: set(page.locator(selector).evaluate_all(names)), expected.__eq__)
-    assert found == expected
-
-
-def copy_with(page, label):
-    page.evaluate("navigator.clipboard.writeText('')")
-    button(page, label).click()
-    return eventually(page, lambda: page.evaluate("navigator.clipboard.readText()"), bool)
-
-
-def type_draft(page, sql):
-    page.get_by_label("Draft SQL").fill(sql)
+    with new_page(browser) as opened:
+        yield opened
 
 
 def test_the_graph_runs_left_to_right_with_status_and_badges(page, server):
@@ -200,26 +151,25 @@ def test_columns_schema_and_sql_tabs(page, server):
     expect(schema).not_to_contain_text("Version")
 
 
-def test_snapshots_tab(page, server):
+def test_snapshots_tab(page, server, shop):
     old = server.get("snapshots", table="marts.orders")["snapshots"][1]["snapshot"]
     page.goto(server.url(relation="marts.orders", tab="snapshots"))
     expect(page.get_by_label("Preview")).to_contain_text("2026-01-01110")
     button(page, f"Snapshot {old}").click()
     expect(page.get_by_label("Preview")).to_contain_text("paid111")
-    assert copy_with(page, "Copy clause") == f"AT (VERSION => {old})"
+    assert "paid" in headwater(*shlex.split(copy_with(page, "Copy query"))[1:]).stdout
 
 
 def test_partitions_tab(page, server, shop):
     page.goto(server.url(relation="marts.daily", tab="partitions"))
     days = ["2026-01-01 built", "2026-01-02 failed", "2026-01-04 missing"]
     assert len({button(page, day).locator("small").inner_text() for day in days}) == 3
-    expect(page.get_by_role("tabpanel")).to_contain_text("headwater run marts.daily --from 2026-01-02 --to 2026-01-05")
     expect(page.get_by_role("alert")).to_contain_text("badday")
     button(page, "2026-01-04 missing").click()
     button(page, "2026-01-03 built").click()
     command = copy_with(page, "Copy backfill command")
-    assert command == "headwater run marts.daily --from 2026-01-03 --to 2026-01-04"
-    shop.cli(*command.split()[1:], "--dry-run")
+    assert command == f"headwater run marts.daily --from 2026-01-03 --to 2026-01-04 --project {shop.root}"
+    expect(page.get_by_role("tabpanel")).to_contain_text("replaces the rows of 1 built window")
 
 
 def test_runs_tab(page, server):
@@ -227,9 +177,9 @@ def test_runs_tab(page, server):
     runs = page.get_by_role("tabpanel").locator("tbody tr")
     expect(runs).to_contain_text([re.compile(r"Built[\d.]+ m?s2.*2 passed")] * 2)
     button(card(page, "marts.numbers"), "marts.numbers").click()
-    expect(runs).to_contain_text([re.compile("Failed.*failed on 1 row")])
+    expect(runs).to_have_text([re.compile("Failed.*failed on 1 row.*found 1 offending row.*Quillfeather", re.DOTALL)])
     button(card(page, "marts.daily"), "marts.daily").click()
-    expect(runs.locator("pre")).to_contain_text("badday")
+    expect(runs).to_have_text([re.compile("badday")])
 
 
 def test_a_draft_updates_while_typing_and_stays_apart(page, server, shop):
@@ -346,15 +296,6 @@ def test_by_keyboard_alone_in_light_and_dark(page, server):
     expect(page.locator("body")).to_have_css("background-color", dark)
     button(page, "Switch between light and dark").press("Enter")
     expect(page.locator("body")).to_have_css("background-color", light)
-
-
-def open_offline(page, file, **route):
-    """Returns the requests that the page then makes, every one of which is refused."""
-    requests = []
-    page.context.set_offline(True)
-    page.on("request", lambda request: request.url.startswith(("data:", file.as_uri())) or requests.append(request.url))
-    page.goto(f"{file.as_uri()}#{urlencode(route)}")
-    return requests
 
 
 def test_the_offline_file_works_with_no_network(page, shop, tmp_path):

@@ -64,13 +64,20 @@ export function Canvas({ scene, find, following, breaks, subject }: Props) {
   );
 
   return (
-    <div className={distant ? "canvas far" : "canvas"} ref={element} role="group" aria-label="Cards: the arrow keys move them, and + and - zoom" tabIndex={0}
+    <div
+      className={distant ? "canvas far" : "canvas"}
+      ref={element}
+      role="group"
+      aria-label="Cards: the arrow keys move them, and + and - zoom"
+      tabIndex={0}
       onKeyDown={(event) => {
-        const next = viewport && size && !event.ctrlKey && !event.metaKey && !event.altKey && stepped(viewport, event.key, size);
+        const next =
+          viewport && size && !event.ctrlKey && !event.metaKey && !event.altKey && stepped(viewport, event.key, size);
         if (!next) return;
         event.preventDefault();
         setMoved({ subject, viewport: next });
-      }}>
+      }}
+    >
       {viewport && (
         <ReactFlow
           nodes={nodes}

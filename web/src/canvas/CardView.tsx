@@ -127,7 +127,8 @@ export function CardView(props: CardProps) {
   const kind = card.sink === undefined ? card.node.kind : "sink";
   const flags = { selected: card.selected, dimmed: card.dimmed, draft, distant };
   const className = ["card", kind, ...Object.entries(flags).flatMap(([flag, on]) => (on ? flag : []))].join(" ");
-  if (distant) return <button className={className} title={card.id} aria-label={card.id} onClick={() => open(card.node.name)} />;
+  if (distant)
+    return <button className={className} title={card.id} aria-label={card.id} onClick={() => open(card.node.name)} />;
   return (
     <div className={className} data-relation={card.sink ?? card.id}>
       {card.sink === undefined ? <NodeHead {...props} /> : <SinkHead model={card.node.name} sink={card.sink} />}

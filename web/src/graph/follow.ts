@@ -171,7 +171,8 @@ function followDownstream(flow: Flow, pipeline: Pipeline, find: FindRelation): v
     for (const reader of readers.flatMap((name) => find(name) ?? [])) markOpaque(flow, from, reader);
   }
   const changed = groupBy(queue.values(), ({ end }) => keyOf(end));
-  const isChanged = (input: Input) => changed.get(keyOf(input))?.some(({ field }) => fieldReached(input, field) !== undefined);
+  const isChanged = (input: Input) =>
+    changed.get(keyOf(input))?.some(({ field }) => fieldReached(input, field) !== undefined);
   const add = (list: Reached[], relation: string, { name, reads }: Consumer, relations: string[]) => {
     if (reads.some(isChanged)) list.push({ relation, name, effect: "value" });
     else if (relations.some((read) => flow.rows.has(read))) list.push({ relation, name, effect: "rows" });

@@ -27,7 +27,9 @@ export class Pipeline {
   /** The relations that have a test of this one, or of anything downstream. A test may belong to neither. */
   testersFrom(name: string): string[] {
     const read = new Set([name, ...reach(name, this.readersOf)]);
-    return [...this.nodes.values()].filter((node) => node.tests_read.some((one) => read.has(one))).map((node) => node.name);
+    return [...this.nodes.values()]
+      .filter((node) => node.tests_read.some((one) => read.has(one)))
+      .map((node) => node.name);
   }
 
   /** A relation, with all that is upstream and downstream of it. */

@@ -74,7 +74,8 @@ function nodeCard(node: NodeSummary, request: SceneRequest, rowEnds: Set<string>
   const rows = rowsOf(node, request, rowEnds);
   const absent = (others: string[]) => others.filter((name) => !names.has(name)).length;
   const isOpen = node.name === selected;
-  const isNeighbour = selected !== undefined && [...pipeline.inputsOf(node.name), ...pipeline.readersOf(node.name)].includes(selected);
+  const isNeighbour =
+    selected !== undefined && [...pipeline.inputsOf(node.name), ...pipeline.readersOf(node.name)].includes(selected);
   const isTraced = [...(flow?.roles.get(node.name)?.values() ?? [])].includes("upstream");
   return {
     id: node.name,
@@ -121,7 +122,11 @@ function loopsOf(card: Card & Point, { pipeline, flow }: SceneRequest): Line[] {
   if (!pipeline.readsItself(card.id)) return [];
   const own = flow?.hops.filter(({ from, to }) => from.relation === card.id && to.relation === card.id) ?? [];
   const hops = new Map(own.map((hop) => [`${keyOf(hop.from)}\0\0${keyOf(hop.to)}`, hop]));
-  const line = (from: Port, to: Port, hop?: Hop) => ({ path: loopPath(card, from, to), hop, touchesSelection: card.selected });
+  const line = (from: Port, to: Port, hop?: Hop) => ({
+    path: loopPath(card, from, to),
+    hop,
+    touchesSelection: card.selected,
+  });
   if (hops.size === 0) return [line(headPort(card.id), headPort(card.id))];
   return [...hops.values()].map((hop) => line(portOf(card, hop.from), portOf(card, hop.to), hop));
 }
@@ -140,7 +145,17 @@ export function buildScene(request: SceneRequest): Scene {
       const id = `${node.name}\n${sink}`;
       const delivered = sinkHops(card, id, flow);
       const dimmed = flow ? delivered.length === 0 : card.dimmed;
-      cards.set(id, { id, node, sink, rows: [], height: HEAD_HEIGHT, selected: false, dimmed, essential: false, hidden: [0, 0] });
+      cards.set(id, {
+        id,
+        node,
+        sink,
+        rows: [],
+        height: HEAD_HEIGHT,
+        selected: false,
+        dimmed,
+        essential: false,
+        hidden: [0, 0],
+      });
       pairs.push([node.name, id]);
       hops.push(...delivered);
     }

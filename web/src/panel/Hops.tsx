@@ -1,5 +1,14 @@
 import { groupBy } from "../graph/collections";
-import { type End, findColumn, type FindRelation, type Flow, type Hop, keyOf, type Reached, type Unseen } from "../graph/follow";
+import {
+  type End,
+  findColumn,
+  type FindRelation,
+  type Flow,
+  type Hop,
+  keyOf,
+  type Reached,
+  type Unseen,
+} from "../graph/follow";
 import { Icon } from "../shell/Icon";
 import { Empty, Message, NameLink, Some } from "../shell/parts";
 import { linkTo } from "../state/route";
@@ -70,7 +79,12 @@ function Step({ end, hops, find, described }: { end: End; hops: Hop[]; find: Fin
       {[...groupBy(hops, ({ from, kind }) => keyOf(from) + kind).values()].map(
         ([hop], index) =>
           hop && (
-            <div key={index} className="names" data-from={nameOf(hop.from)} data-line={column && (hop.places?.[0]?.line ?? column.line)}>
+            <div
+              key={index}
+              className="names"
+              data-from={nameOf(hop.from)}
+              data-line={column && (hop.places?.[0]?.line ?? column.line)}
+            >
               <span>
                 ←&nbsp;
                 <EndLink end={hop.from} />

@@ -25,7 +25,9 @@ interface Props {
 function Tabs({ labels, current }: { labels: string[]; current: string }) {
   const onKeyDown = (event: KeyboardEvent) => {
     const [at, count] = [labels.indexOf(current), labels.length];
-    const next = { ArrowRight: (at + 1) % count, ArrowLeft: (at + count - 1) % count, Home: 0, End: count - 1 }[event.key];
+    const next = { ArrowRight: (at + 1) % count, ArrowLeft: (at + count - 1) % count, Home: 0, End: count - 1 }[
+      event.key
+    ];
     if (next === undefined) return;
     go({ tab: labels[next]?.toLowerCase() });
     event.currentTarget.querySelectorAll("button")[next]?.focus();

@@ -31,11 +31,22 @@ function Calendar({ table, grain, timezone, ...found }: History["partitions"] & 
   const calendar = CALENDARS[grain];
   const [from, to] = [picked.toSorted()[0], picked.toSorted().at(-1)];
   const inRange = (label: string) => from !== undefined && to !== undefined && from <= label && label <= to;
-  const isChosen = ({ partition, status }: Partition) => (picked.length > 0 ? inRange(partition) : status === "missing" || status === "failed");
+  const isChosen = ({ partition, status }: Partition) =>
+    picked.length > 0 ? inRange(partition) : status === "missing" || status === "failed";
   const commands = (command: string, wanted: (window: Partition) => boolean) =>
-    stretches(calendar ? partitions : [], wanted).map(([first, last]) => [command, table, "--from", first, "--to", last]);
+    stretches(calendar ? partitions : [], wanted).map(([first, last]) => [
+      command,
+      table,
+      "--from",
+      first,
+      "--to",
+      last,
+    ]);
   const rewritten = partitions.filter((window) => isChosen(window) && ["built", "stale"].includes(window.status));
-  const stale = groupBy(partitions.filter(({ status }) => status === "stale"), ({ reason }) => reason ?? "");
+  const stale = groupBy(
+    partitions.filter(({ status }) => status === "stale"),
+    ({ reason }) => reason ?? "",
+  );
   const counts = groupBy(partitions, ({ status }) => status);
   const pages = [...groupBy(partitions, ({ partition }) => partition.slice(0, calendar?.page ?? 0))].reverse();
   const failures = partitions.filter((window) => window.error && isChosen(window));
@@ -122,7 +133,9 @@ export function PartitionsTab({ table }: { table: string }) {
   const none = useExplorer().backend.live ? "No partitions yet." : "This file lists no partitions for the table.";
   return (
     <FromLake kind="partitions" table={table}>
-      {(found) => (found.partitions.length > 0 ? <Calendar key={found.grain} table={table} {...found} /> : <Empty>{none}</Empty>)}
+      {(found) =>
+        found.partitions.length > 0 ? <Calendar key={found.grain} table={table} {...found} /> : <Empty>{none}</Empty>
+      }
     </FromLake>
   );
 }

@@ -28,7 +28,14 @@ function Excerpt({ node, diagnostics }: { node: NodeSummary; diagnostics: Diagno
   if (!sql) return null;
   return (
     <div className="excerpt">
-      <Editor key={`${line ?? 0} ${sql}`} label={file ?? name} initial={sql} isSql={isSqlFile(file)} line={line} diagnostics={own} />
+      <Editor
+        key={`${line ?? 0} ${sql}`}
+        label={file ?? name}
+        initial={sql}
+        isSql={isSqlFile(file)}
+        line={line}
+        diagnostics={own}
+      />
     </div>
   );
 }
@@ -95,9 +102,9 @@ function DraftReport({ draft, relation }: { draft: Draft; relation: Relation }) 
       {answer.result && <Caused diagnostics={answer.result.diagnostics} drafted={name} />}
       {answer.result?.bound ? (
         <>
-<Breaks result={answer.result} drafted={name} />
-<MayBreak readers={answer.result.may_break} />
-</>
+          <Breaks result={answer.result} drafted={name} />
+          <MayBreak readers={answer.result.may_break} />
+        </>
       ) : (
         lastBound && <p className="muted">The graph and these columns are from the last draft that bound.</p>
       )}

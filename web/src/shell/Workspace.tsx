@@ -53,7 +53,12 @@ function setQuery(search: string): void {
 export function Workspace({ revision }: { revision: string }) {
   const { backend, overview, statuses } = useExplorer();
   const route = useRoute();
-  const drafts = useDrafts(backend, [overview.project, ...overview.arguments.slice(0, 2)].join(" "), route.relation ?? "", revision);
+  const drafts = useDrafts(
+    backend,
+    [overview.project, ...overview.arguments.slice(0, 2)].join(" "),
+    route.relation ?? "",
+    revision,
+  );
   const bound = drafts.active?.lastBound;
   const breaks = useMemo(() => new Set(bound?.breaks.map(({ name }) => name)), [bound]);
   const selection = useSelection(route, bound);
@@ -75,19 +80,18 @@ export function Workspace({ revision }: { revision: string }) {
   const { names, scene } = useMemo(() => {
     const names = namesInScope(pipeline, scope, { selected, flow, passes: passesFilters });
     // Whatever is searched for, the open table is shown among its neighbours.
-    const around = new Set(selected ? [...pipeline.neighbourhood(selected), ...pipeline.inputsOf(selected), ...pipeline.readersOf(selected)] : []);
+    const around = new Set(
+      selected
+        ? [...pipeline.neighbourhood(selected), ...pipeline.inputsOf(selected), ...pipeline.readersOf(selected)]
+        : [],
+    );
     const matches = ({ name }: NodeSummary) => matched.has(name) || around.has(name);
     return { names, scene: buildScene({ pipeline, find, names, selected, flow, matches }) };
   }, [pipeline, find, scope, selected, flow, passesFilters, matched]);
 
   return (
     <div className="workspace">
-      <Sidebar
-        {...{ query, filters, matches, selected }}
-        drafts={drafts.all}
-        onQuery={setQuery}
-        onFilters={adjust}
-      />
+      <Sidebar {...{ query, filters, matches, selected }} drafts={drafts.all} onQuery={setQuery} onFilters={adjust} />
       <main className={drafts.active && "drafting"}>
         <Problem text={route.relation && !node ? `this project has no \`${route.relation}\`` : selection.error} />
         <section className="graph" aria-label="Graph">

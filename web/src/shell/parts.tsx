@@ -62,7 +62,9 @@ export function DiagnosticList({ diagnostics }: { diagnostics: Diagnostic[] }) {
           </strong>{" "}
           <Message text={message} />
           {notes.map((note, at) => (
-            <pre key={at} tabIndex={0}>{note}</pre>
+            <pre key={at} tabIndex={0}>
+              {note}
+            </pre>
           ))}
           <small>
             {[file, line, column].filter(Boolean).join(":")}

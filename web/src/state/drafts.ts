@@ -28,7 +28,11 @@ export interface Drafts {
 function storedDrafts(key: string): Map<string, Draft> {
   try {
     const entries = JSON.parse(recall(key) ?? "[]") as [string, Partial<Draft>][];
-    return new Map(entries.flatMap(([name, { sql, shown }]) => (typeof sql === "string" ? [[name, { sql, shown: shown === true }]] : [])));
+    return new Map(
+      entries.flatMap(([name, { sql, shown }]) =>
+        typeof sql === "string" ? [[name, { sql, shown: shown === true }]] : [],
+      ),
+    );
   } catch {
     return new Map();
   }

@@ -22,7 +22,10 @@ export function useSelection({ relation, column }: Route, draft: DraftResult | u
   const node = pipeline.nodes.get(relation ?? "");
 
   // The whole family is fetched when a model opens, so that a click on a column waits for nothing.
-  const family = useMemo(() => (node ? [...new Set([...pipeline.family(node.name), ...pipeline.testersFrom(node.name)])] : []), [pipeline, node]);
+  const family = useMemo(
+    () => (node ? [...new Set([...pipeline.family(node.name), ...pipeline.testersFrom(node.name)])] : []),
+    [pipeline, node],
+  );
   const own = useResource(useCallback(() => store.load(family.slice(0, 1)), [store, family]));
   const kin = useResource(useCallback(() => store.load(family), [store, family]));
 
