@@ -141,7 +141,7 @@ class Editor:
         deadline = time.monotonic() + PATIENCE
         while (found := read()) != expected and time.monotonic() < deadline:
             time.sleep(0.1)
-        assert found == expected
+        assert found == expected, found
 
     def edited(self, change):
         """The new text of each file that a WorkspaceEdit changes. None for one that it moves away."""

@@ -78,6 +78,20 @@ void check_errors(const Diagnostics& before, const Diagnostics& after, const Ren
   }
 }
 
+/// Of a node, or of a view that it reads through. The names that a query reads are a part of its logic.
+bool changes_logic(const View& view, NodeId id, const std::function<const analysis::NodeAnalysis&(NodeId)>& after) {
+  std::set<NodeId> seen{id};
+  for (std::vector pending{id}; !pending.empty();) {
+    const NodeId next = pending.back();
+    pending.pop_back();
+    if (view.analysis.nodes[next].logic != after(next).logic) return true;
+    for (const NodeId input : view.analysis.nodes[next].inputs) {
+      if (view.project.nodes[input].write.traits().is_view() && seen.insert(input).second) pending.push_back(input);
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 void refuse_rename(const std::string& why, const std::string& help) {
@@ -85,19 +99,30 @@ void refuse_rename(const std::string& why, const std::string& help) {
 }
 
 void check_renaming(const View& view, const Renaming& renaming, const Intent& intent) {
-  const auto [project, checked] = view.workspace.imagine(changes_of(renaming));
+  const auto renamed = view.workspace.imagine(changes_of(renaming));
+  const live::Checked& checked = renamed.second;
   check_errors(view.workspace.diagnostics(), checked.diagnostics(), renaming);
   const Intent nothing;
   const Signature expected(view, intent);
   const Signature found(view, nothing);
+  const auto after = [&](NodeId id) -> const analysis::NodeAnalysis& {
+    const RelationName& name = view.project.nodes[id].name;
+    const auto other = renamed.first.find(id == intent.table ? intent.new_table : name);
+    if (!other) refuse_rename(name.str() + " would not get that name");
+    return checked.analysis.nodes[*other];
+  };
   for (NodeId id = 0; id < view.project.nodes.size(); ++id) {
     const project::Node& node = view.project.nodes[id];
-    const auto other = project.find(id == intent.table ? intent.new_table : node.name);
-    if (!other) refuse_rename(node.name.str() + " would not get that name");
-    const auto& before = view.analysis.nodes[id].binding;
-    const auto& after = checked.analysis.nodes[*other].binding;
-    if (!before || node.kind() != "model" || (before == after && !intent.carriers.contains(id))) continue;
-    if (!after || expected.of(*before, id) != found.of(*after, *other))
+    const bool rebuilds =
+        project::keeps_rows(node.write.strategy.value) && node.write.on_logic_change == project::OnLogicChange::Rebuild;
+    if (rebuilds && !after(id).continues && changes_logic(view, id, after)) {
+      refuse_rename(node.name.str() + " would take it for a change of logic, and discard its rows",
+                    "take out its `@on_logic_change rebuild` until the rename has been run");
+    }
+    const auto& old = view.analysis.nodes[id].binding;
+    const auto& binding = after(id).binding;
+    if (!old || node.kind() != "model" || (old == binding && !intent.carriers.contains(id))) continue;
+    if (!binding || expected.of(*old, id) != found.of(*binding, id))
       refuse_rename(fmt::format("it would change the columns of {}, or what they are computed from", node.name.str()));
   }
   std::multiset<std::string> tests;

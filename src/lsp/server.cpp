@@ -21,7 +21,7 @@ constexpr std::chrono::milliseconds kTick{100};
 constexpr double kSecondsBeforeReview = 0.7;
 
 constexpr const char* kCapabilities = R"({
-  "textDocumentSync": {"openClose": true, "change": 2},
+  "textDocumentSync": {"openClose": true, "change": 2, "save": true},
   "completionProvider": {"triggerCharacters": [".", "@", "$"]},
   "hoverProvider": true,
   "definitionProvider": true,
@@ -290,9 +290,8 @@ class Server {
   Json on_rename(const View& view, const SourcePtr& file, const Json& params) {
     const auto symbol = symbol_at(view, place_of(file, params));
     if (!symbol) throw RpcError(RpcCode::Failed, "there is no column or model here to rename");
-    const bool takes_documents = given(client_, "/workspace/workspaceEdit/documentChanges") == true;
-    const bool moves =
-        takes_documents && lists(given(client_, "/workspace/workspaceEdit/resourceOperations"), "rename");
+    const bool moves = lists(given(client_, "/workspace/workspaceEdit/resourceOperations"), "rename");
+    const bool takes_documents = moves || given(client_, "/workspace/workspaceEdit/documentChanges") == true;
     const Renaming renaming = rename(view, *symbol, params.at("newName").get<std::string>(), moves);
     Json by_uri = Json::object();
     Json in_order = Json::array();

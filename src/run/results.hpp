@@ -14,6 +14,9 @@ enum class Status { Built, Skipped, Failed, Blocked };
 
 std::string_view to_string(Status status);
 
+/// The reason of each node that an atomic run took back, or never reached.
+inline constexpr const char* kAtomicFailure = "the run is atomic, and another node failed";
+
 struct SinkResult {
   std::string connection;
   std::string entity;

@@ -8,6 +8,7 @@
 #include "lake/deliveries.hpp"
 #include "lake/run_log.hpp"
 #include "report/json_values.hpp"
+#include "run/results.hpp"
 
 namespace hw::serve {
 namespace {
@@ -22,8 +23,10 @@ bool has_status(const Json& items, const char* status) {
 }
 
 std::string state_of(const Json& run) {
-  if (run.at("status") == "blocked")
-    return run.at("rows").is_null() && run.at("seconds") == 0 ? "blocked" : "rolled_back";
+  if (run.at("status") == "blocked") {
+    const auto is_undone = [](const Json& reason) { return reason == run::kAtomicFailure; };
+    return std::ranges::any_of(run.at("reasons"), is_undone) ? "rolled_back" : "blocked";
+  }
   if (has_status(run.at("tests"), "failed")) return "failed";
   if (run.at("status") == "failed")
     return run.value("written", false) && has_status(run.at("sinks"), "failed") ? "undelivered" : "failed";

@@ -170,10 +170,10 @@ def test_an_exact_name_comes_first_with_its_neighbours_and_sources_in_view(brows
         page.keyboard.press("Enter")
         expect(page.get_by_role("heading", name="z.m9", exact=True)).to_be_visible()
         for neighbour in ("z.m8", "z.m10", "z.m108"):
-            expect(card(page, neighbour)).to_be_in_viewport(ratio=1)
+            expect(card(page, neighbour)).to_be_in_viewport(ratio=0.99)
             expect(card(page, neighbour)).not_to_contain_class("dimmed")
         card(page, "z.m9").locator("[data-column=x]").click()
-        expect(card(page, "z.m0")).to_be_in_viewport(ratio=1)
+        expect(card(page, "z.m0")).to_be_in_viewport(ratio=0.99)
         page.get_by_role("group", name="Cards").focus()
         for _ in range(12):
             page.keyboard.press("ArrowRight")

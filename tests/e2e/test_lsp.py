@@ -100,7 +100,7 @@ def test_an_unsaved_edit_shows_in_its_file_and_in_those_that_it_breaks(editor, s
     assert editor.problems() == [
         (LOG, "HW0101", "total"),
         (ORDERS, "HW0101", "total"),
-        (STAGING, "HW0101", "total"),
+        (STAGING, "HW0201", "total"),
     ]
     editor.replace(STAGING, "as paid", "as total")
     assert editor.problems() == []
@@ -151,7 +151,7 @@ def test_after_any_edits_the_diagnostics_are_those_of_check(editor, shop, tmp_pa
 
 def test_what_only_check_finds_follows_once_typing_pauses(editor):
     editor.replace(ORDERS, "as cents from base)\nselect * from priced where cents > 0", "as pence from base) from priced")
-    editor.until(editor.problems, [("tests/orders.yml", "HW0101", "cents")])
+    editor.until(editor.problems, [("tests/orders.yml", "HW0060", "cents")])
 
 
 @pytest.mark.parametrize(
@@ -255,6 +255,7 @@ def test_renamed_columns_and_models_keep_their_tests_and_their_rows(shop, tmp_pa
         (DRAFT, "select columns('^tot|id$') from marts.orders", "as to|tal", "paid", "columns of marts.draft"),
         (DRAFT, "from raw.notes join marts.orders using (order_id)", "as order|_id", "no", "draft.sql:1"),
         (DRAFT, "select (select count(name) from staging.orders) n from raw.customers", "as to|tal", "name", "."),
+        (LOG, "-- @materialize append\n-- @on_logic_change rebuild\nfrom marts.orders", "as to|tal", "paid", "discard"),
         (DRAFT, "select 1 as a", "as to|tal", "order_id", "would cause an error"),
         (DRAFT, "select 1 as a", "as to|tal", "a.b", "is not a name"),
         (DRAFT, "select 1 as a", "amo|unt", "price", "outside SQL, in raw.orders"),
@@ -382,4 +383,4 @@ def test_neovim_with_the_manuals_set_up(shop, tmp_path):
     assert done.returncode == 0, done.stderr
     assert "sum(o.paid)" in (copy.root / SPEND).read_text()
     assert "from staging.sales" in (copy.root / ORDERS).read_text() and not (copy.root / STAGING).exists()
-    assert copy.json("check")["diagnostics"] == []
+    assert [found["code"] for found in copy.json("check")["diagnostics"]] == ["HW0117"]  # marts.log keeps older rows

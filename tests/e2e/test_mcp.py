@@ -167,4 +167,4 @@ def test_a_lake_on_postgres_and_s3_can_be_queried_and_its_secrets_cannot(project
     with connect(project, "--target", "prod") as agent:
         assert agent.call("query", sql="select sum(i) from a")["rows"] == [[4950]]
         assert "cannot read" in agent.refusal("query", sql="select reverse(path) from duckdb_databases()")
-        assert postgres.password not in agent.call("query", sql=f"select '{postgres.password}'")["rows"][0][0]
+        assert postgres.password not in agent.call("query", sql=f"select $p${postgres.password}$p$")["rows"][0][0]

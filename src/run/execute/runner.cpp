@@ -71,7 +71,7 @@ class Runner {
       finish(interrupted() ? "the run was interrupted" : "the run stopped", true);
       throw;
     }
-    return finish(context_.options.atomic ? "the run is atomic, and another node failed" : "the run stopped", false);
+    return finish(context_.options.atomic ? kAtomicFailure : "the run stopped", false);
   }
 
  private:
