@@ -4,6 +4,7 @@ import re
 import shlex
 
 import pytest
+from dbt_manifest import Manifest
 from explorer import chromium, serve
 from explorer_page import button, card, copy_with, new_page, tab, type_draft
 from explorer_shop import ORDERS, new_shop
@@ -41,11 +42,6 @@ BRANCHES = {
         join raw.customers c using (id)
         where c.name <> '' -- and not money
         order by money
-        """,
-    "models/marts/own.sql": """
-        -- @materialize manual
-        -- @schema n BIGINT
-        insert into marts.own select max(n) + max(id) from marts.own, raw.orders
         """,
     "tests/paid_after_signing.sql": "select 1 from marts.top, raw.orders o where o.status = 'never'",
 }
@@ -110,7 +106,7 @@ def test_every_column_of_synthea(page):
         assert compare_every_column(page, synthea) > 400
 
 
-def test_a_hop_shows_its_branch_its_clauses_its_reason_and_its_loop(page, server):
+def test_a_hop_shows_its_branch_its_clauses_and_its_reason(page, server):
     page.goto(server.url(relation="marts.both", column="money"))
     step = page.locator('[data-step="marts.both.money"]')
     expect(step.locator('[data-from="raw.orders.amount"] pre')).to_have_text("amount as money")
@@ -127,8 +123,16 @@ def test_a_hop_shows_its_branch_its_clauses_its_reason_and_its_loop(page, server
 
     page.goto(server.url(relation="marts.wide", column="paid"))
     expect(page.get_by_label("Upstream")).to_contain_text("marts.wide.paid is opaque: a PIVOT")
-    page.goto(server.url(relation="marts.own", column="n"))
-    expect(page.locator(".lines path.hop", has_text="marts.own.n → marts.own.n")).to_have_count(1)
+
+
+def test_a_table_that_reads_itself_has_its_edge(page, tmp_path):
+    manifest = Manifest(tmp_path)
+    manifest.source("events", {"n": "INTEGER"})
+    manifest.model("log", "select n from {events} where n > (select max(n) from {log})", columns={"n": "INTEGER"})
+    with serve("--dbt", manifest.write()) as server:
+        assert compare_every_column(page, server) == 2
+        page.goto(server.url(relation="main.log", column="n"))
+        expect(page.locator(".lines path.rows", has_text="main.log.n → main.log: filter")).to_have_count(1)
 
 
 def test_a_draft_warns_of_opaque_readers_marks_other_files_and_outlasts_a_reload(page, server):
