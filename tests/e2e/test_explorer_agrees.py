@@ -27,7 +27,8 @@ READ_HOPS = """async ([relation, column]) => {
       [hop.dataset.from, hop.closest("li").dataset.step, Number(hop.dataset.line) || null]),
     unseen: all(`[aria-label=${label}] [data-unseen]`).map((one) => one.dataset.unseen),
   });
-  return { up: side("Upstream"), down: side("Downstream"), reached: all("[data-consumer]").map((one) => one.dataset.consumer) };
+  const reached = all("[data-consumer]").map((one) => one.dataset.consumer);
+  return { up: side("Upstream"), down: side("Downstream"), reached };
 }"""
 
 BRANCHES = {
@@ -140,7 +141,9 @@ def test_a_draft_warns_of_opaque_readers_marks_other_files_and_outlasts_a_reload
     button(page, "Edit as a draft").click()
     type_draft(page, "select id as order_id, customer_id, day::text as day, amount, status from raw.orders")
     for _ in range(2):
-        expect(page.get_by_label("May break")).to_contain_text("marts.wide may read staging.orders.day, staging.orders.tax")
+        expect(page.get_by_label("May break")).to_contain_text(
+            "marts.wide may read staging.orders.day, staging.orders.tax"
+        )
         expect(page.get_by_label("models/marts/orders.sql").locator(".cm-lintRange-error")).to_have_text("tax")
         expect(page.get_by_label("Draft SQL").locator(".cm-lintRange-error")).to_have_count(0)
         expect(page.get_by_label("Draft results")).not_to_contain_text("Breaks nothing")
@@ -211,8 +214,14 @@ def test_a_state_stays_until_it_is_fixed(page, tmp_path):
         shop.run(status=1)
         expect_states(orders="Not delivered", customers="Built")
         [owed] = shop.json("deliveries")["owed"]
-        shop.cli("deliveries", "--skip", owed["key"], "--yes")
-        shop.cli("rollback", "marts.customers", "--to", shop.json("snapshots", "marts.customers")["snapshots"][1]["snapshot"], "--yes")
+        shop.cli("deliveries", "--skip", owed["delivery_key"], "--yes")
+        shop.cli(
+            "rollback",
+            "marts.customers",
+            "--to",
+            shop.json("snapshots", "marts.customers")["snapshots"][1]["snapshot"],
+            "--yes",
+        )
         expect_states(orders="Built", customers="Rolled back")
 
 

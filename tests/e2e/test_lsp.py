@@ -150,7 +150,9 @@ def test_after_any_edits_the_diagnostics_are_those_of_check(editor, shop, tmp_pa
 
 
 def test_what_only_check_finds_follows_once_typing_pauses(editor):
-    editor.replace(ORDERS, "as cents from base)\nselect * from priced where cents > 0", "as pence from base) from priced")
+    editor.replace(
+        ORDERS, "as cents from base)\nselect * from priced where cents > 0", "as pence from base) from priced"
+    )
     editor.until(editor.problems, [("tests/orders.yml", "HW0060", "cents")])
 
 
@@ -159,7 +161,11 @@ def test_what_only_check_finds_follows_once_typing_pauses(editor):
     [
         ("select o.| from staging.orders o join", {"total": "BIGINT", "order_id": "BIGINT"}, "name"),
         ("select coalesce(c.na| from raw.customers c", {"name": "VARCHAR"}, "total"),
-        ("select | from raw.customers c, marts.orders o", {"c.customer_id": "BIGINT", "in_cents": "(x)"}, "customer_id"),
+        (
+            "select | from raw.customers c, marts.orders o",
+            {"c.customer_id": "BIGINT", "in_cents": "(x)"},
+            "customer_id",
+        ),
         ("with t as (select tax / 2 as half from raw.orders) select ha| from t where (", {"half": "DOUBLE"}, "tax"),
         ("from raw.notes n where exists (select 1 from raw.orders where id = n.|", {"note": "VARCHAR"}, "tax"),
         ("select s.range.| from marts.spend s", {"most": "BIGINT"}, "spent"),
@@ -274,7 +280,7 @@ def test_a_rename_that_is_not_safe_is_refused(editor, path, text, piece, name, w
         ("select |* from raw.notes", "order_id, note"),
         ("select n.|* from raw.notes n, raw.customers", "n.order_id, n.note"),
         ("select |* exclude (id, tax) replace (1 as amount) from raw.orders", "customer_id, 1 as amount"),
-        ("with t as (select 1 as \"order\") select |* from t", '"order"'),
+        ('with t as (select 1 as "order") select |* from t', '"order"'),
         ("select\n  |*\nfrom raw.notes join marts.log using (order_id)", "order_id,\n  notes.note,\n  log.total"),
     ],
 )

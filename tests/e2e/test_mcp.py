@@ -10,6 +10,7 @@ import pytest
 from anyio.from_thread import start_blocking_portal
 from explorer_shop import ORDERS, SECRET, new_shop
 from harness import PROGRAM
+
 from mcp import Client, MCPError, StdioServerParameters
 
 
@@ -116,10 +117,14 @@ def test_a_draft_and_a_diff_say_what_breaks(agent, shop):
 
 
 def test_a_query_is_typed_paged_and_limited(agent):
-    page = agent.call("query", sql="select order_id, twice(total) > 300 as big, day from marts.orders order by 1", limit=1)
+    page = agent.call(
+        "query", sql="select order_id, twice(total) > 300 as big, day from marts.orders order by 1", limit=1
+    )
     assert (page["rows"], page["next_offset"]) == ([[1, False, "2026-01-01"]], 1)
     assert [column["type"] for column in page["columns"]] == ["BIGINT", "BOOLEAN", "DATE"]
-    wide = agent.call("query", sql="select i, repeat('x', 9999) from range(1000) r(i) order by i", offset=900, limit=100)
+    wide = agent.call(
+        "query", sql="select i, repeat('x', 9999) from range(1000) r(i) order by i", offset=900, limit=100
+    )
     assert wide["rows"][0] == [900, "x" * 500 + "…"] and wide["next_offset"] == 900 + len(wide["rows"]) < 1000
     assert "longer than 3s" in agent.refusal("query", sql="select sum(hash(i)) from range(1000000000000000) r(i)")
 

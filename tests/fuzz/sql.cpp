@@ -2,6 +2,7 @@
 #include "duck/references.hpp"
 #include "duck/statement.hpp"
 #include "fuzz.hpp"
+#include "lineage/names/names.hpp"
 
 /// The lexer, and all that reads SQL from its tokens.
 void hw::fuzz(const std::string& bytes) {
@@ -24,4 +25,10 @@ void hw::fuzz(const std::string& bytes) {
       require(!place || place->offset + place->length <= length, "a column lies within its statement");
     }
   }
+  const lineage::names::Script script(MappedText(file), [](const RelationName& name) {
+    return std::optional(lineage::names::Table{name.str(), {{"a", "INT"}, {"b", "INT"}}});
+  });
+  for (const auto& mention : script.mentions) require(mention.at.end <= script.tokens.size(), "a name has its tokens");
+  for (const auto& clause : script.clauses)
+    require(clause.range.end <= script.tokens.size(), "a clause has its tokens");
 }
