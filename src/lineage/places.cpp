@@ -15,7 +15,7 @@ bool reads_input(const names::Reads& reads, const Input& input) {
 
 /// One of those that `reader` reads. A warehouse's name may start with its database's.
 std::optional<names::Table> table_read(const GraphIndex& index, const Relation& reader, const RelationName& name) {
-  const std::string key = name.key();
+  const std::string key = name.schema.empty() ? lower(name.table) : name.key();
   const auto is_meant = [&](const std::string& other) {
     return iequals(other, key) || lower(other).ends_with("." + key);
   };

@@ -126,12 +126,15 @@ def test_a_hop_shows_its_branch_its_clauses_and_its_reason(page, server):
     expect(page.get_by_label("Upstream")).to_contain_text("marts.wide.paid is opaque: a PIVOT")
 
 
-def test_a_table_that_reads_itself_has_its_edge(page, tmp_path):
+def test_a_manifests_branches_and_its_table_that_reads_itself(page, tmp_path):
     manifest = Manifest(tmp_path)
     manifest.source("events", {"n": "INTEGER"})
     manifest.model("log", "select n from {events} where n > (select max(n) from {log})", columns={"n": "INTEGER"})
+    manifest.model("twice", "select n from {log}\nunion all\nselect 2 * n from {events}")
     with serve("--dbt", manifest.write()) as server:
-        assert compare_every_column(page, server) == 2
+        assert compare_every_column(page, server) == 3
+        edges = server.get("trace", column="main.twice.n")["edges"]
+        assert {name(e["from"]): e["line"] for e in edges[:2]} == {"main.log.n": 1, "raw.events.n": 3}
         page.goto(server.url(relation="main.log", column="n"))
         expect(page.locator(".lines path.rows", has_text="main.log.n → main.log: filter")).to_have_count(1)
 

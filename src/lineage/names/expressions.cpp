@@ -40,18 +40,17 @@ void Reader::mention_local(std::size_t at, std::size_t definition) {
 }
 
 const From* Reader::read_qualifier(const std::vector<std::size_t>& parts, std::size_t count, const Scope& scope) {
-  if (count > 2) return nullptr;
   const std::size_t last = parts[count - 1];
   const std::string name = value(last);
   for (const Scope* around = &scope; around != nullptr; around = around->outer) {
     for (const From& table : around->tables) {
       if (!iequals(table.name, name)) continue;
-      if (count == 2 && (table.named_by || !iequals(table.relation, RelationName{value(parts[0]), name}.str())))
+      if (count > 1 && (table.named_by || !iequals(table.relation, RelationName{value(parts[count - 2]), name}.str())))
         continue;
       if (table.named_by) {
         mention_local(last, *table.named_by);
       } else if (!table.relation.empty()) {
-        const auto kind = count == 2 ? Mention::Kind::Table : Mention::Kind::Qualifier;
+        const auto kind = count > 1 ? Mention::Kind::Table : Mention::Kind::Qualifier;
         script_.mentions.push_back({kind, {parts[0], last + 1}, {}, table.relation});
       }
       return &table;
@@ -63,7 +62,7 @@ const From* Reader::read_qualifier(const std::vector<std::size_t>& parts, std::s
 std::optional<Mention> Reader::read_column(const std::vector<std::size_t>& parts, const Scope& scope,
                                            const std::vector<Column>& first) {
   const std::size_t before = script_.mentions.size();
-  for (std::size_t count = std::min<std::size_t>(parts.size() - 1, 2); count > 0; --count) {
+  for (std::size_t count = std::min<std::size_t>(parts.size() - 1, 3); count > 0; --count) {
     const From* table = read_qualifier(parts, count, scope);
     if (const Column* column = table != nullptr ? column_named(table->shape.columns, value(parts[count])) : nullptr) {
       mention(parts[count], *column);

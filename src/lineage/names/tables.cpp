@@ -8,6 +8,7 @@ namespace hw::lineage::names {
 namespace {
 
 constexpr int kDeepestJoin = 200;
+constexpr std::string_view kInlinedModel = "__dbt__cte__";
 
 Shape shape_of(Table table) {
   Shape shape{.is_open = table.is_open};
@@ -110,11 +111,14 @@ From Reader::named_table(const std::vector<std::size_t>& parts, const Scope& sco
   for (auto local = scope.locals; local && parts.size() == 1; local = script_.locals[*local].previous) {
     const Local& found = script_.locals[*local];
     if (!iequals(value(found.name), table.name)) continue;
+    // dbt writes an ephemeral model into its readers, and the graph has it as a relation.
+    const bool is_inlined = table.name.starts_with(kInlinedModel);
+    if (auto model = is_inlined ? catalog_({"", table.name.substr(kInlinedModel.size())}) : std::nullopt)
+      return {.name = table.name, .relation = model->name, .shape = shape_of(*model)};
     mention_local(parts[0], found.name);
     return {.name = table.name, .named_by = found.name, .shape = found.shape};
   }
-  if (parts.size() > 2) return table;
-  if (auto stored = catalog_({parts.size() == 2 ? value(parts[0]) : "main", table.name})) {
+  if (auto stored = catalog_({parts.size() > 1 ? value(parts[parts.size() - 2]) : "main", table.name})) {
     table.relation = stored->name;
     table.shape = shape_of(std::move(*stored));
     script_.mentions.push_back({Mention::Kind::Table, {parts[0], parts.back() + 1}, {}, table.relation});
