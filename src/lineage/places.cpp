@@ -19,7 +19,9 @@ std::optional<names::Table> table_read(const GraphIndex& index, const Relation& 
   const auto is_meant = [&](const std::string& other) {
     return iequals(other, key) || lower(other).ends_with("." + key);
   };
-  for (const std::string& input : reader.depends_on) {
+  std::vector<std::string> inputs = reader.depends_on;
+  inputs.push_back(reader.name);
+  for (const std::string& input : inputs) {
     const Relation* relation = index.find(input);
     if (!is_meant(input) && (relation == nullptr || std::ranges::none_of(relation->aliases, is_meant))) continue;
     names::Table table{input, {}, relation == nullptr || relation->open.has_value()};

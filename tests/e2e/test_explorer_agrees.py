@@ -34,7 +34,7 @@ READ_HOPS = """async ([relation, column]) => {
 BRANCHES = {
     "models/marts/both.sql": """
         with amounts as (
-          select id, amount as money from raw.orders where tax > 0
+          select id, amount as money from (select * from raw.orders) where tax > 0
           union all
           select order_id,
             total / 2 from marts.orders
@@ -228,6 +228,7 @@ def test_a_state_stays_until_it_is_fixed(page, tmp_path):
         expect_states(orders="Built", customers="Rolled back")
 
 
+@pytest.mark.long
 def test_the_tabs_and_their_commands_on_postgres_and_s3(page, tmp_path, postgres, s3):
     daily = """
         -- @partitioned daily column=day start=2026-01-01

@@ -49,6 +49,7 @@ bool Reader::read_item(Range item, Scope& scope) {
     const auto found = read_column(parts, scope, {});
     column.branches = {{item, found ? found->column.reads() : Reads()}};
     if (found && found->at.first == parts.back()) column = passed_on(found->column, item);
+    if (column.branches.size() == 1) column.branches[0].item = item;
     if (column.listed.empty()) column.listed = item;
   } else {
     column.branches = {{item, read_expression(expression, scope)}};
