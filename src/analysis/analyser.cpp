@@ -18,6 +18,7 @@
 #include "analysis/ordering.hpp"
 #include "analysis/outside/sinks.hpp"
 #include "analysis/outside/sources.hpp"
+#include "analysis/render.hpp"
 #include "analysis/writes/shape.hpp"
 #include "analysis/writes/view_logic.hpp"
 #include "base/interrupt.hpp"
@@ -36,6 +37,12 @@ const Code kCycle{"HW0107", "models read each other in a circle",
 const Code kDeferred{"HW0121", "a model's columns depend on its data",
                      "A PIVOT with no IN list makes a column for each value that it finds. The model, and those that "
                      "read it, are checked when they run. An IN list or an `@schema` lets `check` see them."};
+
+const Code kAwaitsRows{
+    "HW1705", "a model is rendered only once its inputs are built",
+    "Its Jinja reads rows, with `run_query` or the like, or it is a Python model. It is checked when "
+    "it runs, and so are the models that read it. Once its inputs are built, `check` renders Jinja "
+    "from the stored rows."};
 
 template <class Body>
 bool is(const Node& node) {
@@ -78,9 +85,6 @@ bool reads_the_same(const NodeAnalysis& a, const NodeAnalysis& b) {
          });
 }
 
-/// How much of what lies outside the project's text a pass asks about.
-enum class Asks { Everything, WhatIsNew, Nothing };
-
 /// Settles the nodes in waves: each wave holds those whose inputs are all settled, and is bound on all cores.
 class Pass {
  public:
@@ -94,23 +98,26 @@ class Pass {
         units_(project.nodes.size()),
         open_(project.nodes.size(), true),
         waits_for_(project.nodes.size()),
+        awaited_(project.nodes.size()),
         unowned_(project.diagnostics) {
     result_.nodes.reserve(project.nodes.size());
     for (const auto& node : recalled_) result_.nodes.push_back({node.id});
-    result_.compiler = std::make_shared<const Compiler>(project, unowned_);
+    result_.compiler = compiler_ = std::make_shared<Compiler>(project, unowned_);
   }
 
   /// Goes on from `earlier`, in which every node is settled.
   Pass(const project::Project& project, const AnalysisOptions& options, Analysis earlier, const duck::Database& warm)
       : project_(project),
         options_(options),
-        asks_(Asks::WhatIsNew),
+        asks_(Asks::WhatIsNewAndTemplates),
         recalled_(project.nodes.size()),
         result_(std::move(earlier)),
         scripts_(project, result_, result_.memory->cache, std::nullopt),
         units_(project.nodes.size()),
         open_(project.nodes.size(), false),
-        waits_for_(project.nodes.size()) {
+        waits_for_(project.nodes.size()),
+        awaited_(project.nodes.size()),
+        compiler_(std::make_shared<Compiler>(*result_.compiler)) {
     scripts_.scratch().reuse(warm);
   }
 
@@ -119,15 +126,18 @@ class Pass {
     const std::vector<NodeId> order = std::exchange(result_.order, {});
     const auto start = std::ranges::find(order, edited);
     std::map<NodeId, NodeAnalysis> before;
+    const auto compiler = std::exchange(result_.compiler, compiler_);
     const bool keeps_order = settle_reached({start, order.end()}, before);
     result_.order = order;
     if (!keeps_order) {
+      result_.compiler = compiler;
       for (auto& [id, node] : before) result_.nodes[id] = std::move(node);
       return false;
     }
     std::vector<bool> settled(order.size());
     for (const auto& entry : before) settled[entry.first] = true;
-    analyse_tests_again(project_, scripts_, result_, settled);
+    AnalysedWarehouse warehouse(project_, result_, options_, scripts_, std::nullopt, [](NodeId) { return false; });
+    analyse_tests_again(project_, warehouse, scripts_, result_, settled);
     for (const auto& entry : before) check_extras(entry.first);
     result_.compiled = scripts_.compiled;
     unowned_ = result_.memory->unowned;
@@ -147,7 +157,8 @@ class Pass {
     }
     check_macros();
     engines::check_engines(project_, unowned_);
-    analyse_tests(project_, scripts_, result_, unowned_);
+    AnalysedWarehouse warehouse(project_, result_, options_, scripts_, std::nullopt, [](NodeId) { return false; });
+    analyse_tests(project_, warehouse, scripts_, result_, unowned_);
     for (NodeId id = 0; id < project_.nodes.size(); ++id) check_extras(id);
     memory_->unowned.assign(unowned_.begin() + std::ssize(project_.diagnostics), unowned_.end());
     gather_diagnostics();
@@ -164,18 +175,22 @@ class Pass {
     for (std::size_t i = 0; i < rest.size(); ++i) place[rest[i]] = i + 1;
     const auto settle_again = [&](const std::vector<NodeId>& wave) {
       for (const NodeId id : wave) {
+        const auto& remembered = result_.memory->nodes;
+        if (const auto known = remembered.find(project_.nodes[id].name.key()); known != remembered.end())
+          recalled_[id].rendered = known->second.rendered;
+        compiler_->forget_rendered(project_.nodes[id].name);
         recalled_[id].binding = result_.nodes[id].binding;
         before.emplace(id, std::exchange(result_.nodes[id], {result_.nodes[id].id}));
         open_[id] = true;
       }
       find_inputs(wave);
       const auto reads_later = [&](NodeId id) {
-        return std::ranges::any_of(waits_for_[id],
+        return std::ranges::any_of(result_.nodes[id].inputs,
                                    [&](NodeId input) { return place[id] > 0 && place[input] >= place[id]; });
       };
       if (std::ranges::any_of(wave, reads_later)) return false;
       settle(wave);
-      return std::ranges::none_of(wave, [&](NodeId id) { return open_[id]; });
+      return std::ranges::none_of(wave, [&](NodeId id) { return open_[id] || reads_later(id); });
     };
     result_.analysed = 0;
     std::vector<bool> changed(project_.nodes.size());
@@ -210,7 +225,7 @@ class Pass {
 
   /// A model that does not compile still comes after what it seems to read.
   void give_up_on(NodeId id, const Diagnostic& refusal) {
-    const Node& node = project_.nodes[id];
+    const Node& node = compiler_->rendered(project_.nodes[id]);
     // A malformed annotation is the likely cause, and is reported already.
     if (!node.malformed) result_.nodes[id].diagnostics.push_back(refusal);
     for (const auto& table : duck::guess_references(std::get<project::SqlModel>(node.body).text.text())) {
@@ -231,7 +246,9 @@ class Pass {
     for (const NodeId id : nodes) {
       const Node& node = project_.nodes[id];
       const bool is_manual = node.write.traits().runs_statements;
+      append(result_.nodes[id].diagnostics, node.diagnostics);
       if (!is<project::SqlModel>(node) || (is_manual && !node.write.contract)) continue;
+      if (node.late || has_errors(node.diagnostics)) continue;
       units.push_back(&units_[id].emplace(ScriptUnit{node.span.file, &node}));
     }
     scripts_.find_reads(units);
@@ -245,6 +262,9 @@ class Pass {
           if (!input)
             result_.nodes[id].diagnostics.push_back(unknown_table(name.str(), span, scripts_.relation_names()));
         }
+      }
+      for (const auto& name : project_.nodes[id].after) {
+        if (const auto input = project_.find(name)) add_input(id, *input);
       }
       waits_for_[id] = result_.nodes[id].inputs;
     }
@@ -273,7 +293,7 @@ class Pass {
       }
       for (const NodeId id : wave) {
         if (!open_[id]) continue;
-        waits_for_[id] = units_[id]->awaits;
+        waits_for_[id] = units_[id] ? units_[id]->awaits : awaited_[id];
         for (const NodeId input : waits_for_[id]) readers[input].push_back(id);
         count_missing(id);
         if (missing[id] == 0) next.push_back(id);
@@ -289,7 +309,7 @@ class Pass {
     if (cycle.empty()) return false;
     for (std::size_t i = 0; i < cycle.size(); ++i) {
       // It only waited to see whether a computed name means that node.
-      if (!units_[cycle[i]] || units_[cycle[i]]->awaits.empty()) continue;
+      if ((units_[cycle[i]] ? units_[cycle[i]]->awaits : awaited_[cycle[i]]).empty()) continue;
       std::erase(waits_for_[cycle[i]], cycle[(i + 1) % cycle.size()]);
       return true;
     }
@@ -336,6 +356,12 @@ class Pass {
   void close_bound(NodeId id, std::shared_ptr<const Binding> binding) {
     NodeAnalysis& analysed = result_.nodes[id];
     analysed.binding = std::move(binding);
+    if (const auto& reason = compiler_->rendered(project_.nodes[id]).opaque) {
+      Binding hidden = *loaded_binding(analysed.binding->columns, lineage::Opaque{*reason});
+      for (auto& column : hidden.facts.columns) column.nullable = true;
+      for (const NodeId input : analysed.inputs) hidden.facts.relations.push_back(project_.nodes[input].name.str());
+      analysed.binding = std::make_shared<const Binding>(std::move(hidden));
+    }
     analysed.logic = logic_of(project_.nodes[id], *analysed.binding, units_[id] ? &units_[id]->known.tokens : nullptr);
     follow_view_logic(project_, options_, id, result_);
     decide_shape(project_, id, options_, result_.nodes, analysed);
@@ -388,25 +414,109 @@ class Pass {
     close_unbound(id, is_broken ? NodeState::Broken : NodeState::Deferred);
   }
 
+  [[nodiscard]] NodeState worst_input(NodeId id) const {
+    NodeState worst = NodeState::Bound;
+    for (const NodeId input : result_.nodes[id].inputs) worst = std::max(worst, result_.nodes[input].state);
+    return worst;
+  }
+
+  /// For a model whose own text or whose inputs' columns are not known.
+  void close_unknown(NodeId id, NodeState worst) {
+    close_unbound(id, worst == NodeState::Deferred ? NodeState::Deferred : NodeState::Blocked);
+    if (NodeAnalysis& analysed = result_.nodes[id]; analysed.state == NodeState::Deferred && stand_in(id) != nullptr) {
+      analysed.state = NodeState::Bound;
+      analysed.columns = analysed.table_columns = *stand_in(id);
+    }
+  }
+
+  /// Whether a template is to wait for a node. It does so once, since the node may be waiting for it.
+  [[nodiscard]] bool must_wait(NodeId id, NodeId other) const {
+    return open_[other] && std::ranges::count(awaited_[id], other) == 0;
+  }
+
+  /// Makes `rendered` the model, and finds what it reads. False where it does not compile.
+  bool adopt(NodeId id, const std::shared_ptr<const Node>& rendered) {
+    compiler_->add_rendered(rendered);
+    ScriptUnit& unit = units_[id].emplace(ScriptUnit{rendered->span.file, rendered.get()});
+    unit.own_columns = continued_columns(project_, id, options_);
+    std::vector<ScriptUnit*> units{&unit};
+    scripts_.find_reads(units);
+    if (!unit.refusal) return true;
+    give_up_on(id, *unit.refusal);
+    close_unbound(id, NodeState::Broken);
+    return false;
+  }
+
+  /// Null where the node is closed, or waits.
+  std::shared_ptr<const Node> rendering_of(NodeId id) {
+    const Node& node = project_.nodes[id];
+    const auto& earlier = recalled_[id].rendered;
+    if (asks_ == Asks::WhatIsNew && earlier) return earlier;
+    NodeAnalysis& analysed = result_.nodes[id];
+    AnalysedWarehouse warehouse(project_, result_, options_, scripts_, id,
+                                [&](NodeId other) { return must_wait(id, other); });
+    try {
+      return with_rendering(node, node.late->render(warehouse));
+    } catch (const Unsettled& unsettled) {
+      awaited_[id].push_back(unsettled.node);
+    } catch (const project::NotYet&) {
+      if (asks_ != Asks::Everything && earlier && earlier->late->logic() == node.late->logic()) return earlier;
+      analysed.awaits_rows = true;
+      if (!options_.is_running) {
+        analysed.diagnostics.push_back(note(
+            kAwaitsRows, fmt::format("{} depends on rows, so it is checked when it runs", node.name.str()), node.span));
+      }
+      recalled_[id].rendered.reset();
+      close_unknown(id, NodeState::Deferred);
+    } catch (const Failure& failure) {
+      throw_if_interrupted();
+      analysed.diagnostics.push_back(to_diagnostic(failure, node.span));
+      recalled_[id].rendered.reset();
+      close_unbound(id, NodeState::Broken);
+    }
+    return nullptr;
+  }
+
+  /// Renders a model whose inputs are settled. False where it is closed, or waits for more.
+  bool render(NodeId id) {
+    if (const NodeState worst = worst_input(id); worst != NodeState::Bound) {
+      recalled_[id].rendered.reset();
+      close_unknown(id, worst);
+      return false;
+    }
+    const auto rendered = rendering_of(id);
+    if (!rendered || !adopt(id, recalled_[id].rendered = rendered)) return false;
+    const std::vector<NodeId> reads = units_[id]->reads;
+    const std::size_t waited = awaited_[id].size();
+    std::ranges::copy_if(reads, std::back_inserter(awaited_[id]), [&](NodeId other) { return must_wait(id, other); });
+    if (awaited_[id].size() > waited) {
+      units_[id].reset();
+      return false;
+    }
+    result_.nodes[id].inputs = reads;
+    append(result_.nodes[id].diagnostics, rendered->diagnostics);
+    const auto circle = std::ranges::find_if(reads, [&](NodeId other) { return open_[other]; });
+    if (circle == reads.end()) return true;
+    report_cycle(*circle == id ? std::vector{id} : std::vector{id, *circle});
+    close_unbound(id, NodeState::Broken);
+    return false;
+  }
+
   /// Settles a SQL model that cannot be bound. False where it can.
   bool settle_unbindable(NodeId id) {
+    if (!units_[id] && project_.nodes[id].late && !render(id)) return true;
     if (!units_[id]) {
       close_unbound(id, NodeState::Broken);
       return true;
     }
-    NodeState worst = NodeState::Bound;
-    for (const NodeId input : result_.nodes[id].inputs) worst = std::max(worst, result_.nodes[input].state);
+    const NodeState worst = worst_input(id);
     if (worst == NodeState::Bound && units_[id]->known.dynamic_pivot) {
       settle_pivot(id);
       return true;
     }
     if (worst == NodeState::Bound) return false;
     scripts_.report_unknown_tables(*units_[id]);
-    close_unbound(id, worst == NodeState::Deferred ? NodeState::Deferred : NodeState::Blocked);
-    if (NodeAnalysis& analysed = result_.nodes[id]; analysed.state == NodeState::Deferred && stand_in(id) != nullptr) {
-      analysed.state = NodeState::Bound;
-      analysed.columns = analysed.table_columns = *stand_in(id);
-    }
+    close_unknown(id, worst);
     return true;
   }
 
@@ -423,7 +533,13 @@ class Pass {
         close_unbound(id, NodeState::Broken);
         continue;
       }
-      close_bound(id, unit.known.binding);
+      const auto distinct =
+          unit.model->write.as_in_duckdb ? with_distinct_names(*unit.model, unit.known.binding->columns) : nullptr;
+      if (!distinct) {
+        close_bound(id, unit.known.binding);
+      } else if (adopt(id, distinct)) {
+        settle_models({id});
+      }
     }
   }
 
@@ -438,7 +554,7 @@ class Pass {
         settle_script(id);
       } else if (asks_ != Asks::Everything && recalled_[id].binding) {
         close_bound(id, recalled_[id].binding);
-      } else if (node.malformed || asks_ == Asks::Nothing) {
+      } else if (node.malformed || has_errors(node.diagnostics) || asks_ == Asks::Nothing) {
         close_unbound(id, NodeState::Broken);
       } else if (is<project::Source>(node)) {
         settle_source(id);
@@ -489,7 +605,7 @@ class Pass {
     if (!node.declared_lineage.empty() || !node.docs.empty()) {
       check_declared_lineage(project_, result_, id, analysed.diagnostics);
     }
-    const bool asks_sinks = asks_ == Asks::Everything || (asks_ == Asks::WhatIsNew && !recalled_[id].binding);
+    const bool asks_sinks = asks_ == Asks::Everything || (asks_ != Asks::Nothing && !recalled_[id].binding);
     if (!node.sinks.empty() && analysed.state == NodeState::Bound && asks_sinks) {
       check_sinks(scripts_.scratch().connection(), project_, id, analysed, options_, analysed.diagnostics);
     }
@@ -524,18 +640,19 @@ class Pass {
   std::vector<std::optional<ScriptUnit>> units_;  ///< of the SQL models that compiled and are still open
   std::vector<bool> open_;
   Edges waits_for_;
+  Edges awaited_;  ///< what each template has waited for, beyond the inputs that it declares
+  std::shared_ptr<Compiler> compiler_;
   Diagnostics unowned_;
 };
 
 }  // namespace
 
-Analysis Analyser::update(const project::Project& project, const AnalysisOptions& options, bool resumes) {
+Analysis Analyser::update(const project::Project& project, const AnalysisOptions& options, Asks asks) {
   const auto cache_file = project.work_directory() / "analysis.cache";
   if (!memory_) {
     memory_ =
         std::make_shared<const Memory>(Memory{mode_ == Mode::Cached ? BindingCache::load(cache_file) : BindingCache()});
   }
-  const Asks asks = resumes ? Asks::WhatIsNew : Asks::Everything;
   const auto earlier = memory_;
   Pass pass(project, options, *earlier, mode_ == Mode::Sandboxed ? Asks::Nothing : asks);
   Analysis analysis = pass.run();
@@ -545,11 +662,15 @@ Analysis Analyser::update(const project::Project& project, const AnalysisOptions
 }
 
 Analysis Analyser::analyse(const project::Project& project, const AnalysisOptions& options) {
-  return update(project, options, false);
+  return update(project, options, Asks::Everything);
 }
 
 Analysis Analyser::resume(const project::Project& project, const AnalysisOptions& options) {
-  return update(project, options, true);
+  return update(project, options, Asks::WhatIsNew);
+}
+
+Analysis Analyser::revise(const project::Project& project, const AnalysisOptions& options) {
+  return update(project, options, Asks::WhatIsNewAndTemplates);
 }
 
 bool Analyser::follow_edit(const project::Project& project, const AnalysisOptions& options, NodeId edited,

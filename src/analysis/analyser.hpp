@@ -7,6 +7,9 @@
 
 namespace hw::analysis {
 
+/// How much of what lies outside the project's text a pass asks about.
+enum class Asks { Everything, WhatIsNew, WhatIsNewAndTemplates, Nothing };
+
 /// Analyses a project, and then each later version of it. A script is compiled again only if its text, or a macro or
 /// variable that it names, has changed. It is bound again only then, or if the columns that it reads have changed, or
 /// if nothing proves that its binding still holds: it has errors, reads files, or has no plan.
@@ -33,6 +36,9 @@ class Analyser {
   /// The same once a run has added to `options.discovered`: no seed, source or sink is asked a second time.
   Analysis resume(const project::Project& project, const AnalysisOptions& options);
 
+  /// The same after edits, which also renders templates again.
+  Analysis revise(const project::Project& project, const AnalysisOptions& options);
+
   /// Brings `analysis` up to date with an edit inside one SQL model, at the cost of only what the edit reaches. It
   /// binds in `warm`, which has the project's time zone, since opening DuckDB would take longer than all the rest.
   ///
@@ -42,7 +48,7 @@ class Analyser {
                    const duck::Database& warm) const;
 
  private:
-  Analysis update(const project::Project& project, const AnalysisOptions& options, bool resumes);
+  Analysis update(const project::Project& project, const AnalysisOptions& options, Asks asks);
 
   Mode mode_ = Mode::Cached;
   std::shared_ptr<const Memory> memory_;

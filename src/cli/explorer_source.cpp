@@ -25,6 +25,10 @@ ProcessSpec worker_process(const Invocation& invocation, const std::string& comm
   for (const char* name : {"--target", "--var"}) {
     for (const std::string& value : invocation.values(name)) spec.arguments.insert(spec.arguments.end(), {name, value});
   }
+  const project::LoadOptions options = load_options(invocation);
+  if (!options.dbt_vars.empty()) spec.arguments.insert(spec.arguments.end(), {"--vars", options.dbt_vars});
+  if (!options.profiles_folder.empty())
+    spec.arguments.insert(spec.arguments.end(), {"--profiles-dir", options.profiles_folder});
   return spec;
 }
 

@@ -18,9 +18,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-const Code kNoProject{"HW0904", "there is no project here",
-                      "A project is a folder with a headwater.yml. Commands look in the current folder and then "
-                      "upward, or in the folder that `--project` names."};
+const Code kNoProject{
+    "HW0904", "there is no project here",
+    "A project is a folder with a headwater.yml or a dbt_project.yml. Commands look in the current folder and then "
+    "upward, or in the folder that `--project` names."};
 
 const Code kNotBuilt{"HW0905", "the table has not been built",
                      "This command reads what a run has stored in the target's lake, and finds nothing by that name."};
@@ -29,10 +30,18 @@ const Code kUnconfirmed{"HW0906", "an action that destroys data was not confirme
                         "Headwater asks before it discards the only copy of some rows, and before anything that "
                         "destroys data on a `protected` target. In a script, `--yes` gives the answer."};
 
+fs::path current_folder() noexcept {
+  std::error_code gone;
+  return fs::current_path(gone);
+}
+
+/// Commands enter the project's folder, and a relative path on the command line would then mean another.
+const fs::path kStartedIn = current_folder();
+
 fs::path find_root(const Invocation& invocation) {
   const auto given = invocation.value("--project");
   const auto root = given ? std::optional(fs::absolute(*given)) : project::find_project_root(fs::current_path());
-  if (root && fs::exists(*root / "headwater.yml")) return fs::canonical(*root);
+  if (root && project::is_project(*root)) return fs::canonical(*root);
   throw Failure(
       kNoProject,
       given ? fmt::format("there is no headwater.yml in {}", *given) : "there is no headwater.yml here or above", {},
@@ -49,7 +58,12 @@ fs::path project_root(const Invocation& invocation) {
 
 project::LoadOptions load_options(const Invocation& invocation) {
   const char* target = std::getenv("HEADWATER_TARGET");
-  return {invocation.value("--target").value_or(target != nullptr ? target : ""), invocation.values("--var")};
+  const auto folder = [&](const char* name) -> std::string {
+    const auto given = invocation.value(name);
+    return given ? (kStartedIn / *given).lexically_normal() : "";
+  };
+  return {invocation.value("--target").value_or(target != nullptr ? target : ""), invocation.values("--var"),
+          invocation.value("--vars").value_or(""), folder("--profiles-dir"), folder("--state")};
 }
 
 project::Project open_project(const Invocation& invocation) {
@@ -76,11 +90,24 @@ analysis::Analysis analyse_project(const project::Project& project, const Invoca
   analysis::AnalysisOptions options;
   const bool offline = invocation.has("--offline");
   if (offline) options.outside = analysis::Outside::Offline;
-  const auto [state, unseen] = live::read_stored_tables(project, offline);
+  const auto [state, lake, unseen] = live::read_stored_tables(project, offline);
   options.lake = state.get();
+  if (lake) options.rows = &lake->connection();
   analysis::Analysis analysis = analyser.analyse(project, options);
   if (unseen) analysis.diagnostics.push_back(*unseen);
   return analysis;
+}
+
+void write_artifacts(const project::Project& project, const std::string& command,
+                     const std::vector<project::Outcome>& outcomes) {
+  try {
+    if (project.front_end) project.front_end->write_artifacts(command, outcomes, "");
+  } catch (const Failure& failure) {
+    throw_if_interrupted();
+    Diagnostic problem = failure.diagnostic;
+    problem.severity = Severity::Warning;
+    report::print_diagnostics({problem});
+  }
 }
 
 std::unique_ptr<lake::Lake> open_lake(const project::Project& project, const lake::OpenOptions& options) {
@@ -117,7 +144,8 @@ std::unique_ptr<lake::Lake> open_lake_to_write(const project::Project& project, 
 Option defer_option() { return option("--defer", "TARGET", "Read what is not built here from that target's lake"); }
 
 run::Selectors selectors_of(const Invocation& invocation) {
-  return {invocation.values("SELECTOR"), invocation.values("--exclude"), load_options(invocation)};
+  return {invocation.values("SELECTOR"), invocation.values("--exclude"), load_options(invocation),
+          invocation.value("--selector").value_or("")};
 }
 
 std::vector<bool> selected_nodes(const project::Project& project, const analysis::Analysis& analysis,

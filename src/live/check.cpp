@@ -19,18 +19,22 @@ const Code kLakeUnseen{"HW0907", "the stored tables were not checked",
 }  // namespace
 
 StoredTables read_stored_tables(const project::Project& project, bool offline) {
-  const auto keeps_rows = [](const project::Node& node) { return project::keeps_rows(node.write.strategy.value); };
-  if (offline ? lake::is_remote(project) : std::ranges::none_of(project.nodes, keeps_rows)) return {};
+  const auto needs_them = [](const project::Node& node) {
+    return node.late || project::keeps_rows(node.write.strategy.value);
+  };
+  if (offline ? lake::is_remote(project) : std::ranges::none_of(project.nodes, needs_them)) return {};
   try {
-    const auto lake = lake::Lake::open(project);
-    return {lake ? std::make_shared<lake::LakeState>(lake::read_state(*lake)) : nullptr};
+    auto lake = lake::Lake::open(project);
+    auto state = lake ? std::make_shared<lake::LakeState>(lake::read_state(*lake)) : nullptr;
+    return {std::move(state), std::move(lake)};
   } catch (const Failure& failure) {
     throw_if_interrupted();
     if (!project.recorded.tables.empty()) return {};
-    return {nullptr, warning(kLakeUnseen, fmt::format("the stored tables were not checked: {}", failure.what()),
-                             failure.diagnostic.span,
-                             "`--offline` opens no connection; where the lake can be reached, `headwater pull` "
-                             "records its tables for that")};
+    return {nullptr, nullptr,
+            warning(kLakeUnseen, fmt::format("the stored tables were not checked: {}", failure.what()),
+                    failure.diagnostic.span,
+                    "`--offline` opens no connection; where the lake can be reached, `headwater pull` "
+                    "records its tables for that")};
   }
 }
 
@@ -42,9 +46,11 @@ Diagnostics Checked::diagnostics() const {
 }
 
 Checked check(const project::Project& project, analysis::Analyser& analyser, bool offline) {
-  const auto [state, unseen] = read_stored_tables(project, offline);
+  const auto [state, lake, unseen] = read_stored_tables(project, offline);
   const auto outside = offline ? analysis::Outside::Offline : analysis::Outside::Recorded;
-  Checked checked{analyser.analyse(project, {.lake = state.get(), .outside = outside}), state};
+  analysis::AnalysisOptions options{.lake = state.get(), .outside = outside};
+  if (lake) options.rows = &lake->connection();
+  Checked checked{analyser.analyse(project, options), state};
   checked.further = further_diagnostics(project, checked.analysis);
   if (unseen) checked.further.push_back(*unseen);
   if (!state) return checked;
@@ -63,6 +69,7 @@ std::optional<std::string> why_opaque(const project::Node& node, const analysis:
   if (node.kind() != "model") return std::nullopt;
   if (analysed.binding) return analysed.binding->facts.opaque_rows;
   if (analysed.depends_on_data) return "a PIVOT with no IN list makes its columns";
+  if (analysed.awaits_rows) return "it is rendered only once its inputs are built";
   return analysed.has_errors ? "it has errors" : "the columns of a table that it reads are not known";
 }
 

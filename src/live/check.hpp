@@ -5,12 +5,14 @@
 #include <string>
 
 #include "analysis/analyser.hpp"
+#include "lake/lake.hpp"
 
 namespace hw::live {
 
 struct StoredTables {
   /// Null where no node needs them, nothing is built, or the lake cannot be read.
   std::shared_ptr<lake::LakeState> state;
+  std::unique_ptr<lake::Lake> lake;  ///< for templates that read rows
   std::optional<Diagnostic> unseen;  ///< a warning, where it cannot be read
 };
 

@@ -24,11 +24,16 @@ WatchedProject::WatchedProject(fs::path place, std::function<CompiledPtr()> comp
     : place_(std::move(place)), compile_(std::move(compile)) {
   state_.revision = stamp();
   state_.compiled = compile_();
+  // Only now are a dbt project's files known.
+  if (state_.compiled->project && state_.compiled->project->front_end) state_.revision = stamp();
 }
 
 std::string WatchedProject::stamp() const {
   Hasher hasher;
-  for (const auto& [path, stamp] : stamp_files(place_)) hasher.add(path).add(stamp);
+  const bool has_project = state_.compiled && state_.compiled->project;
+  const auto front_end = has_project ? state_.compiled->project->front_end : nullptr;
+  for (const auto& [path, stamp] : stamp_files(place_, front_end ? front_end->inputs() : std::vector<std::string>()))
+    hasher.add(path).add(stamp);
   return hasher.finish().hex();
 }
 

@@ -69,6 +69,9 @@ std::vector<std::string> command_arguments(const project::Project& project, bool
   if (names_folder) arguments = {"--project", project.root.string()};
   if (!project.options.target.empty()) arguments.insert(arguments.end(), {"--target", project.options.target});
   for (const std::string& variable : project.options.variables) arguments.insert(arguments.end(), {"--var", variable});
+  if (!project.options.dbt_vars.empty()) arguments.insert(arguments.end(), {"--vars", project.options.dbt_vars});
+  if (names_folder && !project.options.profiles_folder.empty())
+    arguments.insert(arguments.end(), {"--profiles-dir", project.options.profiles_folder});
   return arguments;
 }
 

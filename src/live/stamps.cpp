@@ -34,13 +34,14 @@ std::vector<std::string> watched_extensions() {
 bool is_watched_folder(const fs::path& root, const std::string& name) {
   if (contains_name({"models", "seeds", "macros", "tests", "sources"}, name)) return true;
   std::error_code ignored;
+  if (fs::exists(root / name / "dbt_project.yml", ignored)) return true;
   return !name.starts_with('.') && !contains_name({"target", "logs", "lake", "node_modules"}, name) &&
          fs::exists(root / "dbt_project.yml", ignored) && !fs::exists(root / name / "pyvenv.cfg", ignored);
 }
 
 }  // namespace
 
-Stamps stamp_files(const fs::path& place) {
+Stamps stamp_files(const fs::path& place, const std::vector<std::string>& more) {
   Stamps stamps;
   std::error_code ignored;
   if (!fs::is_directory(place, ignored)) {
@@ -49,6 +50,7 @@ Stamps stamp_files(const fs::path& place) {
     return stamps;
   }
   for (const std::string& name : kTopFiles) add_stamp(stamps, place, name);
+  for (const std::string& name : more) add_stamp(stamps, place, name);
   Diagnostics unreadable;  // loading reports these
   for (const auto& entry : fs::directory_iterator(place, ignored)) {
     const std::string name = entry.path().filename();

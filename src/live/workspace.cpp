@@ -109,7 +109,7 @@ bool Workspace::follow_model(const std::string& path) {
   const bool is_same = project.nodes.size() == count && is_edited(project.nodes[id]) && identity() == before;
   Analyser analyser(checked_.analysis, Analyser::Mode::InMemory);
   if (!is_same || !analyser.follow_edit(project, analysis_options(), id, checked_.analysis, warm()))
-    checked_.analysis = analyser.resume(project, analysis_options());
+    checked_.analysis = analyser.revise(project, analysis_options());
   return true;
 }
 
@@ -117,7 +117,7 @@ void Workspace::follow(const std::set<std::string>& paths) {
   if (!failure_ && paths.size() == 1 && follow_model(*paths.begin())) return;
   project::Project loaded = project::load_project(buffers_, options_);
   if (project_ && checked_.analysis.memory) {
-    checked_.analysis = Analyser(checked_.analysis, Analyser::Mode::InMemory).resume(loaded, analysis_options());
+    checked_.analysis = Analyser(checked_.analysis, Analyser::Mode::InMemory).revise(loaded, analysis_options());
   } else {
     Analyser analyser;
     checked_ = check(loaded, analyser, offline_);
@@ -178,7 +178,7 @@ bool Workspace::take_review() {
 
 std::pair<project::Project, Checked> Workspace::imagine(const Changes& changes) const {
   project::Project project = project::load_project(std::make_shared<const ImaginedFiles>(buffers_, changes), options_);
-  Checked checked{Analyser(checked_.analysis, Analyser::Mode::InMemory).resume(project, analysis_options())};
+  Checked checked{Analyser(checked_.analysis, Analyser::Mode::InMemory).revise(project, analysis_options())};
   checked.further = further_diagnostics(project, checked.analysis);
   return {std::move(project), std::move(checked)};
 }

@@ -8,6 +8,7 @@
 #include "duck/statement.hpp"
 #include "lsp/features.hpp"
 #include "lsp/options.hpp"
+#include "project/discovery.hpp"
 #include "project/node_options.hpp"
 
 namespace hw::lsp {
@@ -140,9 +141,10 @@ class Completion {
       if (are_many && lower(node.name.table).find(typed_) == std::string::npos &&
           !(schema.empty() && lower(node.name.schema).starts_with(typed_)))
         continue;
-      if (node.span.file->path == file_->path) continue;
+      if (node.span.file->path == file_->path || (is_ref && node.kind() == "source")) continue;
       const std::string prefix = schema.empty() && !is_ref ? names::spell(node.name.schema) + "." : "";
-      offer(prefix + (is_ref ? node.name.table : names::spell(node.name.table)), ItemKind::Class, node.kind());
+      offer(prefix + (is_ref ? project::file_stem(node.span.file->path) : names::spell(node.name.table)),
+            ItemKind::Class, node.kind());
       if (node.write.traits().keeps_history && !is_ref)
         offer(prefix + names::spell(analysis::current_view_name(node.name).table), ItemKind::Class, "view");
       if (items_.size() - before >= kMostTables) break;

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "duck/statement.hpp"
+#include "lsp/dbt_names.hpp"
 #include "project/config_value.hpp"
 
 namespace hw::lsp {
@@ -190,6 +191,7 @@ const Header::Annotation* Header::find(std::string_view name) const {
 
 std::vector<OptionMention> option_mentions(const View& view, const SourcePtr& file) {
   std::vector<OptionMention> found;
+  if (view.project.front_end) found = dbt_mentions(view, file);
   if (!is_yaml(file->path)) {
     const Header header(file);
     const auto owner = header.annotations.empty() ? std::nullopt : view.model_in(file);
@@ -212,11 +214,18 @@ std::vector<OptionMention> option_mentions(const View& view, const SourcePtr& fi
   return found;
 }
 
-std::vector<SourcePtr> yaml_files(const View& view) {
+std::vector<SourcePtr> option_files(const View& view) {
   Diagnostics reported;
   std::vector<SourcePtr> files = view.project.unit_test_files;
   auto paths = view.project.files->find("sources", {".yml", ".yaml"}, reported);
   if (view.project.files->has("headwater.yml")) paths.emplace_back("headwater.yml");
+  if (const auto& front_end = view.project.front_end) {
+    for (const std::string& path : front_end->inputs()) {
+      const bool is_text = is_yaml(path) || path.ends_with(".sql");
+      if (is_text && live::is_project_file(view.project.root, path) && view.project.files->has(path))
+        paths.push_back(path);
+    }
+  }
   for (const std::string& path : paths) files.push_back(view.project.files->read(path));
   return files;
 }

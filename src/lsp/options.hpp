@@ -13,13 +13,14 @@ struct OptionMention {
   NodeId node = 0;
   std::string column;      ///< empty for the table
   bool is_scalar = false;  ///< the span is a whole YAML scalar, and not a name quoted as in SQL
+  bool is_stem = false;    ///< the span is a dbt model's own name
 };
 
 /// Those of a model's file, of a file of settings, or of one of unit tests.
 std::vector<OptionMention> option_mentions(const View& view, const SourcePtr& file);
 
-/// The YAML files of the project, as they are now.
-std::vector<SourcePtr> yaml_files(const View& view);
+/// The files other than models that may have such mentions, as they are now.
+std::vector<SourcePtr> option_files(const View& view);
 
 /// The comments at the top of a model.
 struct Header {

@@ -67,6 +67,10 @@ class Renamer {
     if (view_.project.find(name)) refuse_rename("the project has a " + name.str());
     refuse_opaque_readers({id}, true);
     for (const Occurrence& found : occurrences_of(view_, {.kind = Symbol::Kind::Table, .node = id})) {
+      if (found.form == Occurrence::Form::Stem) {
+        put(found.span, name.table);
+        continue;
+      }
       const auto written = parse_dotted(found.span.text());
       const bool is_view = written && iequals(written->back(), analysis::current_view_name(node.name).table);
       const RelationName meant = is_view ? analysis::current_view_name(name) : name;
@@ -79,7 +83,9 @@ class Renamer {
     const std::string moved = path.parent_path() / (name.table + path.extension().string());
     // In another folder it would take other defaults.
     const bool can_move = may_move_files && name.table.find('/') == std::string::npos &&
-                          project::name_from_path(moved) == name && !view_.project.files->has(moved);
+                          (is_dbts(node) ? name.schema == node.name.schema : project::name_from_path(moved) == name) &&
+                          !view_.project.files->has(moved);
+    if (is_dbts(node) && !can_move) refuse_rename("a dbt model has its file's name, and the file cannot get this one");
     if (const auto* named = header.find("name")) {
       put(named->arguments, spelled_table(name));
     } else if (can_move) {
@@ -114,9 +120,6 @@ class Renamer {
 
   void annotate(const project::Node& node, const std::string& annotation) {
     const SourcePtr& file = node.span.file;
-    if (!view_.project.files->has("headwater.yml"))
-      refuse_rename(
-          fmt::format("{} would need `@{}`, and a dbt model has no annotations", node.name.str(), annotation));
     const Header header(file);
     const char* line_break = file->text.find("\r\n") == std::string::npos ? "\n" : "\r\n";
     put({file, header.end, 0}, fmt::format("{} @{}{}", header.marker, annotation, line_break));

@@ -94,7 +94,7 @@ std::vector<ScriptPtr> other_scripts(const View& view, const std::string& word) 
 
 template <class Test>
 void add_options(const View& view, const std::string& word, std::vector<Occurrence>& found, const Test& is_wanted) {
-  std::vector<SourcePtr> files = yaml_files(view);
+  std::vector<SourcePtr> files = option_files(view);
   for (const project::Node& node : view.project.nodes) {
     if (node.kind() == "model") files.push_back(node.span.file);
   }
@@ -102,7 +102,9 @@ void add_options(const View& view, const std::string& word, std::vector<Occurren
     if (lower(file->text).find(lower(word)) == std::string::npos) continue;
     for (const OptionMention& mention : option_mentions(view, file)) {
       if (is_wanted(mention))
-        found.push_back({mention.span, mention.is_scalar ? Occurrence::Form::Scalar : Occurrence::Form::Name});
+        found.push_back({mention.span, mention.is_stem     ? Occurrence::Form::Stem
+                                       : mention.is_scalar ? Occurrence::Form::Scalar
+                                                           : Occurrence::Form::Name});
     }
   }
 }
@@ -118,7 +120,10 @@ std::vector<Occurrence> table_uses(const View& view, NodeId table) {
   for (const ScriptPtr& script : scripts) {
     if (script) add_mentions(*script, found, [&](const names::Mention& one) { return one.relation == name.str(); });
   }
-  add_options(view, name.table, found,
+  // A `ref()` is found by itself, also where it renders as nothing.
+  if (is_dbts(view.project.nodes[table]))
+    std::erase_if(found, [](const Occurrence& one) { return one.form == Occurrence::Form::Rendered; });
+  add_options(view, is_dbts(view.project.nodes[table]) ? "" : name.table, found,
               [&](const OptionMention& one) { return one.node == table && one.column.empty(); });
   return found;
 }
@@ -151,7 +156,7 @@ std::optional<Symbol> symbol_at(const View& view, const Place& place) {
   const ScriptPtr script = view.script_in(place.file);
   if (const names::Mention* mention = script ? script->mention_at(place.offset) : nullptr)
     return mentioned_symbol(view, script, *mention);
-  for (const auto& [span, node, column, is_scalar] : option_mentions(view, place.file)) {
+  for (const auto& [span, node, column, is_scalar, is_stem] : option_mentions(view, place.file)) {
     if (place.offset >= span.offset && place.offset <= span.offset + span.length)
       return Symbol{column.empty() ? Symbol::Kind::Table : Symbol::Kind::Column, span, node, column};
   }

@@ -52,6 +52,7 @@ struct Occurrence {
     Name,       ///< quoted as in SQL
     Qualifier,  ///< a table's name without its schema
     Scalar,     ///< of YAML
+    Stem,       ///< a dbt model's own name, as in `ref()`
     Rendered,   ///< the span is the template that makes the name
   };
 

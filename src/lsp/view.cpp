@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/compile/compiler.hpp"
 #include "analysis/probe.hpp"
 #include "project/discovery.hpp"
 
@@ -31,20 +32,24 @@ ScriptPtr View::read(MappedText text) const {
 }
 
 ScriptPtr View::script_of(NodeId id) const {
-  const auto* model = std::get_if<project::SqlModel>(&project.nodes[id].body);
+  const auto* model = std::get_if<project::SqlModel>(&analysis.compiler->rendered(project.nodes[id]).body);
   return model != nullptr ? read(model->text) : nullptr;
 }
 
 ScriptPtr View::script_in(const SourcePtr& file) const {
   if (!project::has_extension(file->path, ".sql")) return nullptr;
   const auto id = model_in(file);
-  return id && project.nodes[*id].span.file->text == file->text ? script_of(*id) : read(MappedText(file));
+  const ScriptPtr script = id && project.nodes[*id].span.file->text == file->text ? script_of(*id) : nullptr;
+  // A template that does not render still has its SQL.
+  return script && !script->tokens.empty() ? script : read(MappedText(file));
 }
 
 std::shared_ptr<const analysis::Binding> View::probe(const MappedText& text) const {
   const auto id = model_in(text.file());
   return analysis::probe(project, analysis, text, id ? &project.nodes[*id] : nullptr, workspace.warm());
 }
+
+bool is_dbts(const project::Node& node) { return node.fails_alone; }
 
 bool is_yaml(const std::string& path) {
   return project::has_extension(path, ".yml") || project::has_extension(path, ".yaml");

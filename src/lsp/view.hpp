@@ -41,6 +41,7 @@ struct Place {
   std::size_t offset = 0;
 };
 
+bool is_dbts(const project::Node& node);
 bool is_yaml(const std::string& path);
 
 }  // namespace hw::lsp

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "lsp/options.hpp"
+
+namespace hw::lsp {
+
+/// The models that a file of a dbt project names in `ref()`, and in YAML their properties' columns.
+std::vector<OptionMention> dbt_mentions(const View& view, const SourcePtr& file);
+
+}  // namespace hw::lsp
