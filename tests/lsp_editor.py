@@ -126,7 +126,7 @@ class Editor:
 
     def diagnostics(self):
         """By path. The server publishes before it answers, so after any request they are of the latest edit."""
-        self.request("textDocument/codeLens", textDocument={"uri": self.uri("headwater.yml")})
+        self.request("textDocument/codeLens", textDocument={"uri": self.uri("README.md")})
         return {self.path(uri): CONVERTER.unstructure(found) for uri, found in self.client.diagnostics.items() if found}
 
     def problems(self):

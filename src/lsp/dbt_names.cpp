@@ -100,6 +100,19 @@ class PropertyReader {
 
 }  // namespace
 
+MappedText with_refs_filled(const View& view, const SourcePtr& file) {
+  if (!view.project.front_end) return MappedText(file);
+  Edits edits;
+  for (const OptionMention& ref : refs_in(view, {file, 0, file->text.size()})) {
+    const std::size_t open = file->text.rfind("{{", ref.span.offset);
+    const std::size_t close = file->text.find("}}", open);
+    if (close == std::string::npos || close < ref.span.offset) continue;
+    const RelationName& name = view.project.nodes[ref.node].name;
+    edits.push_back({open, close + 2 - open, names::spell(name.schema) + "." + names::spell(name.table)});
+  }
+  return MappedText(file).edited(std::move(edits));
+}
+
 std::vector<OptionMention> dbt_mentions(const View& view, const SourcePtr& file) {
   std::vector<OptionMention> found = refs_in(view, {file, 0, file->text.size()});
   if (!is_yaml(file->path)) return found;

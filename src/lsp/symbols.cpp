@@ -6,6 +6,7 @@
 #include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "duck/statement.hpp"
+#include "lsp/dbt_names.hpp"
 #include "lsp/options.hpp"
 
 namespace hw::lsp {
@@ -84,10 +85,14 @@ void add_mentions(const names::Script& script, std::vector<Occurrence>& found, c
 /// Those that are no model's.
 std::vector<ScriptPtr> other_scripts(const View& view, const std::string& word) {
   std::vector<SourcePtr> files = view.project.macro_files;
-  for (const project::SqlTest& test : view.project.sql_tests) files.push_back(test.file);
+  for (const project::SqlTest& test : view.project.sql_tests) {
+    const SourcePtr& written = test.rendered ? test.rendered->span.file : test.file;
+    if (written && !is_yaml(written->path)) files.push_back(written);
+  }
   std::vector<ScriptPtr> scripts;
   for (const SourcePtr& file : files) {
-    if (lower(file->text).find(lower(word)) != std::string::npos) scripts.push_back(view.read(MappedText(file)));
+    if (lower(file->text).find(lower(word)) != std::string::npos)
+      scripts.push_back(view.read(with_refs_filled(view, file)));
   }
   return scripts;
 }

@@ -4,6 +4,7 @@
 
 #include "analysis/compile/compiler.hpp"
 #include "analysis/probe.hpp"
+#include "lsp/dbt_names.hpp"
 #include "project/discovery.hpp"
 
 namespace hw::lsp {
@@ -41,7 +42,7 @@ ScriptPtr View::script_in(const SourcePtr& file) const {
   const auto id = model_in(file);
   const ScriptPtr script = id && project.nodes[*id].span.file->text == file->text ? script_of(*id) : nullptr;
   // A template that does not render still has its SQL.
-  return script && !script->tokens.empty() ? script : read(MappedText(file));
+  return script && !script->tokens.empty() ? script : read(with_refs_filled(*this, file));
 }
 
 std::shared_ptr<const analysis::Binding> View::probe(const MappedText& text) const {

@@ -21,6 +21,7 @@ FILES = {
           {{ column.name }},{% endfor %} order_id, total * 2 as twice
         from {{ ref('stg_orders') }}
         """,
+    "tests/positive.sql": "select order_id from {{ ref('stg_orders') }} where total < 0\n",
     PROPERTIES: """
         models:
           - name: stg_orders
