@@ -38,6 +38,15 @@ std::string percent_encoded(std::string_view text) {
   return encoded;
 }
 
+/// Of what `percent_encoded` gives.
+std::string percent_decoded(std::string_view text) {
+  std::string decoded;
+  for (std::size_t i = 0; i < text.size(); i += text[i] == '%' ? 3 : 1) {
+    decoded += text[i] == '%' ? static_cast<char>(std::stoi(std::string(text.substr(i + 1, 2)), nullptr, 16)) : text[i];
+  }
+  return decoded;
+}
+
 /// A password from the environment arrives as it is, and may hold `@`, `/` or a quote.
 std::string with_safe_password(const std::string& url) {
   const std::size_t colon = url.find(':', url.find("://") + 3);
@@ -47,6 +56,7 @@ std::string with_safe_password(const std::string& url) {
   const std::string encoded = percent_encoded(password);
   register_secret(password);
   register_secret(encoded);
+  register_secret(percent_decoded(encoded));
   return url.substr(0, colon + 1) + encoded + url.substr(at);
 }
 
