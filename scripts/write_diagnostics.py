@@ -46,6 +46,7 @@ SECTIONS = {
     "14": "Reading files",
     "15": "Connectors, cursors and data tests",
     "16": "Following changes",
+    "17": "dbt projects",
     "18": "Editors and agents",
 }
 
