@@ -46,6 +46,8 @@ SECTIONS = {
     "14": "Reading files",
     "15": "Connectors, cursors and data tests",
     "16": "Following changes",
+    "17": "dbt projects",
+    "18": "Editors and agents",
     "19": "TypeScript and Bash models",
 }
 

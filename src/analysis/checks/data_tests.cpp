@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <deque>
+#include <functional>
+#include <set>
 
 #include "analysis/bind/sql_errors.hpp"
 #include "analysis/ordering.hpp"
@@ -78,8 +80,9 @@ class TestAnalyser {
     for (const auto& node : analysis.nodes) waits_for_.push_back(node.inputs);
   }
 
-  void run() {
+  void run(const std::vector<bool>& owners, const std::function<bool(const project::SqlTest&)>& is_wanted) {
     for (NodeId id = 0; id < project_.nodes.size(); ++id) {
+      if (!owners[id]) continue;
       for (const auto& spec : project_.nodes[id].tests) {
         if (!names_are_sound(id, spec)) continue;
         const auto script = make_source(spec.span.file->path, offending_rows(project_.nodes[id], spec).text());
@@ -89,6 +92,7 @@ class TestAnalyser {
       }
     }
     for (const auto& file : project_.sql_tests) {
+      if (!is_wanted(file)) continue;
       file.rendered ? add_rendered(file) : add({file.name, 0, file.severity, {file.file}, file.file}, false);
     }
 
@@ -314,7 +318,38 @@ class TestAnalyser {
 
 void analyse_tests(const project::Project& project, project::Warehouse& warehouse, ScriptAnalyser& scripts,
                    Analysis& analysis, Diagnostics& unowned) {
-  TestAnalyser(project, warehouse, scripts, analysis, unowned).run();
+  TestAnalyser(project, warehouse, scripts, analysis, unowned)
+      .run(std::vector<bool>(project.nodes.size(), true), [](const project::SqlTest& /*file*/) { return true; });
+}
+
+void analyse_tests_again(const project::Project& project, project::Warehouse& warehouse, ScriptAnalyser& scripts,
+                         Analysis& analysis, const std::vector<bool>& owners) {
+  std::set<std::string> names;
+  std::erase_if(analysis.tests, [&](const Test& test) {
+    if (owners[test.node] && (test.rendered || test.script == test.span.file)) names.insert(test.name);
+    return owners[test.node];
+  });
+  Diagnostics known_already;
+  TestAnalyser(project, warehouse, scripts, analysis, known_already).run(owners, [&](const project::SqlTest& file) {
+    return names.contains(file.name);
+  });
+}
+
+std::vector<bool> testers_of(const project::Project& project, const Analysis& analysis, const std::vector<bool>& read) {
+  std::vector<bool> testers(project.nodes.size());
+  for (const Test& test : analysis.tests) {
+    if (std::ranges::any_of(test.reads, [&](NodeId id) { return read[id]; })) testers[test.node] = true;
+  }
+  // One that names a missing column is not among the analysis' tests.
+  for (NodeId id = 0; id < project.nodes.size(); ++id) {
+    if (!analysis.nodes[id].has_errors) continue;
+    for (const auto& spec : project.nodes[id].tests) {
+      const auto* link = std::get_if<test::Relationships>(&spec.kind);
+      const auto parent = link != nullptr ? find_builder(project, link->parent.relation) : std::nullopt;
+      if (parent && read[*parent]) testers[id] = true;
+    }
+  }
+  return testers;
 }
 
 }  // namespace hw::analysis

@@ -37,6 +37,7 @@ class Compiler {
 
   /// From now on `node` stands for the project's node of its name.
   void add_rendered(std::shared_ptr<const project::Node> node);
+  void forget_rendered(const RelationName& name) { rendered_.erase(name); }
   /// `node`, or what its template was rendered as.
   [[nodiscard]] const project::Node& rendered(const project::Node& node) const;
 
