@@ -28,7 +28,8 @@ std::optional<std::string> why_unverifiable(const Context& context, NodeId id, c
   if (!decision.assessment) return decision.reasons.at(0);
   const auto& facts = context.analysed(id).binding->facts;
   if (const auto* language = node.language()) return fmt::format("it runs {} code", language->name);
-  if (context.traits(id).is_scripted() || context.rendered(id).statements.has_hooks()) return decision.assessment->doubt;
+  if (context.traits(id).is_scripted() || context.rendered(id).statements.has_hooks())
+    return decision.assessment->doubt;
   if (analysis::is_volatile(facts)) return "it uses a volatile function, such as now() or random()";
   if (project::describe(context.strategy(id)).repeats_rows) return "it adds its rows again at each build";
   if (!lake::can_compare(context.analysed(id).table_columns)) return "it has a VARIANT, which cannot be compared";
