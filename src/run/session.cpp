@@ -105,6 +105,7 @@ void Session::select() {
     options.selected.push_back(resumption->unfinished.contains(project.nodes[id].name));
     options.deliver_only[id] = resumption->deliver_only.contains(project.nodes[id].name);
   }
+  if (project.front_end) select_companions();
 }
 
 /// Adds the nodes that come with their readers, and leaves out the tests that the selectors do.

@@ -260,6 +260,9 @@ def test_packages_versions_contracts_hooks_sources_and_python(tmp_path):
     nodes = project.run("-s", "m", status=1)
     assert (nodes["raw.orders"]["status"], nodes["main.m_v2"]["status"]) == ("built", "failed")
     assert project.rows("select count(*) from m_v2") == [(1,)]
+    load(project, "update raw.orders set id = rowid")
+    project.cli("retry")
+    assert project.rows("select count(*) from m_v2") == [(2,)]
 
 
 def test_headwater_yml_adds_models_and_sinks_and_a_model_opts_in(tmp_path):

@@ -161,3 +161,18 @@ def test_an_added_column_is_compared_where_it_is_filled_and_a_failing_query_diff
     assert [table["agrees"] for table in project.json("verify", "merged", status=1)["tables"]] == [False]
     sales(project, amounts | {3: [999]}).run("s")
     assert "its query fails" in project.cli("verify", "windows", status=1).stdout
+
+
+def test_a_late_row_that_comes_with_a_wider_type_is_not_taken_for_a_change_of_logic(project):
+    model = DAILY.format("late=rebuild") + "-- @on_schema_change sync\n" + QUERIES["sums"].format("s")
+    set_clock(project, "2026-01-09")
+    sales(project, {1: ["10.50"], 2: ["1.00"]}).write({"models/sums.sql": model}).run()
+    set_clock(project, "2026-01-10")
+    sales(project, {1: ["10.50", "100.00"], 2: ["1.00"], 9: ["3.125"]})
+    assert "HW1601" in project.cli("run").stderr
+    assert stale_days(project, "sums") == [1]
+    assert "restate main.sums" in project.cli("erase", "main.s.day", "2026-01-02", "--yes", status=1).stderr
+    project.cli("restate", "sums")
+    assert [float(total) for total in totals(project, "sums")] == [110.5, 1, 3.125]
+    project.cli("erase", "main.s.day", "2026-01-02", "--yes")
+    assert [float(total) for total in totals(project, "sums")] == [110.5, 3.125]

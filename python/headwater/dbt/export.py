@@ -14,7 +14,6 @@ from headwater.dbt.parsing import BUILT, blaming
 from headwater.dbt.problems import Json, Problem, unsupported
 from headwater.dbt.rendering import Renderer
 from headwater.dbt.seeds import seed_columns
-from headwater.dbt.templates import explained
 from headwater.dbt.values import quote
 
 _SECONDS = {"minute": 60, "hour": 3600, "day": 86400}
@@ -231,7 +230,7 @@ class Exporter:
                         busy.append(when)
                         continue
                     except Exception as error:
-                        raise explained(error, self._project.is_own, context.node.place) from None
+                        raise self._project.explained(error, context.node) from None
                     self._macros |= {name: [context.node.place.path, sql] for name, sql in found.macros.items()}
                     busy += [when] * bool(found.statements)
         return busy

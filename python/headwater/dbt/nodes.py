@@ -1,6 +1,7 @@
 """A dbt project, as far as it is known before any model is rendered."""
 
 import datetime
+import re
 import uuid
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,7 +10,7 @@ from headwater.dbt import configs
 from headwater.dbt.files import Files
 from headwater.dbt.problems import Json, Place, Problem, suggest
 from headwater.dbt.settings import Package, Settings
-from headwater.dbt.templates import Block, Code
+from headwater.dbt.templates import Block, Code, explained
 from headwater.dbt.values import Relation
 
 
@@ -93,6 +94,13 @@ class Project:
         """Whether a file is the project's, and no package's."""
         others = [package.folder + "/" for package in self.packages.values() if package is not self.root]
         return not path.startswith(tuple(others))
+
+    def explained(self, error: Exception, node: Node) -> Problem:
+        problem = explained(error, self.is_own, node.place)
+        if undefined := re.fullmatch(r"'(\w+)' is undefined|'.*' has no attribute '(\w+)'", str(problem)):
+            known = [*self.packages, *(name for macros in self.macros.values() for name in macros)]
+            problem.help = suggest(undefined[1] or undefined[2], known)
+        return problem
 
     def variables_for(self, package: Package) -> dict[str, Any]:
         own, roots = package.variables_for(package.name), self.root.variables_for(package.name)

@@ -30,7 +30,7 @@ def blaming(project: Project, node: Node) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        node.problems.append(templates.explained(error, project.is_own, node.place))
+        node.problems.append(project.explained(error, node))
 
 
 def _yaml_config(node: Node) -> Json:

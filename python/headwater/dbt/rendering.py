@@ -37,7 +37,7 @@ class Renderer:
                 basis = [manifest.entry(project, node), vars(node.relation), node.code and node.code.place]
                 result = self._memo.get("render", node, basis, ask, self._test if node.kind == "test" else self._node)
         except Exception as error:
-            raise templates.explained(error, project.is_own, node.place) from None
+            raise project.explained(error, node) from None
         node.compiled, node.macros_used = result.pop("compiled"), result.pop("macros_used")
         return result
 

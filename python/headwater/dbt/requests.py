@@ -18,7 +18,6 @@ from headwater.dbt.problems import Json, Problem
 from headwater.dbt.rendering import Renderer
 from headwater.dbt.seeds import seed_columns
 from headwater.dbt.settings import Settings, read_settings, time_zone
-from headwater.dbt.templates import explained
 from headwater.dbt.values import Fields
 
 
@@ -94,7 +93,7 @@ class Requests:
             try:
                 found += render_hooks(context, texts).statements
             except Exception as error:
-                raise explained(error, project.is_own, context.node.place) from None
+                raise project.explained(error, context.node) from None
         return found
 
     def _seed(self, request: Json) -> list[tuple[str, str]]:

@@ -17,7 +17,7 @@ std::optional<std::string> why_in_full(const Context& context, NodeId id, const 
   if (!stored->last || stored->changed_outside) return "it was changed outside Headwater";
   const lake::WriteRecord& last = *stored->last;
   if (last.operation != "replace" && last.operation != "update")
-    return fmt::format("its last write was a {}", last.operation);
+    return fmt::format("its last write was of the kind `{}`", last.operation);
   if (assessment.doubt) return assessment.doubt;
   if (!context.analysed(id).binding->files.empty()) return "it reads a file";
   if (last.fingerprint.logic != assessment.fingerprint.logic) return "its logic changed";

@@ -84,6 +84,12 @@ void mark_late(const Context& context, NodeId id, std::vector<WindowState>& stat
                     : late.cause == Cause::Changed ? "rows of " + input + " changed"
                     : late.input.empty()           ? "it was recent"
                                                    : input + " was rebuilt";
+    // Its rows may differ only by the logic, which `@on_logic_change forward` is not to apply to them.
+    if (late.cause == Cause::Changed && late.input.empty() && !context.options.restatement &&
+        state->built->fingerprint.logic != context.analysed(id).logic.hex()) {
+      state->is_held = true;
+      state->detail = "both an input and the logic or its types changed";
+    }
   }
 }
 
@@ -186,13 +192,14 @@ Diagnostics window_warnings(const Context& context, NodeId id, const std::vector
   Diagnostics warnings;
   for (const auto& [why, labels] : held) {
     const auto& [is_only_copy, detail] = why;
-    warnings.push_back(
-        warning(kLateWindows,
-                fmt::format("{} has {}, as {}: {}", name, count_of(std::ssize(labels), "stale window"), detail,
-                            some_of(labels)),
-                node.write.strategy.span,
-                is_only_copy ? fmt::format("they are kept as history; only to discard it: {} --yes", restate(labels))
-                             : restate(labels) + ", or add `late=rebuild`"));
+    warnings.push_back(warning(
+        kLateWindows,
+        fmt::format("{} has {}, as {}: {}", name, count_of(std::ssize(labels), "stale window"), detail,
+                    some_of(labels)),
+        node.write.strategy.span,
+        is_only_copy
+            ? fmt::format("they are kept as history; only to discard it: {} --yes", restate(labels))
+            : restate(labels) + (context.strategy_as<Windowed>(id)->rebuilds_late ? "" : ", or add `late=rebuild`")));
   }
   for (const auto& [input, labels] : windows_behind_inputs(context, id, states, now)) {
     warnings.push_back(warning(

@@ -13,6 +13,7 @@
 #include "lake/erasures.hpp"
 #include "lake/files/folder.hpp"
 #include "lake/snapshot_log.hpp"
+#include "run/decide/window_plan.hpp"
 #include "run/erase/derived_rows.hpp"
 #include "run/write/admission.hpp"
 
@@ -140,6 +141,23 @@ class Eraser {
         fmt::format("use the project and the variables that built it, or first `headwater run {}`", node.name.str()));
   }
 
+  /// A stale window lacks the rows that its query gives, so they could not be taken out of it.
+  void refuse_if_stale(NodeId id) const {
+    const auto* windowed = context_.strategy_as<project::strategy::Windowed>(id);
+    const lake::WindowCheck* check = windowed != nullptr ? last_check(context_, id) : nullptr;
+    const project::Node& node = context_.node(id);
+    const auto records = context_.journal.state().windows.find(node.name.key());
+    if (check == nullptr || records == context_.journal.state().windows.end()) return;
+    for (const lake::LateWindow& late : check->late) {
+      const auto repairs = [&](const lake::WindowRecord& record) {
+        return !record.error && record.sequence > late.sequence && overlap(record.window, late.window);
+      };
+      if (late.cause != lake::LateWindow::Cause::Changed || std::ranges::any_of(records->second, repairs)) continue;
+      throw Failure(kCannotErase, fmt::format("{} has stale windows", node.name.str()), node.span,
+                    fmt::format("first `headwater restate {}`", node.name.str()));
+    }
+  }
+
   Way way_of(NodeId id, const lake::StoredTable& stored) {
     const std::string name = stored.name.str();
     const bool keeps_rows = project::keeps_rows(context_.strategy(id));
@@ -157,6 +175,7 @@ class Eraser {
     }
     refuse_if_changed(id, stored);
     if (!keeps_rows) return Way::Recomputed;
+    refuse_if_stale(id);
     if (copies_[id].empty()) {
       out_of_reach(
           "model", name,

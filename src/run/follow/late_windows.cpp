@@ -58,7 +58,7 @@ class WindowChecker {
     std::string input;
     /// Nothing shows whether old rows were trimmed, so a window that would be left empty is taken for an only copy.
     bool is_blind = false;
-    /// It differs whatever its inputs did, and `@on_logic_change` has spoken for that. It may still be an only copy.
+    /// It may differ whatever its inputs did, and `@on_logic_change` has spoken for that.
     bool has_older_logic = false;
   };
 
@@ -258,6 +258,16 @@ class WindowChecker {
     mark(trimmed, {Cause::OnlyCopy, table.str()});
   }
 
+  /// Since the window was built, or last found right.
+  [[nodiscard]] bool was_input_written_since(const lake::WindowRecord& built) const {
+    const std::int64_t seen = std::max(built.sequence, before_ != nullptr ? before_->sequence : 0);
+    return std::ranges::any_of(context_.reads_through_views(id_), [&](NodeId input) {
+      const lake::StoredTable* table = context_.readable(input);
+      return table != nullptr && !table->is_view &&
+             (!table->last || table->changed_outside || table->last->sequence > seen);
+    });
+  }
+
   std::vector<lake::LateWindow> confirm() {
     std::vector<WindowState> windows;
     for (const auto& [position, why] : suspects_) windows.push_back(states_[position]);
@@ -289,7 +299,11 @@ class WindowChecker {
       }
       const Cause cause = why->second.is_blind && !filled.contains(i) ? Cause::OnlyCopy : why->second.cause;
       if (cause != Cause::OnlyCopy && why->second.has_older_logic) {
-        if (known != nullptr) late.push_back(*known);
+        if (known != nullptr) {
+          late.push_back(*known);
+        } else if (was_input_written_since(*states_[i].built)) {
+          late.push_back({states_[i].named.window, Cause::Changed, "", context_.journal.state().last_sequence});
+        }
         continue;
       }
       late.push_back({states_[i].named.window, cause, why->second.input, context_.journal.state().last_sequence});
