@@ -113,6 +113,15 @@ void Session::select_companions() {
   analysis::Edges companions = input_edges(*analysis_);
   for (auto& inputs : companions)
     std::erase_if(inputs, [&](NodeId id) { return !project.nodes[id].comes_with_readers; });
+  // Unless it is asked for, such a node is built only where something reads or tests it, as in dbt.
+  std::vector<bool> is_used(project.nodes.size(), !request_.selectors.include.empty() || request_.resumption);
+  for (const auto& test : analysis_->tests) {
+    for (const NodeId id : test.reads) is_used[id] = true;
+  }
+  for (NodeId id = 0; id < project.nodes.size(); ++id) {
+    const project::Node& node = project.nodes[id];
+    if (node.comes_with_readers && !node.freshness && !is_used[id]) options.selected[id] = false;
+  }
   options.selected = analysis::reachable(companions, options.selected);
   const std::vector<bool> tests = select_tests(project, *analysis_, request_.selectors);
   for (std::size_t i = 0; i < tests.size(); ++i) {

@@ -19,7 +19,7 @@ SHOP = {
         {% test above(model, column_name, least) %}
         select * from {{ model }} where {{ column_name }} <= {{ least }}{% endtest %}
         """,
-    "models/staging/stg.sql": "select id, name, score from {{ ref('people') }}",
+    "models/staging/stg.sql": "-- depends_on: {{ ref('idle') }}\nselect id, name, score from {{ ref('people') }}",
     "models/staging/inner.sql": model(
         "materialized='ephemeral'", "from {{ ref('stg') }} where id <= {{ var('most') }}"
     ),
@@ -37,6 +37,7 @@ SHOP = {
         from {{ ref('stg') }}
         """,
     "models/marts/last.sql": "select a.id_2 // 2 as half, * from {{ ref('turned') }} a, {{ ref('turned') }} b",
+    "models/idle.sql": model("materialized='ephemeral'", "select error('never run') as a from {{ ref('people') }}"),
     "models/off.sql": model("enabled=false", "select nothing"),
     "models/schema.yml": """
         models:

@@ -14,6 +14,7 @@ from headwater.dbt.parsing import BUILT, blaming
 from headwater.dbt.problems import Json, Problem, unsupported
 from headwater.dbt.rendering import Renderer
 from headwater.dbt.seeds import seed_columns
+from headwater.dbt.statements import split
 from headwater.dbt.values import quote
 
 _SECONDS = {"minute": 60, "hour": 3600, "day": 86400}
@@ -63,6 +64,7 @@ class Exporter:
         self._macros: dict[str, list[str]] = {}
         self._connections: dict[str, Json] = {}
         self._absent: set[Node] = set()
+        self._read: dict[Node, str] = {}  # the SQL of those that are rendered, without comments
 
     def _body(self, node: Node) -> Json:
         if node.is_broken:
@@ -87,6 +89,7 @@ class Exporter:
         for call in rendered.pop("calls") if node.kind != "unit_test" else ():
             if (parent := self._project.resolve(node.package, call)) not in (node, *node.parents):
                 node.parents.append(parent)
+        self._read[node] = " ".join(split(node.compiled or "") + rendered["before"] + rendered["after"]).lower()
         if rendered["drops_itself"]:
             self._absent.add(node)
         return late if rendered["is_volatile"] else {"rendered": rendered}
@@ -152,6 +155,18 @@ class Exporter:
             return {}
         return {"freshness": [int(limit["count"]) * _SECONDS[limit["period"]], column.strip('"')]}
 
+    def _needed(self, node: Node) -> list[Node]:
+        """dbt never touches a source or an ephemeral model that only a comment names. It keeps the order behind it."""
+        needed, pending = [], list(node.parents)
+        for parent in pending:
+            is_lazy = parent.kind == "source" or parent.relation.is_cte
+            is_named = parent in node.parents and str(parent.relation.identifier).lower() in self._read.get(node, "")
+            if not is_lazy or is_named or node not in self._read or self._names.builder(parent) is not parent:
+                needed.append(parent)
+            else:
+                pending += [each for each in parent.parents if each not in pending]
+        return needed
+
     def _common(self, node: Node, parents: list[Node]) -> Json:
         offset, length = self._project.files.span(node.place)
         tables = [self._names.builder(parent) for parent in parents]
@@ -186,7 +201,7 @@ class Exporter:
     def _described(self, node: Node, item: Json) -> Json:
         project = self._project
         columns = [column for column in named_entries(node.properties, "columns") if column.get("description")]
-        item |= self._common(node, node.parents) | {
+        item |= self._common(node, self._needed(node)) | {
             "name": self._names.of(node),
             "description": properties.description(project, node, node.properties),
             "docs": {column["name"]: properties.description(project, node, column) for column in columns},
@@ -238,7 +253,7 @@ class Exporter:
     def _sources_in_use(self, tests: list[Node]) -> list[Node]:
         """A file is read where a model names it, so it is a table only for the sake of its tests and its freshness."""
         tested = {parent for test in tests for parent in test.parents}
-        read = {parent for node in self._project.enabled(*BUILT) for parent in node.parents}
+        read = {parent for node in self._project.enabled(*BUILT) for parent in self._needed(node)}
         sources = self._project.enabled("source")
         watched = tested | {
             each for each in sources if each.config.get("freshness") and each.config.get("loaded_at_field")

@@ -19,8 +19,16 @@ def _checksum(project: Project, node: Node) -> Json:
     return {"name": "sha256", "checksum": hashlib.sha256(text).hexdigest()}
 
 
+def _freshness(source: Node) -> Json:
+    rules = source.config.get("freshness") or {}
+    limits = {key: {"count": None, "period": None} | (rules.get(key) or {}) for key in ("warn_after", "error_after")}
+    return {**limits, "filter": rules.get("filter")}
+
+
 def _config(node: Node) -> Json:
     config: Json = dict(node.config) | {"enabled": node.is_enabled, "tags": node.tags}
+    if node.kind == "source":
+        config["freshness"] = _freshness(node)
     for key in {"pre-hook", "post-hook"} & set(config):
         config[key] = [
             hook if isinstance(hook, dict) else {"sql": str(hook), "transaction": True} for hook in config[key]
@@ -70,12 +78,9 @@ def _own_fields(project: Project, node: Node) -> Json:
         "meta": node.config.get("meta", {}),
     }
     if node.kind == "source":
-        source, rules = written["source"], node.config.get("freshness") or {}
-        limits = {
-            key: {"count": None, "period": None} | (rules.get(key) or {}) for key in ("warn_after", "error_after")
-        }
+        source = written["source"]
         return fields | {
-            "freshness": limits | {"filter": rules.get("filter")},
+            "freshness": _freshness(node),
             "source_meta": source.get("meta") or {},
             "source_name": node.source_name,
             "source_description": properties.description(project, node, source),

@@ -43,6 +43,10 @@ def _call(text: str) -> list[Any] | None:
     return [names[0] if len(names) == 2 else None, None, names[-1], None] if names else None
 
 
+def _may_be_commented(text: str, at: int) -> bool:
+    return "--" in text[text.rfind("\n", 0, at) + 1 : at] or text.rfind("/*", 0, at) > text.rfind("*/", 0, at)
+
+
 def read_plain(text: str) -> Plain | None:
     plain = Plain()
     for tag in _TAG.finditer(text):
@@ -53,6 +57,8 @@ def read_plain(text: str) -> Plain | None:
             continue
         inside = inside.strip(" \t\r\n")
         if call := _call(inside):
+            if _may_be_commented(text, tag.start()):
+                return None
             plain.calls.append(call)
         elif inside.startswith("config") and not has_jinja(inside) and (config := _config(inside)) is not None:
             plain.configs.append(config)

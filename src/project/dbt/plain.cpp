@@ -20,6 +20,12 @@ std::string call_key(std::string_view call) {
   return key;
 }
 
+bool may_be_commented(std::string_view before) {
+  const std::size_t opened = before.rfind("/*");
+  return before.find("--", before.rfind('\n') + 1) != std::string_view::npos ||
+         (opened != std::string_view::npos && before.rfind("*/") + 1 <= opened);
+}
+
 }  // namespace
 
 std::optional<PlainModel> render_plain(const SourcePtr& file, const TableNames& names) {
@@ -45,7 +51,8 @@ std::optional<PlainModel> render_plain(const SourcePtr& file, const TableNames& 
       continue;
     }
     const auto referred = names.references.find(call_key(trim(inside)));
-    if (referred == names.references.end()) return std::nullopt;
+    if (referred == names.references.end() || may_be_commented(text.substr(0, edits.back().offset)))
+      return std::nullopt;
     edits.back().text = referred->second.text;
     model.reads.push_back(referred->second.name);
   }
