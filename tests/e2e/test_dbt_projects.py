@@ -170,6 +170,19 @@ def test_an_error_points_at_the_users_line_and_blocks_only_its_readers(tmp_path)
     assert (nodes["main.good"]["status"], nodes["main.reader"]["status"]) == ("built", "blocked")
 
 
+def test_tests_warn_shows_what_would_have_been_an_error(tmp_path):
+    limits = "warn_if='< 0', error_if='< 1'"
+    files = {
+        "models/a.sql": "select '{{ run_query('select 3.3::float')[0][0] if execute }}' as widened",
+        "tests/strict.sql": model(limits, "from {{ ref('a') }} limit 0"),
+        "tests/lenient.sql": model(limits + ", severity='warn'", "from {{ ref('a') }} limit 0"),
+    }
+    project = dbt_project(tmp_path, files)
+    tests = project.run("--tests", "warn")["main.a"]["tests"]
+    assert {test["name"]: test["status"] for test in tests} == {"strict": "warned", "lenient": "passed"}
+    assert project.rows("from a") == [("3.299999952316284",)]
+
+
 def test_an_edit_renders_only_what_it_reaches_and_a_plain_one_needs_no_python(tmp_path):
     files = {
         "macros/m.sql": "{% macro one() %}1{% endmacro %}{% macro two() %}{{ env_var('TWO', 2) }}{% endmacro %}",

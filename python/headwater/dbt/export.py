@@ -216,14 +216,17 @@ class Exporter:
         config, is_unit = node.config, node.kind == "unit_test"
         body = self._body(node)
         subject = node.parents[0] if is_unit else node.subject
-        limits = [str(config.get(key)) for key in ("fail_calc", "warn_if", "error_if")]
+        severity = str(config.get("severity", "error")).lower()
+        limits = [
+            str(config.get(key)) for key in ("fail_calc", "warn_if", "warn_if" if severity == "warn" else "error_if")
+        ]
         parents = [*node.parents[0].parents, *node.parents] if is_unit else node.parents
         return (
             body
             | self._common(node, parents)
             | {
                 "name": node.name,
-                "severity": str(config.get("severity", "error")).lower(),
+                "severity": severity,
                 "is_unit": is_unit,
                 "owner": self._names.of(subject) if subject and subject not in self._absent else None,
                 "thresholds": None if is_unit or limits == _PLAIN_THRESHOLDS else limits,

@@ -3,6 +3,7 @@
 import dataclasses
 import datetime
 import re
+import struct
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -250,7 +251,8 @@ def _moment(text: str) -> Any:
 def _reader(duckdb_type: str) -> Callable[[str], Any]:
     readers: dict[str, Callable[[str], Any]] = {
         r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER": int,
-        r"DOUBLE|FLOAT|DECIMAL\([\d, ]+\)": Decimal,
+        "FLOAT": lambda text: Decimal(repr(struct.unpack("f", struct.pack("f", float(text)))[0])),
+        r"DOUBLE|DECIMAL\([\d, ]+\)": Decimal,
         "BOOLEAN": "true".__eq__,
         "DATE": datetime.date.fromisoformat,
         r"TIMESTAMP[\w ]*": _moment,

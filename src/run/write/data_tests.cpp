@@ -31,7 +31,7 @@ Verdict judge(const analysis::Test& test, const project::Thresholds& thresholds,
                   test.span, "make `fail_calc` an aggregate, such as count(*)");
   }
   const duck::Row& row = judged.rows[0];
-  if (test.severity == Severity::Error && row.boolean(2)) return {row.integer(0), Severity::Error};
+  if (row.boolean(2)) return {row.integer(0), test.severity};
   return {row.integer(0), row.boolean(1) ? std::optional(Severity::Warning) : std::nullopt};
 }
 
