@@ -116,11 +116,15 @@ def yaml_names(files: Files, variables: dict[str, Any], *, may_be_secret: bool =
         return variables.get(name, default)
 
     environment = functools.partial(env_var, files, may_be_secret=may_be_secret)
-    return {**CONSTANTS, "modules": _Modules(), "var": var, "env_var": environment, **more}
+    return {**CONSTANTS, "modules": _Modules(files), "var": var, "env_var": environment, **more}
 
 
 class _Modules:
+    def __init__(self, files: Files) -> None:
+        self._files = files
+
     def __getitem__(self, name: str) -> dict[str, Any]:
+        self._files.has_read_clock |= name == "datetime"
         return modules()[name]
 
 

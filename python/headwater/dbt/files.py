@@ -106,6 +106,7 @@ class Files:
         self.unsaved = unsaved
         self.stamps: dict[str, str | None] = {}
         self.secrets: set[str] = set()
+        self.has_read_clock = False  # while configuration or names were worked out
         self._folders: dict[str, list[str]] = {}
         self._variables: set[str] = set()
         self._texts: dict[str, str] = {}

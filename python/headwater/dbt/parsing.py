@@ -89,9 +89,10 @@ class Parser:
             if node.subject and not (node.subject.is_enabled and node.is_enabled):
                 node.config["enabled"] = False
                 return
-            basis = [node.code and node.code.text, node.test, node.config, node.subject and node.subject.id]
+            basis = [node.code and node.code.text, node.test, node.config, node.subject and node.subject.id, node.fqn]
             found = self._memo.get("parse", node, basis, None, self._parse_template)
             own, node.calls = found["configs"], found["calls"]
+            project.files.has_read_clock |= found["is_volatile"]
         else:
             own = []
         project.configure(node, *([*own, written] if node.test else [written, *own]))
@@ -121,6 +122,7 @@ class Parser:
         )
         context = Context(project, node, lambda _question: None)
         parts = [context.call(macro, value, described) for macro, value in zip(_NAME_MACROS, custom, strict=True)]
+        project.files.has_read_clock |= context.is_volatile
         parts[:2] = config.get("target_database") or parts[0], config.get("target_schema") or parts[1]
         if not all(str(part).strip() for part in parts):
             raise Problem(f"the database, schema or alias of {node.name} is empty")

@@ -54,7 +54,10 @@ class Requests:
         is_passing = (
             self.files.unsaved or (self.files.root / ".headwater").is_symlink() or self._opening["state_folder"]
         )
-        return answer | {"read": self.files.record(), "may_be_kept": not is_passing and not self.files.secrets}
+        return answer | {
+            "read": self.files.record(),
+            "may_be_kept": not (is_passing or self.files.secrets or self.files.has_read_clock),
+        }
 
     def _profile(self, _request: Json) -> Json:
         settings, root = self._settings, self._settings.project
