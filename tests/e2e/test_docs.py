@@ -16,7 +16,7 @@ from runtimes import tsc
 PAGES = [ROOT / "README.md", ROOT / "NOTICE.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("examples/*/README.md")]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 SCHEMA = json.loads((ROOT / "docs/headwater.schema.json").read_text())
-COMMON = {"--help", "--project", "--target"}
+COMMON = {"--profiles-dir", "--vars", "--help", "--project", "--target"}
 
 
 def page(name):
