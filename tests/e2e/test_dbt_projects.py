@@ -50,7 +50,8 @@ SHOP = {
               - name: name
                 data_tests:
                   - not_null: {config: {error_if: ">1", warn_if: ">0"}}
-                  - accepted_values: {values: [Ada], config: {where: "id = 1"}}
+                  - accepted_values:
+                      {values: [Ada, A name that takes the whole past sixty-four], config: {where: "id = 1"}}
               - {name: score, data_tests: [{above: {least: 1}}]}
               - {name: gone, description: No longer there}
         unit_tests:
@@ -109,7 +110,7 @@ def test_tests_have_dbts_names_and_thresholds(shop):
         "not_null_stg_id": "passed",
         "relationships_stg_id__id__ref_people_": "passed",
         "not_null_stg_name": "warned",
-        "accepted_values_stg_name__Ada": "passed",
+        "accepted_values_stg_name__Ada__A_name_that_takes_the_whole_past_sixty_four": "passed",
         "above_stg_score__1": "passed",
         "only_the_first": "passed",
         "no_table": "passed",

@@ -1,7 +1,6 @@
 """The YAML files of properties: descriptions, versions, sources, generic tests and unit tests."""
 
 import dataclasses
-import hashlib
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -18,7 +17,6 @@ _TEST_CONFIG = (
     *("severity", "tags", "enabled", "where", "limit", "warn_if", "error_if", "fail_calc"),
     *("store_failures", "store_failures_as", "meta", "database", "schema", "alias"),
 )
-_LONGEST_TEST_NAME = 63
 
 
 def doc(project: Project, caller: Package, *names: str) -> str:
@@ -46,14 +44,11 @@ def _place(holder: Any, key: Any) -> Place:
 
 
 def _test_name(prefix: str, arguments: Json) -> str:
-    """dbt's name: the test, its subject and its arguments' values, or their hash where that is too long."""
+    """dbt's name: the test, its subject and its arguments' values."""
     values = []
     for _, value in sorted(arguments.items()):
         values += list(value.values()) if isinstance(value, dict) else value if isinstance(value, list) else [value]
-    whole = f"{prefix}_{'__'.join(re.sub('[^0-9a-zA-Z_]+', '_', str(value)) for value in values)}"
-    if len(whole) <= _LONGEST_TEST_NAME:
-        return whole
-    return f"{prefix[:30]}_{hashlib.md5(whole.encode(), usedforsecurity=False).hexdigest()}"
+    return f"{prefix}_{'__'.join(re.sub('[^0-9a-zA-Z_]+', '_', str(value)) for value in values)}"
 
 
 def _generic_test(subject: Node, written: Any, place: Place, column: Entry | None, fqn: list[str]) -> Node:
