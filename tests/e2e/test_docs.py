@@ -46,7 +46,7 @@ def commands(*group):
     found = {}
     for word in offered(*group, ""):
         text = headwater(*group, word, "--help").stdout
-        flags = set(re.findall(r"^  (?:-h,)?(--[a-z-]+)", text, re.MULTILINE))
+        flags = set(re.findall(r"^  (?:-[hs],)?(--[a-z-]+)", text, re.MULTILINE))
         found |= commands(*group, word) if "Subcommands:" in text else {" ".join((*group, word)): flags}
     return found
 
