@@ -85,7 +85,7 @@ Sql Cursor::less(const Sql& value, const project::strategy::Overlap& overlap) co
 
 Sql Cursor::is_recent() const {
   if (!bound_) return sql("true");
-  const Sql in_bound = sql("({0} >= {1} OR {0} IS NULL)", name(), typed(*bound_));
+  Sql in_bound = sql("({0} >= {1} OR {0} IS NULL)", name(), typed(*bound_));
   if (!latest_time_) return in_bound;
   return sql("({} AND coalesce({} >= {}, true))", in_bound, spelled_time(name()), as_instant(*latest_time_));
 }

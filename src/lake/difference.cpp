@@ -85,7 +85,7 @@ Sql difference(const Sql& before, const Sql& after, const Columns& columns) {
 }
 
 Sql difference_beyond_rounding(const Sql& before, const Sql& after, const Columns& columns) {
-  const Sql copies =
+  Sql copies =
       sql("SELECT {0}CAST(sign({1}) AS BIGINT) AS {1} FROM (SELECT *, unnest(range(abs({1}))) FROM ({2}))",
           leading(columns), kSurplus, difference(before, after, columns));
   std::vector<std::string> exact;

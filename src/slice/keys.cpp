@@ -26,7 +26,7 @@ std::optional<Sql> bounds_on(const Term& term, const std::vector<std::string>& c
   if ((*key.low + *key.high).find('\0') != std::string::npos) return std::nullopt;
   const Sql column = column_of_t(columns, rounded->column->column);
   const auto bound = [&](const std::string& text, int days, duck::Pattern unbounded) {
-    const Sql value = sql("CAST({} AS {})", Literal{text}, key.type);
+    Sql value = sql("CAST({} AS {})", Literal{text}, key.type);
     if (rounded->days == 0) return value;
     return sql("coalesce(TRY(CAST(CAST({0} AS TIMESTAMP) + to_days({1}) AS {2})), CAST({3} AS {2}))", value, days,
                rounded->column->type, sql(unbounded));

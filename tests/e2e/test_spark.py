@@ -121,7 +121,7 @@ def test_a_model_lands_in_the_lake_with_its_tests_and_history(project, cluster):
     project.write({"models/marts/big.sql": model.replace("select id,", "select 1 as id,")})
     assert project.run(status=1)["marts.big"]["tests"][0]["status"] == "failed"
     project.root = project.root.rename(project.root.with_name("moved"))
-    assert "no orphan file was removed" not in project.cli("vacuum").stderr
+    assert "no orphan file was removed" not in project.cli("vacuum", "--older-than", "0s").stderr
     assert len(list(project.root.glob("lake/data/marts/big/*/*.parquet"))) == 1
     assert project.rows("select id from marts.big order by id") == [(28,), (29,)]
 
