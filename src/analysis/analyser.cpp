@@ -486,7 +486,9 @@ class Pass {
       return false;
     }
     const auto rendered = rendering_of(id);
-    if (!rendered || !adopt(id, recalled_[id].rendered = rendered)) return false;
+    if (!rendered) return false;
+    recalled_[id].rendered = rendered;
+    if (!adopt(id, rendered)) return false;
     const std::vector<NodeId> reads = units_[id]->reads;
     const std::size_t waited = awaited_[id].size();
     std::ranges::copy_if(reads, std::back_inserter(awaited_[id]), [&](NodeId other) { return must_wait(id, other); });

@@ -13,13 +13,14 @@
 namespace hw::cli {
 namespace {
 
-void declare(CLI::App& app, const Option& option, Invocation& invocation) {
+void declare(CLI::App& app, const Option& option, Invocation& invocation, bool is_implied = false) {
   if (option.count == Option::Count::Flag) {
     app.add_flag_callback(option.name, [&] { invocation.given[option.name]; }, option.help);
     return;
   }
-  const auto store = [&invocation, name = option.name](const CLI::results_t& values) {
-    if (name == "--select" || name == "SELECTOR") {
+  const bool is_select = is_implied && option.name == "--select";
+  const auto store = [&invocation, is_select, name = option.name](const CLI::results_t& values) {
+    if (is_select || name == "SELECTOR") {
       auto& selectors = invocation.given["SELECTOR"];
       selectors.insert(selectors.end(), values.begin(), values.end());
     } else {
@@ -27,14 +28,15 @@ void declare(CLI::App& app, const Option& option, Invocation& invocation) {
     }
     return true;
   };
-  auto* added = app.add_option(option.name == "--select" ? "-s,--select" : option.name, store, option.help)
-                    ->type_name(option.value_name);
+  auto* added =
+      app.add_option(is_select ? "-s,--select" : option.name, store, option.help)->type_name(option.value_name);
   added->required(option.required);
   if (!option.choices.empty()) added->check(CLI::IsMember(option.choices).description(""));
   if (option.count == Option::Count::One) return;
   added->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   // `--exclude a b` leaves both out, as in dbt.
-  if (!option.name.starts_with("-") || option.value_name == "SELECTOR") added->expected(1, -1)->allow_extra_args();
+  if (!option.name.starts_with("-") || option.name == "--exclude" || is_select)
+    added->expected(1, -1)->allow_extra_args();
 }
 
 CLI::App* declare(CLI::App& program, const Command& command, Invocation& invocation) {
@@ -47,7 +49,7 @@ CLI::App* declare(CLI::App& program, const Command& command, Invocation& invocat
   }
   CLI::App* app = parent->add_subcommand(words.back(), command.summary);
   for (const auto& option : command.options) declare(*app, option, invocation);
-  for (const auto& option : implied_options(command.options)) declare(*app, option, invocation);
+  for (const auto& option : implied_options(command.options)) declare(*app, option, invocation, true);
   return app;
 }
 

@@ -85,9 +85,8 @@ Sql difference(const Sql& before, const Sql& after, const Columns& columns) {
 }
 
 Sql difference_beyond_rounding(const Sql& before, const Sql& after, const Columns& columns) {
-  Sql copies =
-      sql("SELECT {0}CAST(sign({1}) AS BIGINT) AS {1} FROM (SELECT *, unnest(range(abs({1}))) FROM ({2}))",
-          leading(columns), kSurplus, difference(before, after, columns));
+  Sql copies = sql("SELECT {0}CAST(sign({1}) AS BIGINT) AS {1} FROM (SELECT *, unnest(range(abs({1}))) FROM ({2}))",
+                   leading(columns), kSurplus, difference(before, after, columns));
   std::vector<std::string> exact;
   std::vector<std::string> floating;
   std::vector<Sql> close;

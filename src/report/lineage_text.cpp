@@ -23,7 +23,7 @@ std::string place(const Span& span, const Painter& paint) {
 std::string kind_label(EdgeKind kind, const Painter& paint) { return paint(Style::Blue, to_string(kind)) + " "; }
 
 std::string hop_label(const lineage::Hop& hop, const Painter& paint) {
-  const std::string label = kind_label(hop.kind, paint);
+  std::string label = kind_label(hop.kind, paint);
   if (!hop.branch.file) return label;
   return label + paint(Style::Dim, "(branch at line " + std::to_string(hop.branch.position().line) + ") ");
 }

@@ -68,7 +68,7 @@ bool can_be_recomputed(const project::Node& node, const lake::StoredTable* store
 
 /// How to get a table that the stored one does not bind.
 std::string start_again_help(const project::Node& node, const lake::StoredTable* stored) {
-  const std::string beside = "a new name starts a new table, and leaves the stored one as it is";
+  std::string beside = "a new name starts a new table, and leaves the stored one as it is";
   if (!can_be_recomputed(node, stored)) return beside;
   return fmt::format(
       "if its inputs still hold all of its rows, `headwater run {} --full-refresh` builds it again; if not, {}",

@@ -348,7 +348,7 @@ Sql difference_from_query(const Context& context, NodeId id, const Sql& stored, 
                            !contains_name(last->founding_columns, column.name) && !contains_name(named, column.name);
     was_added ? lacks.push_back(sql("{} IS NULL", Identifier{column.name})) : founding.push_back(column);
   }
-  const Sql all = lake::difference_beyond_rounding(stored, fresh, columns);
+  Sql all = lake::difference_beyond_rounding(stored, fresh, columns);
   if (lacks.empty() || founding.empty()) return all;
   const Sql is_older = sql("{} < 0 AND ({})", lake::kSurplus, duck::join(lacks, " OR "));
   return sql(

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "analysis/checks/engine_models.hpp"
 #include "base/hash.hpp"

@@ -85,6 +85,7 @@ class WindowProof {
     return std::ranges::all_of(step.children, [&](const Operator& child) { return holds(child, below); });
   }
 
+  const Expression& core(Expression&&) const = delete;
   /// Without the casts and truncations that move no time into another window.
   [[nodiscard]] const Expression& core(const Expression& time) const {
     const auto is_time = [](TypeId id) {
