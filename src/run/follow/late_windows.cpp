@@ -8,6 +8,7 @@
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
 #include "lake/difference.hpp"
+#include "lake/renamed_columns.hpp"
 #include "run/follow/model_slicer.hpp"
 #include "run/write/admission.hpp"
 
@@ -23,6 +24,29 @@ using Positions = std::set<std::size_t>;
 /// No model is likely to name these, so they can be told from its own constants.
 constexpr lake::Window kStandInWindow{Instant(std::chrono::microseconds(123'456'789'012'345)),
                                       Instant(std::chrono::microseconds(123'456'789'012'346))};
+
+/// The stored table's columns under the names that its next write gives them.
+std::vector<lake::RenamedStored> as_renamed(const Context& context, NodeId id) {
+  return lake::after_renames(analysis::stored_table(context.journal.state(), context.node(id))->columns,
+                             context.node(id).write.renamed_columns, context.analysed(id).table_columns);
+}
+
+Columns written_of(const Columns& stored, const analysis::NodeAnalysis& analysed) {
+  Columns columns;
+  for (const auto& assignment : analysed.assignments) {
+    if (const Column* column = find_column(stored, assignment.to.name)) columns.push_back(*column);
+  }
+  return columns;
+}
+
+Sql renamed_rows(const Context& context, NodeId id, const lake::Lake& lake) {
+  const auto value = [](const lake::RenamedStored& each) {
+    return sql("coalesce({}) AS {}", duck::identifiers(column_names(each.from)), Identifier{each.column.name});
+  };
+  const Sql table = lake.table(analysis::stored_table(context.journal.state(), context.node(id))->name);
+  if (context.node(id).write.renamed_columns.empty()) return sql("FROM {}", table);
+  return sql("SELECT {} FROM {}", duck::join_each(as_renamed(context, id), value), table);
+}
 
 class WindowChecker {
  public:
@@ -329,12 +353,7 @@ lake::WindowCheck check_windows(const Context& context, NodeId id, const Decisio
 }
 
 Columns compared_columns(const Context& context, NodeId id) {
-  const lake::StoredTable& stored = *analysis::stored_table(context.journal.state(), context.node(id));
-  Columns columns;
-  for (const auto& assignment : context.analysed(id).assignments) {
-    if (const Column* column = find_column(stored.columns, assignment.to.name)) columns.push_back(*column);
-  }
-  return columns;
+  return written_of(analysis::stored_table(context.journal.state(), context.node(id))->columns, context.analysed(id));
 }
 
 Sql difference_from_query(const Context& context, NodeId id, const Sql& stored, const Sql& fresh,
@@ -364,8 +383,10 @@ void compare_windows(const Context& context, NodeId id, const std::vector<Window
                      const std::function<void(const Sql& difference, const Sql& fresh)>& each) {
   const std::string& timezone = context.strategy_as<project::strategy::Windowed>(id)->timezone;
   connection.execute(sql("SET SESSION TimeZone = {}", duck::Literal{timezone}));
-  const Sql table = sql("FROM {}", lake.table(analysis::stored_table(context.journal.state(), context.node(id))->name));
-  const Columns columns = compared_columns(context, id);
+  const Sql table = renamed_rows(context, id, lake);
+  Columns stored_columns;
+  for (const auto& each : as_renamed(context, id)) stored_columns.push_back(each.column);
+  const Columns columns = written_of(stored_columns, context.analysed(id));
   std::map<bool, std::vector<lake::NamedWindow>> by_logic;
   for (const WindowState& state : windows) {
     by_logic[state.built != nullptr && state.built->fingerprint.logic == context.analysed(id).logic.hex()].push_back(
