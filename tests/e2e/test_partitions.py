@@ -52,7 +52,7 @@ def test_a_plain_run_a_backfill_and_an_earlier_start(project):
 
     assert source(project, 2).run()["main.up"]["windows"] == 2
     assert versions() == "111122"
-    assert "main.src changed after 4 older windows of main.up" in project.cli("status").stderr
+    assert "main.up has 4 stale windows, as rows of main.src changed" in project.cli("status").stderr
     project.run("up", "--from", "2026-01-04", "--to", "2026-01-05")
     assert states(project, "down") == "bbbssbbb"
     project.write({"models/up.sql": DAILY.format(1, "lookback=1d") + "from src"}).run()
@@ -130,7 +130,7 @@ def test_a_backfill_takes_a_month_and_must_cover_a_window(project):
     source(project, 2)
     assert "older window" not in project.cli("status").stderr
     assert project.run("--from", "2025-12", "--to", "2025-12")["main.t"]["windows"] == 2
-    assert "after 4 older windows" in project.cli("status").stderr
+    assert "has 4 stale windows" in project.cli("status").stderr
     assert "has windows from 2025-12-30 to 2026-01-05" in project.cli("run", "--to", "2025-11", status=2).stderr
     assert "none is selected" in project.cli("run", "src", "--from", "2026-01", status=2).stderr
 

@@ -75,7 +75,8 @@ def test_a_destinations_types_go_through_the_cast_rules(project, db):
 
     project.cli("pull")
     db.path.rename(db.path.with_suffix(".away"))
-    assert project.errors("--offline") == [error]
+    blame = "the columns of db t come from schemas.yml; if they have changed, run `headwater pull`"
+    assert project.errors("--offline") == [error | {"notes": [*error["notes"], blame]}]
     db.path.with_suffix(".away").rename(db.path)
 
     model(project, [("7", "ab")], "sink db t mode=replace cast=assign").run()
