@@ -16,7 +16,8 @@ INCREMENTAL = {
     "merged": ("incremental_strategy='merge', unique_key='id', on_schema_change='sync_all_columns'", NEWER),
     "guarded": (
         "incremental_strategy='merge', unique_key='id', merge_exclude_columns=['amount'], "
-        "incremental_predicates=['DBT_INTERNAL_DEST.id > 1'], merge_insert_condition='DBT_INTERNAL_SOURCE.id <> 5'",
+        "on_schema_change='append_new_columns', incremental_predicates=['DBT_INTERNAL_DEST.id > 1'], "
+        "merge_insert_condition='DBT_INTERNAL_SOURCE.id <> 5'",
         NEWER,
     ),
     "kept": ("unique_key='id', full_refresh=false", NEWER),
