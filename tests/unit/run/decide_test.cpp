@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "analysis/compile/compiler.hpp"
 #include "base/text.hpp"
 
 namespace hw::run {
@@ -38,6 +39,8 @@ struct World {
   }
 
   [[nodiscard]] Context context() const {
+    Diagnostics none;
+    analysis->compiler = std::make_shared<const analysis::Compiler>(project, none);
     return {.project = project,
             .analysis = analysis,
             .options = options,
