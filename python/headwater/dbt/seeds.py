@@ -11,6 +11,7 @@ from headwater.dbt.configs import is_true
 from headwater.dbt.problems import Json, Problem
 
 _INTEGER_LIMITS = {"INTEGER": 2**31, "BIGINT": 2**63, "DECIMAL(38,0)": 10**38}
+_DATE = r"(\d{4})-(\d\d?)-(\d\d?)"
 _ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\dT\d\d(:\d\d(:\d\d(\.\d+)?)?)?(Z|[+-]\d\d(:?\d\d)?)?")
 
 
@@ -22,17 +23,20 @@ def _number_type(values: set[str]) -> str | None:
     if any(not number.is_finite() or number != number.to_integral_value() for number in numbers):
         return "DOUBLE"
     # dbt stops at INTEGER, and fails beyond it.
-    largest = max((max(number, -number - 1) for number in numbers), default=0)
+    largest = max(max(numbers, default=0), -min(numbers, default=0) - 1)
     return next((name for name, limit in _INTEGER_LIMITS.items() if largest < limit), "DOUBLE")
 
 
 def _has_format(pattern: str) -> Callable[[str], bool]:
+    """`strptime` takes ten times as long."""
+    parts_of = re.compile(pattern).fullmatch
+
     def matches(value: str) -> bool:
+        parts = parts_of(value)
         try:
-            datetime.datetime.strptime(value, pattern)
+            return parts is not None and bool(datetime.datetime(*map(int, parts.groups())))  # type: ignore[arg-type]
         except ValueError:
             return False
-        return True
 
     return matches
 
@@ -40,8 +44,8 @@ def _has_format(pattern: str) -> Callable[[str], bool]:
 def infer_type(written: set[str]) -> str:
     values = {value.strip() for value in written if value.strip().lower() not in ("", "null")}
     kinds: list[tuple[str, Callable[[str], object]]] = [
-        ("DATE", _has_format("%Y-%m-%d")),
-        ("TIMESTAMP", _has_format("%Y-%m-%d %H:%M:%S")),
+        ("DATE", _has_format(_DATE)),
+        ("TIMESTAMP", _has_format(_DATE + r"\s+(\d\d?):(\d\d?):(\d\d?)")),
         ("TIMESTAMP", _ISO_MOMENT.fullmatch),
         ("BOOLEAN", lambda value: value.lower() in ("true", "false")),
     ]
