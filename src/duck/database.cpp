@@ -79,6 +79,7 @@ void prepare(duckdb_connection connection, const Sql& statement, Prepared& prepa
 
 std::string value_at(duckdb_type type, void* data, idx_t row) {
   switch (type) {
+    case DUCKDB_TYPE_BLOB:
     case DUCKDB_TYPE_VARCHAR: {
       duckdb_string_t* text = static_cast<duckdb_string_t*>(data) + row;
       return {duckdb_string_t_data(text), duckdb_string_t_length(*text)};

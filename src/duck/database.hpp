@@ -13,7 +13,7 @@
 
 namespace hw::duck {
 
-/// One row of a result, as text. Only VARCHAR, BOOLEAN, INTEGER, BIGINT and UBIGINT columns can be read:
+/// One row of a result, as text. Only VARCHAR, BLOB, BOOLEAN, INTEGER, BIGINT and UBIGINT columns can be read:
 /// cast any other in the query, or wrap the query in `as_text`.
 struct Row {
   std::vector<std::optional<std::string>> values;

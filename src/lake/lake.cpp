@@ -67,6 +67,12 @@ Sql attach_statement(const Catalog& catalog, const std::string& alias, const std
   return sql("ATTACH {} AS {} ({})", Literal{"ducklake:" + source}, Identifier{alias}, duck::join(options));
 }
 
+/// Differs after a commit, and where the lake has been removed or another put in its place.
+std::string latest_change(Lake& lake) {
+  DataFolder folder(lake.connection().database(), lake.data_path());
+  return fmt::format("{} {}", lake.current_snapshot(), folder.read(mark_path(lake.id())).value_or(""));
+}
+
 }  // namespace
 
 struct Lake::Parts {
@@ -88,6 +94,8 @@ struct Lake::Parts {
   std::vector<std::string> outside_files;
   std::string commit_id;  ///< empty outside a transaction
   SnapshotId base_snapshot = 0;
+  std::unique_ptr<Lake> reader;
+  std::optional<std::string> left_as;
 };
 
 Lake::Lake(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
@@ -200,12 +208,38 @@ bool Lake::attach(const project::Project& project, const OpenOptions& options, s
   return true;
 }
 
-std::unique_ptr<Lake> Lake::attach_reader(const project::Project& project) const {
+const Lake& Lake::reader(const project::Project& project) const {
+  if (parts_->reader) return *parts_->reader;
   std::unique_ptr<Lake> reader(new Lake(std::make_unique<Parts>(parts_->connection.database(), catalog() + "_reader")));
   if (!reader->attach(project, {})) throw Failure(kUnreachable, "the lake's catalog was removed during the run");
   reader->set_search_path(
       replace_all(parts_->search_path, quote(catalog(), '"') + ".", quote(reader->catalog(), '"') + "."));
-  return reader;
+  return *(parts_->reader = std::move(reader));
+}
+
+void Lake::unlock() noexcept {
+  rollback();
+  try {
+    parts_->left_as = latest_change(*this);
+  } catch (const std::exception&) {
+    parts_->left_as.reset();
+  }
+  parts_->lock.reset();
+}
+
+bool Lake::relock(const project::Project& project, const OpenOptions& options) {
+  if (!is_as_left()) return false;
+  parts_->lock = acquire_writer_lock(connection().database(), catalog_of(project), options);
+  return is_as_left();
+}
+
+bool Lake::is_as_left() {
+  try {
+    return parts_->left_as == latest_change(*this);
+  } catch (const Failure&) {
+    throw_if_interrupted();
+    return false;
+  }
 }
 
 duck::Connection& Lake::connection() { return parts_->connection; }

@@ -41,15 +41,23 @@ class Lake {
   /// DuckLake caches an attachment's schemas for all of its connections. Two that miss the cache at once both fill it,
   /// and the second frees what the first put there, although the tables that a transaction has created still point
   /// into it. Its commit then reads a schema's id from freed memory. Readers hold no such pointers between statements.
-  [[nodiscard]] std::unique_ptr<Lake> attach_reader(const project::Project& project) const;
+  /// It is attached on the first call, and lives as long as this one.
+  [[nodiscard]] const Lake& reader(const project::Project& project) const;
   ~Lake();
+
+  /// A writer that stays open between runs gives up its lock, and must not write before it has it again.
+  void unlock() noexcept;
+  /// Waits as `options` allow. False where another process has written meanwhile, so that the lake must be opened anew.
+  bool relock(const project::Project& project, const OpenOptions& options);
+  /// Whether the latest snapshot is still the one that it had when it was unlocked.
+  bool is_as_left();
 
   /// The target's name; empty for the default lake.
   [[nodiscard]] const std::string& target() const;
 
   /// The one connection that writes. In its SQL, `schema.table` is the lake's.
   duck::Connection& connection();
-  /// Another one like it, which sees only what is committed. Beside a writer, other threads use `attach_reader`.
+  /// Another one like it, which sees only what is committed. Beside a writer, other threads use `reader`.
   [[nodiscard]] duck::Connection connect() const;
 
   /// The name under which the lake is attached.

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -44,6 +45,8 @@ struct Resources {
 /// Each value is one typed SQL literal, ready to stand where `$name` does.
 using Variables = std::map<std::string, duck::Sql>;
 
+struct Watching;
+
 /// headwater.yml, with the chosen target's overrides and the command line's `--var` applied.
 struct Settings {
   std::string name;
@@ -57,6 +60,7 @@ struct Settings {
   std::vector<Located<std::string>> packages;  ///< requirements as pip spells them, or paths
   Resources resources;
   Duration keep_snapshots = std::chrono::days(7);  ///< of `upkeep:`
+  std::shared_ptr<const Watching> watching;        ///< `schedules:` and `alerts:`; null without either
   Target target;
   std::vector<std::string> target_names;
 };

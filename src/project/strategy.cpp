@@ -284,7 +284,7 @@ Strategy materialize_strategy(const Word& kind, const Arguments& arguments) {
   Names names;
   Strategy chosen;
   for_each_strategy([&]<class Options>(const Options& defaults) {
-    if constexpr (!kIsPartitioned<Options> && !Options::kTraits.applies_rows) {
+    if constexpr (!kIsPartitioned<Options> && !Options::kTraits.applies_rows && !Options::kTraits.follows_log) {
       if (!iequals(kind.value, names.emplace_back(Options::kTraits.name))) return;
       Options options = defaults;
       read_options(arguments, options);

@@ -15,8 +15,8 @@ using Names = std::vector<std::string>;
 /// Each strategy is a struct of its options, with its `kTraits`. strategy.cpp reads and describes those options.
 namespace strategy {
 
-/// What a write does with the rows that are stored.
-enum class Rows { None, Replaced, Kept };
+/// What a write does with the rows that are stored. `Streamed` rows go to a sink alone, and the lake has no table.
+enum class Rows { None, Replaced, Kept, Streamed };
 
 /// What holds of a strategy whatever its options.
 struct Traits {
@@ -36,10 +36,13 @@ struct Traits {
   bool applies_rows = false;
   /// It holds a history in columns of the query's own, which no run can compute again.
   bool is_only_copy = false;
+  /// It is a copy of a database's table, which that database's log keeps equal to it.
+  bool follows_log = false;
 
   [[nodiscard]] constexpr bool is_view() const { return rows == Rows::None; }
+  [[nodiscard]] constexpr bool is_streamed() const { return rows == Rows::Streamed; }
   /// Whether all that it needs of a node is rows, so that they can come from a script, a source or another engine.
-  [[nodiscard]] constexpr bool takes_rows() const { return !is_view() && !is_scripted(); }
+  [[nodiscard]] constexpr bool takes_rows() const { return !is_view() && !is_streamed() && !is_scripted(); }
   /// Whether statements decide what it holds, so that its query alone does not tell.
   [[nodiscard]] constexpr bool is_scripted() const { return runs_statements || applies_rows; }
 };
@@ -50,6 +53,15 @@ struct Table {
 
 struct Incremental {
   static constexpr Traits kTraits{.name = "incremental", .rows = Rows::Replaced, .follows_inputs = true};
+};
+
+/// A source's `load: changes`. No annotation names it.
+struct Changes {
+  static constexpr Traits kTraits{.name = "changes", .rows = Rows::Replaced, .follows_log = true};
+};
+
+struct Continuous {
+  static constexpr Traits kTraits{.name = "continuous", .rows = Rows::Streamed};
 };
 
 struct View {
@@ -130,7 +142,7 @@ struct Dynamic {
 
 using Strategy = std::variant<strategy::Table, strategy::Incremental, strategy::View, strategy::Append, strategy::Merge,
                               strategy::Scd2, strategy::Manual, strategy::Windowed, strategy::Dynamic,
-                              strategy::Applied, strategy::Snapshot>;
+                              strategy::Applied, strategy::Snapshot, strategy::Changes, strategy::Continuous>;
 
 /// What follows from a strategy's options.
 struct StrategyDescription {

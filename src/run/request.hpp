@@ -14,6 +14,7 @@
 namespace hw::run {
 
 struct Context;
+class Resident;
 
 /// What a retry takes over from the run before it.
 struct Resumption {
@@ -63,6 +64,10 @@ struct Request {
   std::optional<Restatement> restatement;
   /// Chooses the nodes in place of `selectors`.
   std::optional<Resumption> resumption;
+  /// Narrows what the selectors choose.
+  std::function<bool(const RelationName&)> admits;
+  /// What the caller keeps from one run to the next, if anything.
+  Resident* resident = nullptr;
 };
 
 /// How a run speaks to whoever started it.

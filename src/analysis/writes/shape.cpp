@@ -174,6 +174,8 @@ class StrategyCheck {
 
   void check(const strategy::Table& /*table*/) {}
   void check(const strategy::Incremental& /*incremental*/) {}
+  void check(const strategy::Changes& /*changes*/) {}
+  void check(const strategy::Continuous& /*continuous*/) {}
   void check(const strategy::View& /*view*/) {}
   void check(const strategy::Manual& /*manual*/) {}
   void check(const strategy::Applied& /*applied*/) {}

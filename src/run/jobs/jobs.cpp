@@ -73,11 +73,6 @@ bool needs_job(const project::Node& node) {
 Jobs::Jobs(const Context& context, const lake::Lake& lake, const Observer& observer)
     : context_(context), lake_(lake), observer_(observer) {}
 
-const lake::Lake& Jobs::reader() {
-  if (!reader_) reader_ = lake_.attach_reader(context_.project);
-  return *reader_;
-}
-
 template <class T>
 void Jobs::start(NodeId id, const std::function<T(JobContext&, std::shared_ptr<void>)>& work,
                  const std::function<void(JobResult<T>)>& done) {

@@ -38,7 +38,7 @@ class Jobs {
   JobPool& pool() { return pool_; }
 
  private:
-  const lake::Lake& reader();
+  [[nodiscard]] const lake::Lake& reader() const { return lake_.reader(context_.project); }
   template <class T>
   void start(NodeId id, const std::function<T(JobContext&, std::shared_ptr<void>)>& work,
              const std::function<void(JobResult<T>)>& done);
@@ -46,7 +46,6 @@ class Jobs {
   const Context& context_;
   const lake::Lake& lake_;
   const Observer& observer_;
-  std::unique_ptr<lake::Lake> reader_;
   std::optional<TemporaryDirectory> staging_;
   JobPool pool_;
 };

@@ -376,6 +376,8 @@ void NodeWriter::write(const Step& step, StepResult& result) {
                    });
                  },
                  [&](const strategy::Incremental&) { write_incremental(step, assessment, result); },
+                 [&](const strategy::Changes&) {},
+                 [&](const strategy::Continuous&) { throw std::logic_error("a continuous model has no table"); },
                  [&](const strategy::View&) { keep_record(write_view(id, assessment)); },
                  [&](const strategy::Append& append) {
                    write_rows([&](const lake::Query& query) {
