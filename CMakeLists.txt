@@ -22,7 +22,7 @@ include(cmake/Layers.cmake)
 # These work byte by byte, or node by node of a plan. The others wait for DuckDB, and -O2 would only slow their build.
 set(HEADWATER_HOT_LAYERS base types duck lineage connect)
 # Each folder may include only from those before it.
-headwater_layers(base types duck project lineage slice dbt connect lake engines analysis diff run report live serve lsp mcp cli)
+headwater_layers(base types duck project lineage slice dbt connect lake engines analysis diff run report live serve lsp mcp watch cli)
 
 include(cmake/Program.cmake)
 if(HEADWATER_DEVELOP)

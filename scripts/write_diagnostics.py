@@ -49,6 +49,7 @@ SECTIONS = {
     "17": "dbt projects",
     "18": "Editors and agents",
     "19": "TypeScript and Bash models",
+    "20": "Change logs and `watch`",
 }
 
 

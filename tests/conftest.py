@@ -17,6 +17,20 @@ def postgres_server():
 
 
 @pytest.fixture(scope="session")
+def logical_server():
+    with servers.postgres_server("wal_level=logical", "max_replication_slots=100", "logical_decoding_work_mem=64kB") as server:
+        yield server
+
+
+@pytest.fixture
+def logical(logical_server):
+    """An empty PostgreSQL database whose log can be decoded."""
+    database = logical_server.new_database()
+    yield database
+    database.execute("select pg_drop_replication_slot(slot_name) from pg_replication_slots where not active")
+
+
+@pytest.fixture(scope="session")
 def mysql_server():
     with servers.mysql_server() as server:
         yield server

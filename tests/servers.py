@@ -16,7 +16,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -60,7 +60,7 @@ def _conda_program(name: str, package: str) -> str:
     return _program(str(program))
 
 
-def _postgres_program(name: str) -> str:
+def postgres_program(name: str) -> str:
     versions = sorted(Path("/usr/lib/postgresql").glob("*/bin"), key=lambda p: float(p.parent.name), reverse=True)
     return _program(name, *versions)
 
@@ -93,12 +93,13 @@ def serve(
     greet: Callable[[int], object],
     folder: Path,
     stop: signal.Signals = signal.SIGKILL,
+    ports: Callable[[], int] = free_port,
 ) -> Iterator[int]:
     """Runs `command(port)`, and yields the port once `greet(port)` no longer raises."""
     log = folder / "server.log"
     # Another process may take the port between our choosing it and the server's binding it.
     for _ in range(3):
-        port = free_port()
+        port = ports()
         with log.open("w") as output:
             process = subprocess.Popen(
                 command(port), cwd=folder, stdin=subprocess.DEVNULL, stdout=output, stderr=output
@@ -171,14 +172,17 @@ class Database:
 
 
 @contextmanager
-def _serve_postgres(box: _Sandbox, database: str, settings: Sequence[str]) -> Iterator[Database]:
+def _serve_postgres(
+    box: _Sandbox, database: str, settings: Sequence[str], ports: Callable[[], int] = free_port
+) -> Iterator[Database]:
     base = [f"listen_addresses={HOST}", "unix_socket_directories=", "fsync=off", "timezone=UTC"]
-    command = [*box.prefix, _postgres_program("postgres"), "-D", "data", *(f"--{s}" for s in (*base, *settings))]
+    command = [*box.prefix, postgres_program("postgres"), "-D", "data", *(f"--{s}" for s in (*base, *settings))]
     with serve(
         lambda port: [*command, f"--port={port}"],
         lambda port: Database("postgres", port, database).execute("select 1"),
         box.folder,
         stop=signal.SIGQUIT,
+        ports=ports,
     ) as port:
         yield Database("postgres", port, database)
 
@@ -186,14 +190,27 @@ def _serve_postgres(box: _Sandbox, database: str, settings: Sequence[str]) -> It
 @contextmanager
 def postgres_server(*settings: str) -> Iterator[Database]:
     """Takes only password logins. `settings` are such as "fsync=on"."""
+    with restartable_postgres(*settings) as (server, _):
+        yield server
+
+
+@contextmanager
+def restartable_postgres(*settings: str) -> Iterator[tuple[Database, Callable[[], None]]]:
+    """The same, with a function that stops it without a checkpoint, as a crash does, and starts it on the same port."""
     with tempfile.TemporaryDirectory(prefix="postgres-") as folder:
         box = _Sandbox(folder)
         (box.folder / "password").write_text(PASSWORD)
         (box.folder / "password").chmod(0o644)
         login = ["--username=etl", "--pwfile=password", "--auth=scram-sha-256"]
-        box.prepare(_postgres_program("initdb"), "data", *login, "--encoding=UTF8", "--no-locale", "--no-sync")
-        with _serve_postgres(box, "postgres", settings) as server:
-            yield server
+        box.prepare(postgres_program("initdb"), "data", *login, "--encoding=UTF8", "--no-locale", "--no-sync")
+        with ExitStack() as running:
+            server = running.enter_context(_serve_postgres(box, "postgres", settings))
+
+            def restart() -> None:
+                running.close()
+                running.enter_context(_serve_postgres(box, "postgres", settings, lambda: server.port))
+
+            yield server, restart
 
 
 @contextmanager
@@ -202,7 +219,7 @@ def postgres_standby(primary: Database) -> Iterator[Database]:
     with tempfile.TemporaryDirectory(prefix="standby-") as folder:
         box = _Sandbox(folder)
         copy = ["--pgdata=data", "--write-recovery-conf", "--checkpoint=fast", "--no-sync"]
-        box.prepare(_postgres_program("pg_basebackup"), f"--dbname={primary.url}", *copy)
+        box.prepare(postgres_program("pg_basebackup"), f"--dbname={primary.url}", *copy)
         with _serve_postgres(box, primary.database, ["hot_standby_feedback=on"]) as server:
             yield server
 

@@ -131,6 +131,14 @@ std::optional<Duration> duration_value(const Invocation& invocation, const std::
   throw UsageError(fmt::format("{} takes a duration, not `{}`", name, *text), "write 90s, 15m, 6h, 3d or 2w");
 }
 
+std::optional<int> port_value(const Invocation& invocation) {
+  const auto text = invocation.value("--port");
+  if (!text) return std::nullopt;
+  const auto port = parse_integer(*text);
+  if (port && *port >= 0 && *port <= 65535) return static_cast<int>(*port);
+  throw UsageError(fmt::format("--port takes a number up to 65535, not `{}`", *text), "0 chooses a free port");
+}
+
 lake::OpenOptions write_access(const Invocation& invocation) {
   return {lake::Access::Write, duration_value(invocation, "--wait"), [](const std::string& holder) {
             report::print_error("Waiting for the lake, which is held by " + holder + "\n");

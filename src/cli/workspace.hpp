@@ -52,6 +52,9 @@ Option yes_option();
 /// Throws a UsageError where the option's value is no duration.
 std::optional<Duration> duration_value(const Invocation& invocation, const std::string& name);
 
+/// Of `--port`. Throws a UsageError where it is none.
+std::optional<int> port_value(const Invocation& invocation);
+
 /// Asks on a terminal, unless `--yes` is given. Throws where the answer is no, or nobody can answer.
 void confirm(const Invocation& invocation, const std::string& action);
 

@@ -230,6 +230,8 @@ void Lake::unlock() noexcept {
 bool Lake::relock(const project::Project& project, const OpenOptions& options) {
   if (!is_as_left()) return false;
   parts_->lock = acquire_writer_lock(connection().database(), catalog_of(project), options);
+  // Without the settings and temporary tables of the last run.
+  parts_->connection = connect();
   return is_as_left();
 }
 

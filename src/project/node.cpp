@@ -47,6 +47,16 @@ bool loads_new_files(const Node& node) {
   return load != nullptr && load->text == "new_files";
 }
 
+/// Another connector may have a `load` of its own.
+bool loads_changes(const Node& node, const Settings& settings) {
+  const auto* source = std::get_if<Source>(&node.body);
+  const ConfigValue* load = source == nullptr ? nullptr : source->options.find("load");
+  const auto connection =
+      load == nullptr ? settings.connections.end() : settings.connections.find(source->connection.value);
+  return connection != settings.connections.end() && connection->second.connector.value == "postgres" &&
+         choice(text_of(*load, "`load`"), "a way to load a table", {"all", "changes"}) == 1;
+}
+
 /// Such a source keeps each row's file in `_file`.
 bool replaces_files(const Node& node) {
   const ConfigValue* policy =
@@ -74,6 +84,14 @@ std::optional<Diagnostic> refusal(const Node& node, const Located<Strategy>& cho
 
 /// A folder's strategy passes over the nodes that cannot have it.
 void choose_strategy(Node& node, const Layers& layers, const Settings& settings, Diagnostics& diagnostics) {
+  if (bool is_log = false; attempt(diagnostics, [&] { is_log = loads_changes(node, settings); }) && is_log) {
+    node.write.strategy = {strategy::Changes{}, node.span};
+    if (const auto& own = layers.back()->partitioned ? layers.back()->partitioned : layers.back()->materialize) {
+      diagnostics.push_back(error(kConflict, "with `load: changes`, the table always equals its source", own->span,
+                                  "remove this, and give it to a model that reads the table"));
+    }
+    return;
+  }
   node.write.strategy = {loads_new_files(node) ? Strategy(strategy::Append{}) : strategy::Table{}, node.span};
   for (const NodeOptions* layer : layers) {
     if (layer->partitioned && layer->materialize &&
@@ -98,8 +116,10 @@ void check_own_options(const Node& node, const NodeOptions& own, Diagnostics& di
   const Strategy& how = node.write.strategy.value;
   const auto needs_kept_rows = [&](const auto& policy, std::string_view name) {
     if (!policy || keeps_rows(how)) return;
-    diagnostics.push_back(error(kConflict, fmt::format("`{}` has no effect on a {}", name, traits_of(how).name),
-                                policy->span, "remove it: it is for tables that keep their rows between runs"));
+    diagnostics.push_back(error(
+        kConflict,
+        fmt::format("`{}` has no effect on a {}", name, traits_of(how).follows_log ? "copy" : traits_of(how).name),
+        policy->span, "remove it: it is for tables that keep their rows between runs"));
   };
   needs_kept_rows(own.on_schema_change, "on_schema_change");
   needs_kept_rows(own.on_logic_change, "on_logic_change");

@@ -44,6 +44,7 @@ void register_scope(const ConfigValue& scope) {
 
 void register_environment_secrets(const ConfigValue& file) {
   register_scope(file);
+  if (const ConfigValue* alerts = file.find("alerts")) register_value(*alerts, false);
   if (const ConfigValue* targets = file.find("targets")) {
     for (const auto& target : targets->entries) register_scope(target.value);
   }

@@ -13,12 +13,13 @@
 #include "project/resources.hpp"
 #include "project/secrets.hpp"
 #include "project/variables.hpp"
+#include "project/watching.hpp"
 
 namespace hw::project {
 
-const std::vector<std::string> kProjectKeys = {"name",     "timezone",    "encoding", "cast",      "vars",
-                                               "defaults", "connections", "targets",  "sources",   "seeds",
-                                               "engines",  "packages",    "upkeep",   "resources", "dbt"};
+const std::vector<std::string> kProjectKeys = {
+    "name",  "timezone", "encoding", "cast",   "vars",      "defaults", "connections", "targets", "sources",
+    "seeds", "engines",  "packages", "upkeep", "resources", "dbt",      "schedules",   "alerts"};
 const std::vector<std::string> kTargetKeys = {"catalog",     "data",   "sinks",   "protected", "vars",
                                               "connections", "engine", "engines", "resources"};
 
@@ -108,6 +109,8 @@ class SettingsReader {
       with(upkeep, "keep_snapshots",
            [&](const ConfigValue& age) { settings_.keep_snapshots = duration_of(text_of(age, "`keep_snapshots`")); });
     });
+    if (file_.find("schedules") != nullptr || file_.find("alerts") != nullptr)
+      settings_.watching = std::make_shared<const Watching>(read_watching(file_, settings_.timezone, diagnostics_));
     with(file_, "packages", [&](const ConfigValue& value) {
       for (const auto& item : items_of(value)) settings_.packages.push_back(text_of(item, "a package"));
     });

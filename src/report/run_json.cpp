@@ -113,6 +113,17 @@ Json event_json(const run::Event& event, const std::string& run_id) {
   return json;
 }
 
+Json slots_json(const std::vector<run::SlotState>& slots) {
+  return array_of(slots, [](const run::SlotState& slot) {
+    return Json{{"connection", slot.connection},
+                {"slot", slot.name},
+                {"state", slot.state},
+                {"lag_bytes", or_null(slot.lag_bytes)},
+                {"retained_bytes", or_null(slot.retained_bytes)},
+                {"error", or_null(slot.error)}};
+  });
+}
+
 Json plan_json(const run::Plan& plan, bool with_sql) {
   Json json = document();
   json["nodes"] = array_of(plan.nodes, [&](const run::PlannedNode& node) {
@@ -129,6 +140,7 @@ Json plan_json(const run::Plan& plan, bool with_sql) {
     if (with_sql) entry["sql"] = or_null(node.sql);
     return entry;
   });
+  if (!plan.slots.empty()) json["slots"] = slots_json(plan.slots);
   json["orphans"] = names_json(plan.orphans);
   json["diagnostics"] = diagnostics_json(plan.warnings);
   return json;

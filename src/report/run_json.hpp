@@ -11,5 +11,6 @@ Json run_json(const run::RunReport& report);
 /// One line of `--log-format json`.
 Json event_json(const run::Event& event, const std::string& run_id);
 Json plan_json(const run::Plan& plan, bool with_sql);
+Json slots_json(const std::vector<run::SlotState>& slots);
 
 }  // namespace hw::report

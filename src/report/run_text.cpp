@@ -96,8 +96,7 @@ void Progress::operator()(const run::Event& event) {
       event);
 }
 
-std::string run_summary(const run::RunReport& report, const std::string& target) {
-  if (report.is_refused) return "Nothing was built, because the project has errors\n";
+std::string run_counts(const run::RunReport& report) {
   std::vector<std::string> parts;
   for (const Status status : {Status::Built, Status::Skipped, Status::Failed, Status::Blocked}) {
     const std::size_t count = report.count(status);
@@ -110,7 +109,12 @@ std::string run_summary(const run::RunReport& report, const std::string& target)
   for (const char* status : {"passed", "warned", "failed"}) {
     if (tests[status] > 0) parts.push_back(count_of(tests[status], "test") + " " + status);
   }
-  return fmt::format("{} in {:.1f} s{}\n", join(parts, ", "), report.seconds,
+  return fmt::format("{} in {:.1f} s", join(parts, ", "), report.seconds);
+}
+
+std::string run_summary(const run::RunReport& report, const std::string& target) {
+  if (report.is_refused) return "Nothing was built, because the project has errors\n";
+  return fmt::format("{}{}\n", run_counts(report),
                      report.succeeded()
                          ? ""
                          : fmt::format(". `headwater retry{}` runs what did not succeed",
@@ -130,6 +134,20 @@ std::string dry_run_text(const run::Plan& plan) {
                             plan.nodes.size() - stale_count(plan));
 }
 
+std::string slots_text(const std::vector<run::SlotState>& slots) {
+  const auto size = [](std::optional<std::int64_t> bytes) {
+    return !bytes             ? ""
+           : *bytes < 100'000 ? count_of(*bytes, "byte")
+                              : fmt::format("{:.1f} MB", static_cast<double>(*bytes) / 1e6);
+  };
+  std::vector<std::vector<std::string>> rows;
+  for (const auto& slot : slots) {
+    rows.push_back({slot.connection, slot.name, slot.error ? slot.state + ": " + *slot.error : slot.state,
+                    size(slot.lag_bytes), size(slot.retained_bytes)});
+  }
+  return text_table({"connection", "slot", "state", "lag", "log retained"}, rows);
+}
+
 std::string status_text(const run::Plan& plan) {
   std::vector<std::vector<std::string>> rows;
   for (const auto& node : plan.nodes) {
@@ -146,6 +164,7 @@ std::string status_text(const run::Plan& plan) {
     rows.push_back({orphan.str(), "orphan", "", "no model builds it; `headwater vacuum --drop-orphans` drops it"});
   }
   return (rows.empty() ? "" : text_table({"table", "state", "last written", "why"}, rows) + "\n") +
+         (plan.slots.empty() ? "" : slots_text(plan.slots) + "\n") +
          fmt::format("{} of {} up to date\n", fresh, plan.nodes.size());
 }
 

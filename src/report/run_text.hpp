@@ -23,10 +23,13 @@ class Progress {
   bool has_bar_ = false;
 };
 
+/// "2 built, 1 failed in 0.4 s".
+std::string run_counts(const run::RunReport& report);
 std::string run_summary(const run::RunReport& report, const std::string& target);
 
 /// For `run --dry-run`: what would be built, why, and its SQL.
 std::string dry_run_text(const run::Plan& plan);
 std::string status_text(const run::Plan& plan);
+std::string slots_text(const std::vector<run::SlotState>& slots);
 
 }  // namespace hw::report

@@ -29,6 +29,8 @@ struct Context {
   /// A view's content follows its inputs', so its versions are worked out on the way and not read from the lake.
   std::map<NodeId, lake::Versions> view_versions;
   analysis::Analyser analyser;  ///< that gave `analysis`
+  /// In a plan: the sources whose log has nothing new.
+  std::set<NodeId> quiet;
 
   [[nodiscard]] const project::Node& node(NodeId id) const { return project.nodes[id]; }
   /// The node with the text and the statements that its template gave.

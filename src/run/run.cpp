@@ -1,8 +1,13 @@
 #include "run/run.hpp"
 
+#include <algorithm>
+
+#include "lake/log_positions.hpp"
 #include "run/execute/runner.hpp"
 #include "run/freshness.hpp"
+#include "run/logs/slots.hpp"
 #include "run/pull.hpp"
+#include "run/resident.hpp"
 #include "run/session.hpp"
 
 namespace hw::run {
@@ -22,6 +27,16 @@ RunReport refused_run(const Context& context) {
                             .diagnostics = analysed.diagnostics});
   }
   return report;
+}
+
+/// So that other projects pay nothing for slots.
+bool may_have_slots(const Context& context) {
+  const auto is_postgres = [](const auto& entry) { return entry.second.connector.value == "postgres"; };
+  const auto follows_log = [](const auto& entry) {
+    return entry.second.last && entry.second.last->fingerprint.inputs.contains(lake::kLogMark);
+  };
+  return std::ranges::any_of(context.project.settings.connections, is_postgres) ||
+         std::ranges::any_of(context.journal.state().tables, follows_log);
 }
 
 void show(const Caller& caller, const Diagnostics& diagnostics) {
@@ -49,7 +64,9 @@ RunReport run_project(const project::Project& project, const Request& request, c
     RunReport report = build(context, *session.lake, session.analysis_options, session.unit_tests, caller.observe);
     show(caller, record_found_current(context, report, *session.lake));
     show(caller, outdated);
+    if (may_have_slots(context)) show(caller, abandoned_slots(project, *session.lake));
     caller.on_end(*session.lake, nullptr);
+    if (request.resident != nullptr) request.resident->keep(session, request, report);
     return report;
   } catch (const std::exception& failure) {
     caller.on_end(*session.lake, &failure);
@@ -63,7 +80,13 @@ Plan plan_project(const project::Project& project, const Request& request, const
   duck::Connection connection =
       session.lake ? session.lake->connect() : duck::Connection(duck::Database({project.settings.timezone}));
   const auto ages = table_ages(*session.context, session.lake.get());
+  const bool has_slots = session.lake && may_have_slots(*session.context);
+  if (has_slots) session.context->quiet = quiet_sources(*session.context, *session.lake);
   Plan plan = plan_run(*session.context, connection);
+  if (has_slots) {
+    plan.slots = slot_states(project, *session.lake);
+    append(plan.warnings, abandoned_slots(project, *session.lake));
+  }
   mark_overdue(*session.context, ages, plan);
   append(plan.warnings, session.diagnostics());
   const Diagnostics failures = session.source_failures();

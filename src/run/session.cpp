@@ -13,6 +13,8 @@
 #include "run/decide/window_plan.hpp"
 #include "run/development_tables.hpp"
 #include "run/jobs/jobs.hpp"
+#include "run/logs/task.hpp"
+#include "run/resident.hpp"
 
 namespace hw::run {
 namespace {
@@ -69,6 +71,7 @@ Session::Session(const project::Project& project, const Request& request) : proj
 
 Session::Session(const project::Project& project, const Request& request, const Caller& caller)
     : project(project), request_(request) {
+  if (request.resident != nullptr) analyser_ = request.resident->analyser;
   select();
   analysis_options.outside = analysis::Outside::Live;
   analysis_options.is_running = true;
@@ -97,19 +100,30 @@ void Session::select() {
     options.selected = select_nodes(project, *analysis_, request_.selectors);
     if (options.restatement)
       options.selected = analysis::reachable(analysis::reversed(input_edges(*analysis_)), options.selected);
-    if (project.front_end) select_companions();
-    return;
+    for (NodeId id = 0; id < project.nodes.size() && request_.admits; ++id)
+      options.selected[id] = options.selected[id] && request_.admits(project.nodes[id].name);
+    return select_companions();
   }
   options.built_after = resumption->checkpoint.first_sequence;
   for (NodeId id = 0; id < project.nodes.size(); ++id) {
     options.selected.push_back(resumption->unfinished.contains(project.nodes[id].name));
     options.deliver_only[id] = resumption->deliver_only.contains(project.nodes[id].name);
   }
-  if (project.front_end) select_companions();
+  select_companions();
 }
 
-/// Adds the nodes that come with their readers, and leaves out the tests that the selectors do.
+/// Adds the sources that share a log with a selected one and the nodes that come with their readers, and leaves out the
+/// tests that the selectors do.
 void Session::select_companions() {
+  for (const auto& [connection, ids] : log_sources(project)) {
+    if (std::ranges::none_of(ids, [&](NodeId id) { return options.selected[id] && !options.deliver_only[id]; }))
+      continue;
+    for (const NodeId id : ids) {
+      options.selected[id] = true;
+      options.deliver_only[id] = false;
+    }
+  }
+  if (!project.front_end) return;
   analysis::Edges companions = input_edges(*analysis_);
   for (auto& inputs : companions)
     std::erase_if(inputs, [&](NodeId id) { return !project.nodes[id].comes_with_readers; });
@@ -199,7 +213,9 @@ void Session::check_against_lake(const lake::OpenOptions& access) {
   lake.reset();
   own_diagnostics_.clear();
   const bool writes = access.access == lake::Access::Write;
-  lake = request_.defer && !writes ? lake::Lake::open_or_empty(project) : lake::Lake::open(project, access);
+  lake = request_.defer && !writes                ? lake::Lake::open_or_empty(project)
+         : writes && request_.resident != nullptr ? request_.resident->open_lake(project, access)
+                                                  : lake::Lake::open(project, access);
   lake::LakeState state = lake ? lake::read_state(*lake) : lake::LakeState();
   choose_full_refresh(state);
   if (request_.defer) {

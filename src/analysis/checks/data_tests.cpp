@@ -230,10 +230,20 @@ class TestAnalyser {
     analysis_.tests.push_back(std::move(test));
   }
 
-  /// One that is built from the test's own node.
+  /// The sources that follow one log are written together, as soon as a run starts.
+  [[nodiscard]] bool is_after_log(NodeId other, NodeId tested) const {
+    const auto log_of = [&](NodeId id) {
+      const project::Node& node = project_.nodes[id];
+      return node.write.traits().follows_log ? std::get<project::Source>(node.body).connection.value : "";
+    };
+    return !log_of(tested).empty() && log_of(other) != log_of(tested);
+  }
+
+  /// One that is built from the test's own node, or otherwise after it.
   [[nodiscard]] std::vector<NodeId>::const_iterator later_input(const Test& test) const {
-    return std::ranges::find_if(
-        test.reads, [&](NodeId other) { return other != test.node && leads_to(waits_for_, other, test.node); });
+    return std::ranges::find_if(test.reads, [&](NodeId other) {
+      return other != test.node && (is_after_log(other, test.node) || leads_to(waits_for_, other, test.node));
+    });
   }
 
   void wait_for_inputs(const Test& test) {

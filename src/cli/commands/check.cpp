@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "cli/workspace.hpp"
 #include "report/diagnostics.hpp"
+#include "watch/loaded.hpp"
 
 namespace hw::cli {
 namespace {
@@ -33,6 +34,7 @@ Exit check(const Invocation& invocation) {
   analysis::Analysis analysis = analyse_project(project, invocation);
   Diagnostics& diagnostics = analysis.diagnostics;
   append(diagnostics, live::further_diagnostics(project, analysis));
+  append(diagnostics, watch::check_schedules(project, analysis));
   sort_diagnostics(diagnostics);
   if (invocation.has("--write-manifest")) {
     if (!project.front_end) throw UsageError("--write-manifest is for dbt projects", "see `headwater lineage --json`");

@@ -14,14 +14,6 @@
 namespace hw::cli {
 namespace {
 
-std::optional<int> port_value(const Invocation& invocation) {
-  const auto text = invocation.value("--port");
-  if (!text) return std::nullopt;
-  const auto port = parse_integer(*text);
-  if (port && *port >= 0 && *port <= 65535) return static_cast<int>(*port);
-  throw UsageError(fmt::format("--port takes a number up to 65535, not `{}`", *text), "0 chooses a free port");
-}
-
 /// Not through `report::print`, which hides whatever looks like a token.
 void announce(const std::string& origin, const std::string& token) {
   report::print_error("The explorer is ready. Open this address, and stop it with Ctrl-C:\n");

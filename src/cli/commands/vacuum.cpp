@@ -6,10 +6,10 @@
 
 #include "base/text.hpp"
 #include "cli/workspace.hpp"
-#include "lake/deliveries.hpp"
 #include "report/diagnostics.hpp"
 #include "report/json_values.hpp"
 #include "run/decide/plan.hpp"
+#include "run/upkeep.hpp"
 
 namespace hw::cli {
 namespace {
@@ -41,10 +41,9 @@ void print_text(const lake::Vacuumed& done, const lake::VacuumOptions& options,
 Exit vacuum(const Invocation& invocation) {
   const auto older_than = duration_value(invocation, "--older-than");
   const project::Project project = open_project(invocation);
-  lake::VacuumOptions options{older_than.value_or(project.settings.keep_snapshots), {}, invocation.has("--dry-run")};
-  for (const auto& node : project.nodes) {
-    for (const auto& sink : node.sinks) options.sinks.insert(lake::sink_id(sink.connection, sink.entity));
-  }
+  lake::VacuumOptions options = run::upkeep_of(project);
+  options.older_than = older_than.value_or(options.older_than);
+  options.dry_run = invocation.has("--dry-run");
   // A file that failed to load would make its table look like an orphan.
   if (const auto problem = std::ranges::find(project.diagnostics, Severity::Error, &Diagnostic::severity);
       problem != project.diagnostics.end()) {

@@ -143,14 +143,12 @@ ConnectorType postgres() {
        {.name = "sslrootcert", .path = true, .help = "The certificates that the server's is checked against."},
        {.name = "sslcert", .path = true, .help = "The client's certificate."},
        {.name = "sslkey", .path = true, .help = "The client's key."},
-       {.name = "connect_timeout",
-        .kind = Kind::Integer,
-        .help = "Seconds to wait for the server. The default is 10."}});
-  return {info_of("postgres", specs), [specs](const Options& options) {
-            Options login = login_of(options, {"postgres", "postgresql"}, specs);
-            login.emplace("connect_timeout", "10");
-            login.emplace("client_encoding", "UTF8");
-            login.emplace("fallback_application_name", "headwater");
+       {.name = "connect_timeout", .kind = Kind::Integer, .help = "Seconds to wait for the server. The default is 10."},
+       {.name = "publication", .help = "For `load: changes`: one that exists, in place of Headwater's own."}});
+  ConnectorInfo info = info_of("postgres", specs);
+  info.source_options.push_back({.name = "load", .help = "all, or changes to follow the server's log."});
+  return {std::move(info), [specs](const Options& options) {
+            const Options login = postgres_login(options, specs);
             return std::make_unique<DatabaseConnector>("postgres", [login](duck::Connection& duck, Access access) {
               return open_postgres(duck, login, access);
             });

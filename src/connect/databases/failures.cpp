@@ -36,7 +36,7 @@ constexpr std::string_view kTransientPhrases[] = {
     "terminating connection", "the database system is", "too many clients", "connection slots are reserved",
     "too many connections", "deadlock detected", "could not serialize access", "lock timeout", "conflict with recovery",
     "could not send data to server", "could not receive data from server", "error during pqputcopy",
-    "connection has been closed unexpectedly",
+    "connection has been closed unexpectedly", "is active for pid",
     // MySQL and MariaDB
     "can't connect to", "has gone away", "lost connection to", "deadlock found", "lock wait timeout",
     "shutdown in progress", "connection was killed", "tls/ssl error: connection", "got an error reading communication",

@@ -98,4 +98,15 @@ Options login_of(const Options& options, const std::vector<std::string>& schemes
   return login;
 }
 
+Options postgres_login(const Options& options, const std::vector<OptionSpec>& specs) {
+  auto in_url = specs;
+  std::erase_if(in_url, [](const OptionSpec& spec) { return spec.name == "publication"; });
+  Options login = login_of(options, {"postgres", "postgresql"}, in_url);
+  login.erase("publication");
+  login.emplace("connect_timeout", "10");
+  login.emplace("client_encoding", "UTF8");
+  login.emplace("fallback_application_name", "headwater");
+  return login;
+}
+
 }  // namespace hw::connect::databases

@@ -339,8 +339,7 @@ class Postgres final : public Session {
     const Identifier name{column.name};
     Sql later = sql("{} >= {}", name, Literal{column.type.id == TypeId::TimestampTz ? value + "+00" : value});
     if (column.type.id == TypeId::Varchar) {
-      // In a plain literal, a backslash means what the server's `standard_conforming_strings` says.
-      later = sql(R"({}::text COLLATE "C" >= E{})", name, Literal{replace_all(value, "\\", "\\\\")});
+      later = sql(R"({}::text COLLATE "C" >= {})", name, postgres_literal(value));
     } else if (remote.wire.id == TypeId::Varchar && remote.takes != Takes::AnyNumber) {
       return {};
     }
@@ -349,6 +348,8 @@ class Postgres final : public Session {
 };
 
 }  // namespace
+
+Sql postgres_literal(std::string_view text) { return sql("E{}", Literal{replace_all(text, "\\", "\\\\")}); }
 
 std::unique_ptr<Session> open_postgres(duck::Connection& duck, const Options& login, Access access) {
   return std::make_unique<Postgres>(duck, login, access);

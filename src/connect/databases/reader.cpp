@@ -69,25 +69,6 @@ Selection select_typed(Session& session, const ReadRequest& request) {
   return selection;
 }
 
-/// Goes straight to the declared column where that is always allowed, so that the lake can take the staged file as
-/// it is. Any other difference is left for the typed-write rules to report.
-Assignment to_stored(const Column& column, const Columns& contract) {
-  const auto stored = stored_type(column.type);
-  if (const auto* refusal = std::get_if<Unstorable>(&stored)) {
-    throw Failure(kSourceColumns,
-                  fmt::format("`{}` is {}, but {}", column.name, to_string(column.type), refusal->reason), {},
-                  "cast it in a `query:`");
-  }
-  Column to{column.name, std::get<Type>(stored), column.nullable};
-  const Column* declared = hw::find_column(contract, column.name);
-  if (declared != nullptr &&
-      std::holds_alternative<Assignments>(fit_columns({column}, {*declared}, CastMode::Strict))) {
-    to = *declared;
-  }
-  to.nullable = to.nullable && column.nullable;
-  return {.from = column, .to = to};
-}
-
 RemoteColumns only_declared(const RemoteColumns& all, const Columns& declared) {
   RemoteColumns kept;
   for (const auto& column : declared) {
@@ -144,31 +125,59 @@ Columns describe_source(Session& session, const ReadRequest& request) {
   return columns;
 }
 
-Scan read_source(Session& session, const ReadRequest& request) {
-  duck::Connection& duck = session.duck();
-  duck.execute(sql("BEGIN"));
+Assignment to_stored(const Column& column, const Columns& contract) {
+  const auto stored = stored_type(column.type);
+  if (const auto* refusal = std::get_if<Unstorable>(&stored)) {
+    throw Failure(kSourceColumns,
+                  fmt::format("`{}` is {}, but {}", column.name, to_string(column.type), refusal->reason), {},
+                  "cast it in a `query:`");
+  }
+  Column to{column.name, std::get<Type>(stored), column.nullable};
+  const Column* declared = hw::find_column(contract, column.name);
+  if (declared != nullptr &&
+      std::holds_alternative<Assignments>(fit_columns({column}, {*declared}, CastMode::Strict))) {
+    to = *declared;
+  }
+  to.nullable = to.nullable && column.nullable;
+  return {.from = column, .to = to};
+}
+
+Selection select_wanted(Session& session, const ReadRequest& request) {
   Selection selection = select_typed(session, request);
   selection.columns = only_declared(selection.columns, request.declared);
-  selection.cursor = comparable_cursor(duck, selection.columns, request.cursor);
+  return selection;
+}
 
+Scan stage_selection(Session& session, const Selection& selection, const ReadRequest& request) {
   Scan scan;
-  if (selection.cursor && request.counts_rows) {
-    scan.source_rows = session.query(sql("SELECT count(*) AS n FROM {} q", selection.from)).rows.at(0).integer(0);
-  }
   Assignments assignments;
   for (const auto& remote : selection.columns) {
     assignments.push_back(to_stored(remote.column, request.declared));
     scan.columns.push_back(assignments.back().to);
   }
   const std::string file = request.attempt.staging / (random_id() + ".parquet");
-  duck.execute(sql("COPY ({}) TO {} (FORMAT parquet); ROLLBACK",
-                   duck::convert_query(typed_rows(session, selection), assignments), Literal{file}));
+  session.duck().execute(sql("COPY ({}) TO {} (FORMAT parquet)",
+                             duck::convert_query(typed_rows(session, selection), assignments), Literal{file}));
 
   const Sql values = duck::join_each(scan.columns, [](const Column& column) {
     return sql("CAST({0} AS {1}) AS {0}", Identifier{column.name}, column.type);
   });
   scan.rows = sql("SELECT {} FROM read_parquet({}, hive_partitioning = false)", values, Literal{file});
   scan.staged = {file};
+  return scan;
+}
+
+Scan read_source(Session& session, const ReadRequest& request) {
+  duck::Connection& duck = session.duck();
+  duck.execute(sql("BEGIN"));
+  Selection selection = select_wanted(session, request);
+  selection.cursor = comparable_cursor(duck, selection.columns, request.cursor);
+  std::optional<std::int64_t> source_rows;
+  if (selection.cursor && request.counts_rows)
+    source_rows = session.query(sql("SELECT count(*) AS n FROM {} q", selection.from)).rows.at(0).integer(0);
+  Scan scan = stage_selection(session, selection, request);
+  scan.source_rows = source_rows;
+  duck.execute(sql("ROLLBACK"));
   return scan;
 }
 

@@ -143,6 +143,9 @@ std::string staged_name(std::size_t index);
 
 const RemoteColumn* find_column(const RemoteColumns& columns, std::string_view name);
 
+/// In a plain literal, a backslash means what the server's `standard_conforming_strings` says.
+Sql postgres_literal(std::string_view text);
+
 /// `login` has the keys of the extension's secret.
 std::unique_ptr<Session> open_postgres(duck::Connection& duck, const Options& login, Access access);
 std::unique_ptr<Session> open_mysql(duck::Connection& duck, const Options& login, Access access);

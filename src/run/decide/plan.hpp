@@ -24,12 +24,23 @@ struct PlannedNode {
   std::optional<Maintenance> maintenance;
 };
 
+/// The replication slot of a connection's `load: changes`.
+struct SlotState {
+  std::string connection;
+  std::string name;
+  std::string state;  ///< "ready", "absent", "lost", or "unknown" with an `error`
+  std::optional<std::int64_t> lag_bytes;
+  std::optional<std::int64_t> retained_bytes;
+  std::optional<std::string> error;
+};
+
 struct Plan {
   std::vector<PlannedNode> nodes;  ///< the selected ones, in the order of a run
   Diagnostics warnings;
   /// Stored tables that no node builds any more.
   std::vector<RelationName> orphans;
   bool has_errors = false;  ///< that would stop the run
+  std::vector<SlotState> slots;
 };
 
 /// Goes through a run without writing. A stale table that keeps its rows is taken to gain some.

@@ -229,6 +229,7 @@ Assessment assess(const Context& context, NodeId id, const SourceFacts& source) 
   const auto& [loaded, files] = source;
   Assessment assessment{{analysed.logic.hex(), options_of(context, id), input_versions(context, id)},
                         doubt_about(context, id)};
+  if (context.quiet.contains(id)) return assessment;
   if (context.node(id).kind() != "model") {
     if (!loaded) assessment.doubt = "its source can change at any time";
     assessment.fingerprint.inputs[kOwnData] = loaded ? loaded->hex() : random_id();

@@ -13,6 +13,7 @@
 #include "base/shell.hpp"
 #include "lake/upkeep/compaction.hpp"
 #include "run/decide/decide.hpp"
+#include "run/execute/log_groups.hpp"
 #include "run/execute/schedule.hpp"
 #include "run/execute/scoreboard.hpp"
 #include "run/execute/side_by_side.hpp"
@@ -68,6 +69,7 @@ class Runner {
       while (jobs_.pool().is_busy()) wait_for_job();
       if (!group_.is_abandoned()) group_.commit();
       if (!group_.is_abandoned()) {
+        logs_.release();
         run_closing_hooks(context_, lake_, board_.report());
         if (const auto problem = lake::tidy(lake_, context_.journal.run_id())) observer_(event::Message{*problem});
       }
@@ -94,7 +96,7 @@ class Runner {
       if (jobs_.pool().is_busy() && jobs_.pool().complete_one(0)) continue;
       if (const auto id = side_by_side_.is_full() ? std::nullopt : schedule_.take()) {
         start(*id);
-      } else if (extracting_ > 0 || side_by_side_.is_busy()) {
+      } else if (extracting_ > 0 || side_by_side_.is_busy() || logs_.is_busy()) {
         wait_for_job();
       } else {
         return;
@@ -109,6 +111,7 @@ class Runner {
   }
 
   void start(NodeId id) {
+    if (logs_.takes(id)) return logs_.start(id, ++reached_);
     if (const auto by = board_.blocker(id)) {
       board_.block(id, *by);
       return close(id);
@@ -457,6 +460,7 @@ class Runner {
   Jobs jobs_;
   Courier courier_;
   GroupWriter group_{context_, writer_, board_, courier_, observer_, [this](NodeId id) { settle(id); }};
+  LogGroups logs_{context_, lake_, schedule_, group_, board_, jobs_, slices_, observer_};
   SideBySide side_by_side_{context_, lake_, schedule_, writer_, group_, board_, jobs_, [this](NodeId id) {
                              close(id);
                              group_.commit_if_due();

@@ -8,12 +8,12 @@
 #include "base/interrupt.hpp"
 #include "duck/convert.hpp"
 #include "run/follow/model_slicer.hpp"
+#include "run/jobs/staged_rows.hpp"
 
 namespace hw::run {
 namespace {
 
 using duck::Identifier;
-using duck::Literal;
 using duck::Sql;
 using duck::sql;
 using lake::Untold;
@@ -61,10 +61,7 @@ class SliceJob {
     }
     const lake::Edit edit = lake::least_edit(duck_, sql("temp.main.\"(edit)\""), sql("FROM temp.main.\"(reached)\""),
                                              all_of(fresh), columns);
-    Columns with_rowid = columns;
-    with_rowid.push_back({"rowid", {TypeId::BigInt}});
-    return ComputedSlice{{to_file("removed", edit.removed, with_rowid), to_file("added", edit.added, columns)},
-                         since.snapshot()};
+    return ComputedSlice{stage_edit(job_, edit, columns), since.snapshot()};
   }
 
  private:
@@ -144,16 +141,6 @@ class SliceJob {
       if (reached < kSampledRows && is_too_many(reached * (total / kSampledRows))) return false;
     }
     return !is_too_many(duck_.integer(sql("CREATE TEMP TABLE \"(reached)\" AS {}", in_slices(sql("({})", all)))));
-  }
-
-  Sql to_file(const std::string& name, const Sql& rows, const Columns& columns) {
-    const std::string path = (job_.attempt.staging / (name + ".parquet")).string();
-    duck_.execute(sql("COPY ({}) TO {} (FORMAT parquet)", rows, Literal{path}));
-    const auto typed = [](const Column& column) {
-      return sql("CAST({0} AS {1}) AS {0}", Identifier{column.name}, column.type);
-    };
-    return sql("SELECT {} FROM read_parquet({}, hive_partitioning := false)", duck::join_each(columns, typed),
-               Literal{path});
   }
 
   const JobContext& job_;

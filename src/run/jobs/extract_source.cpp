@@ -50,39 +50,6 @@ bool is_converted_already(const Type& given, const Assignment& assignment) {
   return given == assignment.to.type || (std::holds_alternative<Type>(stored) && std::get<Type>(stored) == given);
 }
 
-/// The scan's rows with just the columns that the run was checked with.
-duck::Sql checked_rows(const connect::Scan& scan, const project::Node& node, const analysis::NodeAnalysis& analysed) {
-  const auto refuse = [&](const std::string& change) {
-    return Failure(kChanged, fmt::format("the source of {} changed during the run: {}", node.name.str(), change),
-                   node.span, "run again, to check the models against it");
-  };
-  for (const auto& column : scan.columns) {
-    if (node.write.contract || find_column(analysed.binding->columns, column.name) != nullptr) continue;
-    throw refuse(fmt::format("`{}` is new", column.name));
-  }
-  Assignments projection;
-  for (const auto& assignment : analysed.assignments) {
-    const Column& expected = assignment.from;
-    const Column* given = find_column(scan.columns, expected.name);
-    if (given == nullptr) throw refuse(fmt::format("`{}` is gone", expected.name));
-    Column wanted{expected.name, given->type, expected.nullable};
-    if (given->type != expected.type && !is_converted_already(given->type, assignment)) {
-      // The check may have gone by the declared type, while the source was down.
-      const auto mode = weakest_mode(given->type, expected.type);
-      if (!mode || *mode > node.write.cast) {
-        throw refuse(
-            fmt::format("`{}` was {} and is now {}", expected.name, to_string(expected.type), to_string(given->type)));
-      }
-      wanted.type = expected.type;
-    }
-    projection.push_back({.from = *given, .to = std::move(wanted), .mode = node.write.cast, .stored = false});
-  }
-  // The writer may take the columns by their position in the binding.
-  std::ranges::stable_sort(projection, {},
-                           [&](const Assignment& a) { return find_column(analysed.binding->columns, a.to.name); });
-  return duck::convert_query(scan.rows, projection);
-}
-
 /// Whether DuckLake reads a column of this type from another program's file just as from one of its own.
 bool is_plain_in_parquet(const Column& column) {
   const TypeId id = column.type.id;
@@ -131,6 +98,38 @@ void share_read(const JobContext& context, const CompanionStates& companions, co
 
 }  // namespace
 
+Assignments checked_columns(const Columns& columns, const project::Node& node, const analysis::NodeAnalysis& analysed) {
+  const auto refuse = [&](const std::string& change) {
+    return Failure(kChanged, fmt::format("the source of {} changed during the run: {}", node.name.str(), change),
+                   node.span, "run again, to check the models against it");
+  };
+  for (const auto& column : columns) {
+    if (node.write.contract || find_column(analysed.binding->columns, column.name) != nullptr) continue;
+    throw refuse(fmt::format("`{}` is new", column.name));
+  }
+  Assignments projection;
+  for (const auto& assignment : analysed.assignments) {
+    const Column& expected = assignment.from;
+    const Column* given = find_column(columns, expected.name);
+    if (given == nullptr) throw refuse(fmt::format("`{}` is gone", expected.name));
+    Column wanted{expected.name, given->type, expected.nullable};
+    if (given->type != expected.type && !is_converted_already(given->type, assignment)) {
+      // The check may have gone by the declared type, while the source was down.
+      const auto mode = weakest_mode(given->type, expected.type);
+      if (!mode || *mode > node.write.cast) {
+        throw refuse(
+            fmt::format("`{}` was {} and is now {}", expected.name, to_string(expected.type), to_string(given->type)));
+      }
+      wanted.type = expected.type;
+    }
+    projection.push_back({.from = *given, .to = std::move(wanted), .mode = node.write.cast, .stored = false});
+  }
+  // The writer may take the columns by their position in the binding.
+  std::ranges::stable_sort(projection, {},
+                           [&](const Assignment& a) { return find_column(analysed.binding->columns, a.to.name); });
+  return projection;
+}
+
 Extracted extract_source(const JobContext& context, const lake::StoredTable* stored,
                          const CompanionStates& companions) {
   const project::Node& node = context.project.nodes[context.node];
@@ -160,7 +159,7 @@ Extracted extract_source(const JobContext& context, const lake::StoredTable* sto
   if (scan.nothing_new && stored != nullptr && same_shape(stored->columns, analysed.table_columns)) {
     return extracted;
   }
-  extracted.rows = checked_rows(scan, node, analysed);
+  extracted.rows = duck::convert_query(scan.rows, checked_columns(scan.columns, node, analysed));
   extracted.superseded = scan.superseded;
   extracted.files = link_into_lake(context, scan);
   extracted.record = [reading, &scan](lake::Lake& lake, const lake::WriteRecord& write) {

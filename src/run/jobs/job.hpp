@@ -51,6 +51,10 @@ struct Extracted {
 /// The other sources on a source's connection that the run loads, each with its `ReadRequest::state`.
 using CompanionStates = std::map<project::NodeId, std::optional<std::string>>;
 
+/// Takes the columns that a source gives to just those that the run was checked with. Throws where it has changed
+/// since.
+Assignments checked_columns(const Columns& columns, const project::Node& node, const analysis::NodeAnalysis& analysed);
+
 /// `stored` is the table that the rows will be added to. Null where the write starts from nothing.
 Extracted extract_source(const JobContext& context, const lake::StoredTable* stored, const CompanionStates& companions);
 

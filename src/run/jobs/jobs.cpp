@@ -9,6 +9,7 @@
 #include "run/jobs/compute_model.hpp"
 #include "run/jobs/engine_job.hpp"
 #include "run/languages/script.hpp"
+#include "run/logs/task.hpp"
 #include "run/sinks/delivery.hpp"
 
 namespace hw::run {
@@ -138,6 +139,15 @@ void Jobs::slice(NodeId id, const SliceTask& task,
     return std::make_shared<const Sliced>(std::move(sliced));
   };
   start<std::shared_ptr<const Sliced>>(id, work, done);
+}
+
+void Jobs::read_log(const LogTask& task, const std::function<void(JobResult<std::shared_ptr<const LogBatch>>)>& done) {
+  const auto work = [task](JobContext& job, const std::shared_ptr<void>& folder) {
+    LogBatch batch = run::read_log(job, task);
+    for (auto& [id, rows] : batch.tables) rows.keep_alive = folder;
+    return std::make_shared<const LogBatch>(std::move(batch));
+  };
+  start<std::shared_ptr<const LogBatch>>(task.sources.front().node, work, done);
 }
 
 void Jobs::deliver(NodeId id, const lake::Delivery& delivery,

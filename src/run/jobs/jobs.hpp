@@ -11,6 +11,7 @@
 #include "run/follow/slicing.hpp"
 #include "run/jobs/job.hpp"
 #include "run/jobs/job_pool.hpp"
+#include "run/logs/read.hpp"
 
 namespace hw::run {
 
@@ -33,6 +34,7 @@ class Jobs {
                const std::function<void(JobResult<std::shared_ptr<const Extracted>>)>& done);
   void slice(NodeId id, const SliceTask& task,
              const std::function<void(JobResult<std::shared_ptr<const Sliced>>)>& done);
+  void read_log(const LogTask& task, const std::function<void(JobResult<std::shared_ptr<const LogBatch>>)>& done);
   void deliver(NodeId id, const lake::Delivery& delivery, const std::function<void(JobResult<std::int64_t>)>& done);
 
   JobPool& pool() { return pool_; }

@@ -59,6 +59,15 @@ std::vector<Sql> exclusions(const Context& context, NodeId id) {
 
 bool is_restricted(const Context& context, NodeId id) { return !exclusions(context, id).empty(); }
 
+std::vector<std::string> restrictions(const Context& context, NodeId id) {
+  std::vector<std::string> reasons;
+  if (const auto& keep = context.node(id).write.keep)
+    reasons.push_back(format_duration(keep->value.age) + " " + lower(keep->value.column));
+  for (const auto& erasure : erasures_of(context, id))
+    reasons.insert(reasons.end(), erasure.digests.begin(), erasure.digests.end());
+  return reasons;
+}
+
 Sql admitted(const Context& context, NodeId id, const Sql& rows) {
   const auto conditions = exclusions(context, id);
   return conditions.empty() ? rows : sql("SELECT * FROM ({}\n) WHERE NOT ({})", rows, duck::join(conditions, " OR "));

@@ -11,6 +11,9 @@ namespace hw::run {
 /// Whether any rows are kept out of the node's table.
 bool is_restricted(const Context& context, NodeId id);
 
+/// One text for each reason why, which stays the same for as long as that reason holds.
+std::vector<std::string> restrictions(const Context& context, NodeId id);
+
 /// Those of a query's rows, which have the node's stored types, that its table may hold.
 duck::Sql admitted(const Context& context, NodeId id, const duck::Sql& rows);
 

@@ -55,6 +55,23 @@ bool GroupWriter::apply(const Step& step, bool tentative) {
   return accept(step, writer_.apply(step), tentative);
 }
 
+bool GroupWriter::apply_together(const std::vector<Step>& steps) {
+  commit();
+  for (const Step& step : steps) {
+    if (has_stopped_) return false;
+    if (!step.writes && !writer_.has_tests_to_run(step.node) && context_.node(step.node).sinks.empty()) continue;
+    StepResult result = writer_.apply(step);
+    if (has_errors(result.diagnostics)) {
+      fail(step, std::move(result));
+      pending_.clear();
+      context_.journal.rollback();
+      return false;
+    }
+    pending_.push_back({step, std::move(result)});
+  }
+  return true;
+}
+
 bool GroupWriter::apply_unless_stopped(
     const Step& step, const std::function<std::optional<StepResult>(const std::function<StepResult()>&)>& supervise) {
   if (pending_.empty()) group_age_ = {};

@@ -22,6 +22,8 @@ class GroupWriter {
 
   /// False where it failed. A failure that is `tentative` is not held against the node.
   bool apply(const Step& step, bool tentative = false);
+  /// All of them or none, in a transaction of their own, which the caller commits at once.
+  bool apply_together(const std::vector<Step>& steps);
   /// `supervise` is given the write to run, and returns nothing where it stopped that. The step is then undone, and is
   /// not held against the node, and this returns false.
   bool apply_unless_stopped(

@@ -16,6 +16,7 @@
 #include "duck/convert.hpp"
 #include "lake/late_rows.hpp"
 #include "lake/layout.hpp"
+#include "lake/log_positions.hpp"
 #include "lake/recompute.hpp"
 #include "lake/table.hpp"
 #include "run/deferral.hpp"
@@ -228,6 +229,24 @@ void NodeWriter::write_incremental(const Step& step, const Assessment& assessmen
   result.maintenance = {why_in_full, written.edited.removed, *written.edited.outcome.written};
 }
 
+void NodeWriter::write_logged(const Step& step, Assessment assessment, StepResult& result) {
+  const NodeId id = step.node;
+  const lake::Destination to = destination(id);
+  lake::WriteOutcome outcome;
+  if (const auto* edit = std::get_if<lake::Edit>(&step.logged->rows)) {
+    outcome = lake::change_table(lake_, {to.name, to.columns, lake::Onto{*context_.journal.state().find(to.name)}}, {},
+                                 [&] { return lake::apply_edit(lake_, to.name, to.columns, *edit); });
+    outcome.is_in_place = true;
+  } else {
+    const lake::Rewritten written = lake::write_in_full(
+        lake_, to, {admitted(context_, id, std::get<duck::Sql>(step.logged->rows)), column_names(to.columns), true});
+    outcome = written.edited.outcome;
+    outcome.is_in_place = !written.is_replaced;
+  }
+  assessment.fingerprint.inputs[lake::kLogMark] = step.logged->mark;
+  record(step, assessment, outcome, std::nullopt, result);
+}
+
 lake::WriteOutcome NodeWriter::restate(const Step& step, StepResult& result) {
   const project::Node& node = context_.node(step.node);
   const bool discards = context_.options.restatement->discards;
@@ -376,7 +395,7 @@ void NodeWriter::write(const Step& step, StepResult& result) {
                    });
                  },
                  [&](const strategy::Incremental&) { write_incremental(step, assessment, result); },
-                 [&](const strategy::Changes&) {},
+                 [&](const strategy::Changes&) { write_logged(step, assessment, result); },
                  [&](const strategy::Continuous&) { throw std::logic_error("a continuous model has no table"); },
                  [&](const strategy::View&) { keep_record(write_view(id, assessment)); },
                  [&](const strategy::Append& append) {
@@ -412,14 +431,17 @@ StepResult NodeWriter::apply(const Step& step) {
     context_.journal.begin();
     const lake::StoredTable* committed = context_.journal.committed(node.name);
     const auto before = committed != nullptr ? committed->last : std::nullopt;
-    const auto rows_before = step.writes ? count_rows(context_, lake_, step.node) : std::nullopt;
+    const auto rows_before = step.writes ? count_rows(context_, lake_, step.node) : step.rows_before;
     if (step.writes) {
       write(step, result);
       if (auto emptied = warn_if_emptied(context_, lake_, step.node, rows_before))
         result.diagnostics.push_back(std::move(*emptied));
     }
-    for (const analysis::Test* gate : gates_of(step.node)) test(*gate, result, rows_before);
-    if (!has_errors(result.diagnostics) && !node.sinks.empty() && context_.project.settings.target.sinks) {
+    for (const analysis::Test* gate : gates_of(step.node)) {
+      if (!step.logged) test(*gate, result, rows_before);
+    }
+    if (!step.logged && !has_errors(result.diagnostics) && !node.sinks.empty() &&
+        context_.project.settings.target.sinks) {
       owe_deliveries(lake_, node, *context_.journal.state().find(node.name)->last, before ? &*before : nullptr);
     }
   } catch (const std::exception& failure) {

@@ -9,6 +9,7 @@
 #include "run/decide/staleness.hpp"
 #include "run/follow/slicing.hpp"
 #include "run/jobs/job.hpp"
+#include "run/logs/read.hpp"
 #include "run/results.hpp"
 #include "run/write/admission.hpp"
 
@@ -27,6 +28,9 @@ struct Step {
   SourceFacts source;
   /// Of an incremental table.
   std::shared_ptr<const Sliced> sliced;
+  /// Of a table that follows a log. Its tests and its sinks are left to a later step, which has `rows_before`.
+  std::shared_ptr<const LoggedRows> logged;
+  std::optional<std::int64_t> rows_before;
 };
 
 struct StepResult {
@@ -77,6 +81,7 @@ class NodeWriter {
   lake::WriteOutcome with_rows(const Step& step, const WriteRows& write);
   lake::WriteOutcome write_view(NodeId id, const Assessment& assessment);
   void write_incremental(const Step& step, const Assessment& assessment, StepResult& result);
+  void write_logged(const Step& step, Assessment assessment, StepResult& result);
   lake::WriteOutcome restate(const Step& step, StepResult& result);
   lake::WriteOutcome write_manual(NodeId id);
   /// Runs the hooks that follow a write, and records it.

@@ -1,0 +1,1 @@
+target_link_libraries(hw_watch PRIVATE dep::httplib)
