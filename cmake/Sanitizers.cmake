@@ -11,7 +11,7 @@ endif()
 # One program, fuzz_NAME, for each tests/fuzz/NAME.cpp. Only the parsers, and what they link, are compiled.
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=fuzzer-no-link")
   file(GLOB_RECURSE parsers CONFIGURE_DEPENDS src/base/*.cpp src/types/*.cpp src/project/*.cpp src/connect/process/*.cpp)
-  list(APPEND parsers src/dbt/manifest.cpp src/dbt/warehouse.cpp)
+  list(APPEND parsers src/connect/change_log/pgoutput.cpp src/dbt/manifest.cpp src/dbt/warehouse.cpp)
   foreach(name c_types convert database error exact_text lexer query_outline references sql statement)
     list(APPEND parsers src/duck/${name}.cpp)
   endforeach()

@@ -18,7 +18,9 @@ def postgres_server():
 
 @pytest.fixture(scope="session")
 def logical_server():
-    with servers.postgres_server("wal_level=logical", "max_replication_slots=100", "logical_decoding_work_mem=64kB") as server:
+    with servers.postgres_server(
+        "wal_level=logical", "max_replication_slots=100", "logical_decoding_work_mem=64kB"
+    ) as server:
         yield server
 
 

@@ -16,7 +16,9 @@ def zone_named(name: str) -> zoneinfo.ZoneInfo:
     try:
         return zoneinfo.ZoneInfo(name)
     except zoneinfo.ZoneInfoNotFoundError:
-        return zoneinfo.ZoneInfo({known.lower(): known for known in zoneinfo.available_timezones()}.get(name.lower(), name))
+        return zoneinfo.ZoneInfo(
+            {known.lower(): known for known in zoneinfo.available_timezones()}.get(name.lower(), name)
+        )
 
 
 def answer(cron: str, timezone: str, after: int) -> dict[str, object]:

@@ -39,7 +39,7 @@ std::optional<std::string> deliver(const Recipient& recipient, const std::string
                     : fmt::format("{} did not answer ({})", recipient.origin, httplib::to_string(result.error()));
     }
     Child child({recipient.command, folder});
-    child.send_line(event);
+    child.send(event);
     child.close_input();
     const auto result = child.wait(kCommandTime);
     if (result && result->status == 0) return std::nullopt;

@@ -173,6 +173,7 @@ def test_the_settings_are_accepted(project, text):
     jsonschema.validate(settings, SCHEMA)
     project.write({f"seeds/{name.replace('.', '/')}.csv": "zip,code\n1,a\n" for name in settings.get("seeds", {})})
     project.write({"headwater.yml": json.dumps(settings)})
+    project.write({"models/raw/orders.sql": "select 1 as id"} if "schedules" in settings else {})
     project.env |= dict.fromkeys(re.findall(r"\$\{(\w+)", text), "mysql://localhost/shop")
     found = project.json("check", "--offline", status=None)["diagnostics"]
     assert {d["code"] for d in found if d["severity"] == "error"} <= ({"HW0616"} if "packages" in settings else set())
@@ -235,6 +236,18 @@ def test_the_lines_for_cron_and_airflow_run(deployed):
     dag = ast.walk(ast.parse(blocks("docs/scheduling.md", "python")[0]))
     (command,) = (node.value.value for node in dag if isinstance(node, ast.keyword) and node.arg == "bash_command")
     shell(here(command), "/")
+
+
+def test_the_unit_for_systemd_starts_and_stops(deployed):
+    (command,) = re.findall(r"^ExecStart=\S+ (.*) 9464$", blocks("docs/watch.md", "ini")[0], re.MULTILINE)
+    settings = (deployed.root / "headwater.yml").read_text()
+    deployed.write({"headwater.yml": settings + "schedules: {all: {every: 1h}}\n"})
+    words = command.replace("/srv/shop", str(deployed.root)).split()
+    with subprocess.Popen([PROGRAM, *words, "0"], stderr=subprocess.PIPE, text=True) as service:
+        assert any("all: " in line and "built" in line for line in service.stderr)
+        service.terminate()
+        assert service.wait() == 0
+    assert deployed.rows("select count(*) from marts.orders", "--target", "prod") == [(5,)]
 
 
 def test_the_steps_for_github_actions_run(deployed, tmp_path):

@@ -115,7 +115,10 @@ def test_a_failing_source_backs_off_and_alerts_once(shop):
         put(shop, "a/2.csv", "n\n2\n")
         watch.until(lambda: shop.rows("from sum_a") == [(3,)])
         status, health = watch.get("/health")
-        assert (status, json.loads(health)["troubles"]) == (503, [{"event": "failed", "kind": "table", "name": "raw.b"}])
+        assert (status, json.loads(health)["troubles"]) == (
+            503,
+            [{"event": "failed", "kind": "table", "name": "raw.b"}],
+        )
         watch.stop()
     with Watch(shop) as watch:
         watch.until(lambda: watch.events("node_finished", node="raw.b", status="failed"))
