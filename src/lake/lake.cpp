@@ -8,6 +8,7 @@
 #include "base/files.hpp"
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
+#include "connect/extensions.hpp"
 #include "lake/bookkeeping.hpp"
 #include "lake/files/flush.hpp"
 #include "lake/files/identity.hpp"
@@ -36,8 +37,12 @@ fs::path spill_directory(const project::Project& project) {
   return temp ? project.root / project::expand_environment(*temp) : project.work_directory();
 }
 
-std::vector<std::string> extensions_for(const Catalog& catalog) {
-  return {"ducklake", std::holds_alternative<fs::path>(catalog) ? "sqlite_scanner" : "postgres_scanner"};
+std::vector<std::string> extensions_for(const project::Project& project, Access access) {
+  auto names = access == Access::Write ? connect::likely_extensions(project.settings) : std::vector<std::string>();
+  const std::string own = std::holds_alternative<fs::path>(catalog_of(project)) ? "sqlite_scanner" : "postgres_scanner";
+  if (!contains_name(names, own)) names.push_back(own);
+  names.emplace_back("ducklake");
+  return names;
 }
 
 /// More rows than this make a file at once.
@@ -106,7 +111,7 @@ std::unique_ptr<Lake> Lake::open(const project::Project& project, const OpenOpti
   const project::Resources& resources = project.settings.resources;
   const duck::Database database({.timezone = project.settings.timezone,
                                  .spill_directory = spill_directory(project),
-                                 .extensions = extensions_for(catalog_of(project)),
+                                 .extensions = extensions_for(project, options.access),
                                  .memory_bytes = resources.memory_bytes,
                                  .threads = resources.threads});
   std::unique_ptr<Lake> lake(new Lake(std::make_unique<Parts>(database, "_lake")));

@@ -5,6 +5,7 @@
 
 #include "base/parallel.hpp"
 #include "base/text.hpp"
+#include "connect/extensions.hpp"
 
 namespace hw::analysis {
 namespace {
@@ -45,7 +46,9 @@ Scratch::Scratch(const project::Project& project, std::optional<KnownFiles> know
 
 void Scratch::open() {
   if (!binders_.empty()) return;
-  const duck::Database database = reused_ ? *reused_ : duck::Database({project_.settings.timezone});
+  duck::DatabaseOptions options{project_.settings.timezone};
+  if (!catalog_.known_files) options.extensions = connect::likely_extensions(project_.settings);
+  const duck::Database database = reused_ ? *reused_ : duck::Database(options);
   // Not `memory`, so that a query which names that catalog fails here as it would in the lake.
   duck::Connection(database).execute(sql("DETACH DATABASE IF EXISTS _scratch; ATTACH ':memory:' AS _scratch"));
   for (std::size_t i = 0; i < core_count(); ++i) {
