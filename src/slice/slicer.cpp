@@ -200,16 +200,18 @@ std::variant<Slice, Obstacle> Slicer::slice(Origin origin, const std::vector<boo
   return obstacle_to(root, origin);
 }
 
-Sql Slicer::narrowed_to(const Keys& keys, const std::vector<InputRows>& inputs) const {
+Sql Slicer::narrowed_to(duck::Connection& connection, const Keys& keys, const std::vector<InputRows>& inputs) const {
   std::vector<Term> terms;
   for (const KeyColumn& key : keys.columns) terms.push_back({output(key.output), terms.size()});
   auto narrowed = narrow(*steps_.root, terms, false);
-  std::vector<Sql> tables;
-  for (Origin origin = 0; origin < uses_.size(); ++origin) {
-    tables.push_back(sql("{} AS NOT MATERIALIZED (SELECT t.* FROM {})", Identifier{stand_in(origin)},
-                         rows_for_keys(inputs.at(origin).table, narrowed[origin], keys)));
-  }
-  return sql("WITH {} SELECT * FROM ({}\n)", duck::join(tables), text_);
+  std::map<std::string, Sql> tables;
+  for (Origin origin = 0; origin < uses_.size(); ++origin)
+    tables[stand_in(origin)] =
+        sql("(SELECT t.* FROM {})", rows_for_keys(inputs.at(origin).table, narrowed[origin], keys));
+  // As CTEs, DuckDB would take them for correlated in a correlated subquery, and refuse a semi, anti or full join
+  // there.
+  return sql("{}\n",
+             duck::replace_tables(connection, text_, [&](const RelationName& name) { return tables.at(name.table); }));
 }
 
 std::optional<Reached> Slicer::values_reached(Origin origin, std::size_t column,

@@ -47,7 +47,8 @@ class Slicer {
                                                     const std::vector<InputRows>& inputs) const;
 
   /// A query that gives the right rows inside a slice. It may give any rows outside it.
-  [[nodiscard]] duck::Sql narrowed_to(const Keys& keys, const std::vector<InputRows>& inputs) const;
+  [[nodiscard]] duck::Sql narrowed_to(duck::Connection& connection, const Keys& keys,
+                                      const std::vector<InputRows>& inputs) const;
 
   /// The values of one column that the changes at `origin` can reach, however many rows must be read to know.
   [[nodiscard]] std::optional<Reached> values_reached(Origin origin, std::size_t output,

@@ -27,8 +27,6 @@ struct Peer {
   std::function<Diagnostic(const Message& error)> explain;
 };
 
-using hw::python_module;
-
 /// The message, help and details of an `error` message.
 Diagnostic describe_error(const Code& code, const Message& error);
 

@@ -75,7 +75,7 @@ class Spark : public Engine {
       return diagnostic;
     };
     connect::Session client({.name = fmt::format("the Spark client for {}", job.model),
-                             .process = connect::python_module(python_interpreter(), "headwater.spark", directory),
+                             .process = python_module(python_interpreter(), "headwater.spark", directory),
                              .explain = explain});
     return client.call("run", request(cluster, job)).at("rows").get<std::int64_t>();
   }

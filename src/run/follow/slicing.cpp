@@ -55,7 +55,7 @@ class SliceJob {
     std::vector<Sql> fresh{duck::empty_select(columns)};
     for (std::size_t i = 0; i < slices_.size(); ++i) {
       const Sql computed =
-          sql("(FROM ({}) AS computed({}))", slicer.narrowed_to(slices_[i], inputs_), duck::identifiers(names_));
+          sql("(FROM ({}) AS computed({}))", slicer.narrowed_to(duck_, slices_[i], inputs_), duck::identifiers(names_));
       fresh.push_back(sql("SELECT {} FROM ({}\n)", duck::identifiers(column_names(columns)),
                           duck::convert_query(in_slice(i, computed), analysed_.assignments)));
     }

@@ -27,7 +27,7 @@ connect::Peer model_peer(const project::Project& project, const project::Node& n
     return diagnostic;
   };
   return {.name = fmt::format("the Python model `{}`", node.name.str()),
-          .process = connect::python_module(connect::model_interpreter(project), "headwater.run_model", project.root),
+          .process = python_module(connect::model_interpreter(project), "headwater.run_model", project.root),
           .idle_timeout = script_timeout(node),
           .timeout_help = kTimeoutHelp,
           .explain = explain};
