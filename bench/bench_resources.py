@@ -1,14 +1,16 @@
 """Independent models side by side, what that costs tiny ones, and a model larger than its memory."""
 
+import sys
 import tempfile
 from functools import partial
 from pathlib import Path
 
 from bench_incremental import project
-from measure import Sample, first_run, options, report_memory, report_ratio, report_speedup, side_by_side
+from measure import Sample, first_run, options, report_memory, report_ratio, report_speedup, side_by_side, timed
 
 # DuckDB reads `range` on one thread.
 ONE_CORE = "select max(md5((i + one + {})::varchar)) as x from range({}) r(i), base"
+BARE = "select max(md5(i::varchar)) from range(3 * {}) r(i)"
 LARGE = "select hash(i) as h, i || repeat('x', 200) as pad from range({}) r(i) order by h"
 MEMORY_MB = 400
 
@@ -24,11 +26,17 @@ def two_cores_and_one(folder: Path, models: dict[str, str], repeats: int) -> lis
 
 
 def main() -> None:
-    sizes = options(__doc__, rows=6_000_000, models=1000, repeats=1).parse_args()
+    sizes = options(__doc__, rows=6_000_000, models=1000, repeats=3).parse_args()
     with tempfile.TemporaryDirectory() as folder:
         slow = {f"m{i}": ONE_CORE.format(i, sizes.rows) for i in range(8)}
         two, one = two_cores_and_one(Path(folder, "slow"), slow, sizes.repeats)
         report_speedup("Eight models that each use one core, on two cores against one", two, one, 1.6)
+
+        # Two cores may be two threads of one.
+        bare = [sys.executable, "-c", f"import duckdb; duckdb.sql({BARE.format(sizes.rows)!r}).fetchall()"]
+        both = ["sh", "-c", '"$@" & "$@"; wait', "sh", *bare]
+        together, alone = side_by_side(partial(timed, both), partial(timed, bare), repeats=3)
+        report_speedup("Two such queries in two DuckDB processes", together, Sample(2 * alone.seconds), 1.6)
 
         tiny = {f"m{i}": f"select one + {i} as x from base" for i in range(sizes.models)}
         two, one = two_cores_and_one(Path(folder, "tiny"), tiny, sizes.repeats)

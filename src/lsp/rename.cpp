@@ -98,10 +98,7 @@ class Renamer {
     intent_ = {.table = id, .new_table = name};
   }
 
-  Renaming finish() && {
-    check_renaming(view_, renaming_, intent_);
-    return std::move(renaming_);
-  }
+  Proposal finish() && { return {std::move(renaming_), std::move(intent_)}; }
 
  private:
   void put(const Span& span, const std::string& text) {
@@ -134,7 +131,8 @@ class Renamer {
   }
 
   [[noreturn]] static void refuse_spelled_out(const SourcePtr& file) {
-    refuse_rename(fmt::format("{} may turn the column's name into data, with UNPIVOT or a whole row", file->path));
+    refuse_rename(
+        fmt::format("{} may turn the column's name into data, with UNPIVOT, a whole row or `struct_pack`", file->path));
   }
 
   /// Binding does prove which tables a query reads, even where it cannot say which columns.
@@ -199,15 +197,22 @@ Renaming rename(const View& view, const Symbol& symbol, const std::string& name,
   const std::size_t most = symbol.kind == Symbol::Kind::Table ? 2 : 1;
   if (!parts || parts->size() > most || std::ranges::any_of(name, [](char c) { return c >= 0 && c < ' '; }))
     refuse_rename(fmt::format("`{}` is not a name", name), "put one that holds a dot in double quotes");
-  Renamer renamer(view);
-  if (symbol.kind == Symbol::Kind::Table) {
-    renamer.rename_table(symbol.node, *parts, may_move_files);
-  } else if (symbol.kind == Symbol::Kind::Column) {
-    renamer.rename_column(symbol, parts->front());
-  } else {
-    renamer.rename_local(symbol, parts->front());
-  }
-  return std::move(renamer).finish();
+  const auto propose = [&](const std::vector<std::string>& to) {
+    Renamer renamer(view);
+    if (symbol.kind == Symbol::Kind::Table) {
+      renamer.rename_table(symbol.node, to, may_move_files);
+    } else if (symbol.kind == Symbol::Kind::Column) {
+      renamer.rename_column(symbol, to.front());
+    } else {
+      renamer.rename_local(symbol, to.front());
+    }
+    return std::move(renamer).finish();
+  };
+  Proposal proposal = propose(*parts);
+  auto unique = *parts;
+  unique.back() = "n" + random_id();
+  check_renaming(view, proposal, propose(unique));
+  return std::move(proposal.renaming);
 }
 
 }  // namespace hw::lsp

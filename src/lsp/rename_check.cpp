@@ -92,25 +92,60 @@ bool changes_logic(const View& view, NodeId id, const std::function<const analys
   return false;
 }
 
+/// The project as a proposal would leave it.
+class Imagined {
+ public:
+  Imagined(const View& now, const Proposal& proposal)
+      : now_(now), intent_(proposal.intent), state_(now.workspace.imagine(changes_of(proposal.renaming))) {}
+
+  [[nodiscard]] const live::Checked& checked() const { return state_.second; }
+  [[nodiscard]] const analysis::NodeAnalysis& node(NodeId id) const { return checked().analysis.nodes[new_id(id)]; }
+
+  /// What each name in a model refers to, by places and not by names.
+  [[nodiscard]] std::string references(NodeId id) const {
+    const ScriptPtr script =
+        View{now_.workspace, state_.first, checked().analysis, now_.positions}.script_of(new_id(id));
+    const auto unless_renamed = [&](const std::string& relation) {
+      return intent_.table && iequals(relation, intent_.new_table.str()) ? "" : relation;
+    };
+    std::string text;
+    for (const names::Mention& mention : script ? script->mentions : std::vector<names::Mention>()) {
+      text += fmt::format("{} {} {} {} {} {} {}\n", static_cast<int>(mention.kind), mention.at.first,
+                          mention.definition, mention.column.alias.value_or(0), mention.column.item.first,
+                          unless_renamed(mention.relation), unless_renamed(mention.column.relation));
+    }
+    return text;
+  }
+
+ private:
+  [[nodiscard]] NodeId new_id(NodeId id) const {
+    const RelationName& name = now_.project.nodes[id].name;
+    const auto other = state_.first.find(id == intent_.table ? intent_.new_table : name);
+    if (!other) refuse_rename(name.str() + " would not get that name");
+    return *other;
+  }
+
+  const View& now_;
+  const Intent& intent_;
+  std::pair<project::Project, live::Checked> state_;
+};
+
 }  // namespace
 
 void refuse_rename(const std::string& why, const std::string& help) {
   throw Failure(kUnsafeRename, "nothing was renamed, because " + why, {}, help);
 }
 
-void check_renaming(const View& view, const Renaming& renaming, const Intent& intent) {
-  const auto renamed = view.workspace.imagine(changes_of(renaming));
-  const live::Checked& checked = renamed.second;
+void check_renaming(const View& view, const Proposal& proposal, const Proposal& control) {
+  const auto& [renaming, intent] = proposal;
+  const Imagined renamed(view, proposal);
+  const live::Checked& checked = renamed.checked();
   check_errors(view.workspace.diagnostics(), checked.diagnostics(), renaming);
+  const Imagined uncaptured(view, control);
   const Intent nothing;
   const Signature expected(view, intent);
   const Signature found(view, nothing);
-  const auto after = [&](NodeId id) -> const analysis::NodeAnalysis& {
-    const RelationName& name = view.project.nodes[id].name;
-    const auto other = renamed.first.find(id == intent.table ? intent.new_table : name);
-    if (!other) refuse_rename(name.str() + " would not get that name");
-    return checked.analysis.nodes[*other];
-  };
+  const auto after = [&](NodeId id) -> const analysis::NodeAnalysis& { return renamed.node(id); };
   for (NodeId id = 0; id < view.project.nodes.size(); ++id) {
     const project::Node& node = view.project.nodes[id];
     const bool rebuilds =
@@ -124,6 +159,8 @@ void check_renaming(const View& view, const Renaming& renaming, const Intent& in
     if (!old || node.kind() != "model" || (old == binding && !intent.carriers.contains(id))) continue;
     if (!binding || expected.of(*old, id) != found.of(*binding, id))
       refuse_rename(fmt::format("it would change the columns of {}, or what they are computed from", node.name.str()));
+    if (renamed.references(id) != uncaptured.references(id))
+      refuse_rename(fmt::format("in {} the new name already stands for something else", node.name.str()));
   }
   std::multiset<std::string> tests;
   for (const analysis::Test& test : checked.analysis.tests) {

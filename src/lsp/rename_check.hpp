@@ -19,8 +19,14 @@ struct Intent {
   std::string new_column;
 };
 
+struct Proposal {
+  Renaming renaming;
+  Intent intent;
+};
+
 /// Analyses the project as it would be. Refuses unless it has no new error, and but for `intent`, each model and test
-/// has the columns, types and lineage that it has now.
-void check_renaming(const View& view, const Renaming& renaming, const Intent& intent);
+/// has the columns, types and lineage that it has now. `control` is the same rename to a name that nothing else has,
+/// and each name must refer to what it does there.
+void check_renaming(const View& view, const Proposal& proposal, const Proposal& control);
 
 }  // namespace hw::lsp

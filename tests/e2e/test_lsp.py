@@ -262,6 +262,10 @@ def test_renamed_columns_and_models_keep_their_tests_and_their_rows(shop, tmp_pa
         (DRAFT, "from raw.notes join marts.orders using (order_id)", "as order|_id", "no", "draft.sql:1"),
         (DRAFT, "select (select count(name) from staging.orders) n from raw.customers", "as to|tal", "name", "."),
         (LOG, "-- @materialize append\n-- @on_logic_change rebuild\nfrom marts.orders", "as to|tal", "paid", "discard"),
+        (DRAFT, "select to_json(struct_pack(total)) as j from marts.orders", "as to|tal", "paid", "into data"),
+        (DRAFT, "select total * 2 as paid from marts.orders where paid > 9", "as to|tal", "paid", "stands for"),
+        (DRAFT, "select -total as paid, paid + 1 as z from marts.orders", "as to|tal", "paid", "stands for"),
+        (DRAFT, "select -total as paid from marts.orders order by total limit 2", "as to|tal", "paid", "stands for"),
         (DRAFT, "select 1 as a", "as to|tal", "order_id", "would cause an error"),
         (DRAFT, "select 1 as a", "as to|tal", "a.b", "is not a name"),
         (DRAFT, "select 1 as a", "amo|unt", "price", "outside SQL, in raw.orders"),
@@ -272,6 +276,21 @@ def test_a_rename_that_is_not_safe_is_refused(editor, path, text, piece, name, w
     editor.open(path, text)
     with pytest.raises(JsonRpcException, match=f"nothing was renamed, because .*{why}"):
         editor.at("rename", STAGING, piece, newName=name)
+
+
+@pytest.mark.parametrize(
+    ("query", "name"),
+    [
+        ("from raw.orders a where exists (from raw.orders b where |b.id > a.id)", "a"),
+        ("with a as (from raw.orders where id > 1) from (with b as (from raw.orders where id < 3) from |a)", "b"),
+        ("from (select id * 2 as twice from raw.orders where |twice > 2) select count(*) as n", "id"),
+    ],
+)
+def test_a_local_name_captures_no_other(editor, query, name):
+    editor.open(DRAFT, query.replace("|", ""))
+    with pytest.raises(JsonRpcException, match="already stands for something else"):
+        editor.at("rename", DRAFT, query, newName=name)
+    assert editor.at("rename", DRAFT, query, newName="other")
 
 
 @pytest.mark.parametrize(

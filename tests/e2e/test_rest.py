@@ -116,6 +116,20 @@ def test_a_bad_page_fails_the_read(api, second, said):
         read(api, {"records": "data", "paging": {"type": "cursor", "path": "next", "param": "c", "has_more": "more"}})
 
 
+def test_no_content_ends_only_a_list_that_promised_no_more(api):
+    api.routes["/items"] = lambda c: (204, {}, "") if c.query else {"data": ITEMS, "next": "n"}
+    paging = {"type": "cursor", "path": "next", "param": "c"}
+    with pytest.raises(Error, match="promised more"):
+        read(api, {"records": "data", "paging": paging})
+    assert read(api, {"records": "data", "paging": paging | {"path": "data[-1].id"}}) == ITEMS
+
+
+def test_a_field_with_several_values_is_refused(api):
+    api.routes["/items"] = lambda c: [{"lines": [{"id": 1}, {"id": 2}]}]
+    with pytest.raises(Error, match="`id` finds 2 values"):
+        read(api, {"fields": {"id": "lines[*].id"}})
+
+
 def test_pages_that_never_end_or_end_too_soon_are_noticed(api):
     api.routes["/items"] = lambda c: [{"id": int(c.query["page"])}]
     with pytest.raises(Error, match="more than 3 pages"):

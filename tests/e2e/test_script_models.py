@@ -179,6 +179,18 @@ def test_typescript_sees_and_may_give_the_documented_kinds_of_value(project):
     ]
 
 
+def test_no_script_sees_the_machines_time_zone(shop):
+    shop.env["TZ"] = "Asia/Tokyo"
+    shop.write(
+        {
+            "headwater.yml": "name: test\ntimezone: Europe/Berlin",
+            "models/a.ts": ts("yield {t: new Date('2026-01-31T08:00:00')};", "t TIMESTAMP"),
+            "models/b.sh": sh("echo zone; date -d 2026-01-31 +%z", "zone VARCHAR"),
+        }
+    ).run()
+    assert shop.rows("select t::varchar, zone from a, b") == [("2026-01-31 08:00:00", "+0100")]
+
+
 def test_a_typescript_model_that_fails_publishes_nothing(shop):
     shop.env["TOKEN"] = "s3cr3t-0123456789"
     shop.write({"headwater.yml": "name: test\nconnections: {db: {connector: postgres, password: '${TOKEN}'}}"})
@@ -188,6 +200,7 @@ def test_a_typescript_model_that_fails_publishes_nothing(shop):
             "models/throws.ts:5",
             "it printed: with ***",
         ),
+        "digits.ts": (ts("yield {a: Number('90071992547409.93')};", "a DECIMAL(18,2)"), "its digits as a string"),
         "exits.ts": (ts("yield {id: 1}; process.exit(0);"), "models/exits.ts:5", "process.exit(0)"),
         "killed.ts": (ts("yield {id: 1}; process.kill(process.pid, 9);"), "main.killed` was killed by signal 9"),
         "stuck.ts": (ts("yield {id: 1}; await new Promise(() => {});"), "stuck.ts", "nothing can settle"),

@@ -95,6 +95,7 @@ bool Reader::may_be_column(std::size_t at) const {
 
 Reads Reader::read_expression(Range range, const Scope& scope, const std::vector<Column>& first) {
   Reads reads;
+  std::size_t named_until = 0;  ///< the end of a call that takes its arguments' names
   for (std::size_t at = range.first; at < range.end;) {
     if (at_.is(at, "(") && at_.starts_query(at_.inside(at))) {
       const std::size_t clauses = script_.clauses.size();
@@ -115,10 +116,14 @@ Reads Reader::read_expression(Range range, const Scope& scope, const std::vector
     at = parts.back() + 1;
     if (at_.is(at, "(")) {
       script_.mentions.push_back({Mention::Kind::Function, {at - 1, at}});
+      if (at_.is_any(at - 1, {"struct_pack", "struct_insert", "struct_update", "alias"}))
+        named_until = std::max(named_until, at_.next(at));
       parts.pop_back();  // `name.lower()` reads `name`
     }
     const auto found = is_column && !parts.empty() ? read_column(parts, scope, first) : std::nullopt;
-    if (found) add_reads(reads, found->column.reads());
+    if (!found) continue;
+    add_reads(reads, found->column.reads());
+    if (at < named_until && !at_.is_any(parts[0] - 1, {"=", ">"})) script_.spelled_out.push_back(found->column);
   }
   return reads;
 }

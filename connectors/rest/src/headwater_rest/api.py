@@ -26,10 +26,13 @@ class _Client(RESTClient):
 
     last: Response | None = None
     takes_one_record = False
+    ends_when_empty = False
 
     def extract_response(self, response: Response, data_selector: Any) -> list[Any]:
-        self.last = response
+        is_first, self.last = self.last is None, response
         if response.status_code == 204:
+            if not is_first and not self.ends_when_empty:
+                raise ValueError("it has no content, though the page before it promised more")
             response.json = lambda **_: {}  # type: ignore[method-assign]
             return []
         found = values_at(data_selector, response.json())
@@ -40,6 +43,19 @@ class _Client(RESTClient):
         if not all(isinstance(record, dict) for record in records):
             raise ValueError("one of its records is not an object")
         return records
+
+
+def _ends_when_empty(paging: Json) -> bool:
+    """Whether nothing tells of a next page but that this one had records."""
+    is_last_id = paging["type"] == "cursor" and "[" in paging["path"]
+    is_told = any(paging.get(key) for key in ("has_more", "total", "total_pages"))
+    return (is_last_id or paging["type"] in ("offset", "page")) and not is_told
+
+
+def _one_value(name: str, values: list[Any]) -> Any:
+    if len(values) > 1:
+        raise Error(f"the path of `{name}` finds {len(values)} values in one record", help="name their list, as JSON")
+    return values[0]
 
 
 def _digest(text: str) -> bytes:
@@ -103,8 +119,8 @@ class Api:
             for page in self._pages(endpoint, inherited, since):
                 for record in page:
                     own = {name: value for name, value in record.items() if name not in fields} if fields else record
-                    found = {name: value for name, path in fields.items() for value in values_at(path, record)[:1]}
-                    yield own | inherited | found
+                    found = {name: values_at(path, record) for name, path in fields.items()}
+                    yield own | inherited | {name: _one_value(name, values) for name, values in found.items() if values}
 
     def _pages(
         self, endpoint: Endpoint, inherited: Json, since: tuple[Since, str | int] | None
@@ -118,6 +134,7 @@ class Api:
         quiet = RuntimeConfiguration(dlthub_telemetry=False)
         client = _Client(self._options["base_url"], self._headers, self._auth, session=self._session, config=quiet)
         client.takes_one_record = endpoint.records is not None and endpoint.paging["type"] == "none"
+        client.ends_when_empty = _ends_when_empty(endpoint.paging)
         pages = client.paginate(
             endpoint.path_for(inherited),
             "POST" if endpoint.method == "POST" else "GET",

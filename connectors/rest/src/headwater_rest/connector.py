@@ -143,7 +143,7 @@ class Rest(Connector):
         if since and cursor and since.column.lower() == cursor.column.name.lower():
             sent = (since, parameter(since, cursor))
         records = self._api(request).records(self._endpoint(request), sent)
-        rows: pa.RecordBatchReader = rows_from_records(_warn_of_absent(records, request), columns)
+        rows: pa.RecordBatchReader = rows_from_records(records if sent else _warn_of_absent(records, request), columns)
         if sent or cursor is None or (bound := bound_of(cursor)) is None:
             return ReadResult(rows)
         name = next(column.name for column in columns if column.name.lower() == cursor.column.name.lower())

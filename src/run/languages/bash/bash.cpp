@@ -95,7 +95,7 @@ class BashRunner : public ScriptRunner {
     }
     ProcessSpec process{.arguments = {*bash, resource_directory() / "languages/launch.sh",
                                       context.project.root / node.span.file->path, folder / "place"},
-                        .environment = {{"HEADWATER_INPUTS", inputs}}};
+                        .environment = {{"HEADWATER_INPUTS", inputs}, {"TZ", context.project.settings.timezone}}};
     add_variables(context.duck, script.variables, process);
     for (const auto& [name, text] : window_bounds(context, window))
       process.environment["HEADWATER_" + upper(name)] = text;

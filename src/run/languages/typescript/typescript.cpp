@@ -128,7 +128,9 @@ class TypeScriptRunner : public ScriptRunner {
                                                        const project::Variables& window) const override {
     const project::Node& node = context.project.nodes.at(context.node);
     const fs::path& folder = context.attempt.staging;
-    const ProcessSpec process = runtime_process(typescript_runtime(context.project, node), folder / "request.json");
+    ProcessSpec process = runtime_process(typescript_runtime(context.project, node), folder / "request.json");
+    // A Date reads a TIMESTAMP's text in the local zone, and is written back in UTC.
+    process.environment["TZ"] = "UTC";
     fs::create_directory(folder / "inputs");
     write_file(folder / "request.json", typescript_request(context, node, window).dump());
 

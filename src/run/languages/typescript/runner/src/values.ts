@@ -68,7 +68,10 @@ function floatEncoder(field: Field): Encode<string> {
 function decimalEncoder(field: Field): Encode<string> {
   return (value) => {
     if (typeof value === "string") return value;
-    const isSafe = typeof value === "number" && Math.abs(value) <= Number.MAX_SAFE_INTEGER;
+    // Past 15 digits, a fraction may not be the one that the script was given.
+    const isSafe =
+      typeof value === "number" &&
+      (Number.isSafeInteger(value) || (Math.abs(value) < 1e15 && Number(value.toPrecision(15)) === value));
     return isSafe || typeof value === "bigint" ? String(value) : refuse(value, field, "give its digits as a string");
   };
 }
