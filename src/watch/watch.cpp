@@ -93,6 +93,8 @@ class Watcher {
     std::string schedule;
     /// The cause is outside the project, so it is tried again without waiting for its schedule.
     bool may_pass = false;
+    /// Only a delivery or a late test failed, so nothing waits for it.
+    bool is_written = false;
   };
 
   [[nodiscard]] const project::Project& project() const { return loaded_->project; }
@@ -173,7 +175,7 @@ class Watcher {
     std::set<RelationName> waiting;
     std::set<RelationName> retried;
     for (const auto& [table, failed] : failed_) {
-      if (failed.backoff.until() > start) waiting.insert(table);
+      if (failed.backoff.until() > start && !failed.is_written) waiting.insert(table);
       if (failed.backoff.until() <= start && failed.may_pass && failed.schedule == name) retried.insert(table);
     }
     const bool is_due = schedule.times.next() <= start;
@@ -265,6 +267,7 @@ class Watcher {
       FailedNode& failed = failed_[node.name];
       retried.contains(node.name) ? failed.backoff.restart(clock_time()) : failed.backoff.fail(clock_time());
       failed.schedule = schedule;
+      failed.is_written = node.is_written;
       failed.may_pass = project().nodes[*project().find(node.name)].kind() == "source" ||
                         std::ranges::count(node.sinks, "failed", &run::SinkResult::status) > 0;
       announcer_.raise(trouble, node.error().value_or(""), report.run_id);

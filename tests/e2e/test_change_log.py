@@ -205,6 +205,7 @@ def test_a_transaction_is_never_half_visible(project, logical):
     logical.execute("insert into a values (1); insert into b values (1, null)")
     nodes = project.run("raw.a", status=1)
     assert (nodes["raw.a"]["status"], nodes["raw.b"]["status"]) == ("blocked", "failed")
+    project.run("raw.a", "--full-refresh", status=1)
     assert project.rows("select id from raw.a union all select id from raw.b") == []
 
     logical.execute("update b set n = 1")

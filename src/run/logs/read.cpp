@@ -46,7 +46,7 @@ class LogReader {
     for (const auto& source : task.sources) {
       Part& part = parts_.emplace_back(job.project, source);
       part.open.request.attempt = job.attempt;
-      if (!source.stored) part.why_copied = "it is copied afresh";
+      if (!source.stored || source.is_refreshed) part.why_copied = "it is copied afresh";
     }
   }
 
@@ -114,7 +114,7 @@ class LogReader {
         part.copy.reset();
       }
     }
-    ready_slot();
+    ready_slot(tables);
     copy_tables(tables);
     LogBatch batch{.end = server_.settled_end()};
 
@@ -149,13 +149,20 @@ class LogReader {
     }
   }
 
-  void ready_slot() {
+  void ready_slot(const std::vector<change_log::LoggedTable>& tables) {
     const auto slot = server_.slot();
     const bool is_usable = slot && !slot->is_lost;
-    for (const Part& part : parts_) {
+    bool is_needed = false;
+    for (std::size_t i = 0; i < parts_.size(); ++i) {
+      const Part& part = parts_[i];
       const change_log::Lsn position = part.source.mark.position;
-      if (part.why_copied) continue;
-      if (is_usable && slot->confirmed <= position && position <= slot->confirmed + slot->lag_bytes) continue;
+      const bool has_log =
+          is_usable && slot->confirmed <= position && position <= slot->confirmed + slot->lag_bytes;
+      // Should this run fail, a table that it copies by choice goes on from where it was.
+      is_needed = is_needed || part.copy ||
+                  (has_log && part.source.stored &&
+                   (!part.why_copied || !why_copy_again(server_.session(), tables[i], part.source.mark)));
+      if (has_log || part.why_copied) continue;
       const std::string state = !slot        ? "is gone"
                                 : !is_usable ? "has lost its log"
                                              : "is at " + change_log::format_lsn(slot->confirmed);
@@ -166,7 +173,7 @@ class LogReader {
                     fmt::format("copy the connection's tables again: headwater run {} --full-refresh",
                                 shell_word(part.node.name.str())));
     }
-    if (!std::ranges::all_of(parts_, [](const Part& part) { return part.why_copied && !part.copy; })) return;
+    if (is_needed) return;
     // Nothing needs the older log, which may be of a publication that is gone.
     if (is_usable) return server_.advance(server_.settled_end());
     server_.await_writers(job_.report);

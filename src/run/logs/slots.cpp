@@ -40,7 +40,7 @@ bool is_quiet(Server& server, const project::Project& project, const LogTask& ta
   const auto slot = server.slot();
   if (!slot || slot->is_lost || slot->lag_bytes >= kLagWorthReleasing) return false;
   const auto can_go_on = [&](const LogSource& source) {
-    return source.stored && slot->confirmed <= source.mark.position;
+    return source.stored && !source.is_refreshed && slot->confirmed <= source.mark.position;
   };
   if (!std::ranges::all_of(task.sources, can_go_on) || server.has_news()) return false;
   // What ALTER TABLE does is not among the slot's messages.

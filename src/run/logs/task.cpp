@@ -46,13 +46,13 @@ LogTask plan_log_task(const Context& context, const std::string& connection, con
   const auto all = log_sources(context.project);
   for (const NodeId id : all.at(connection)) {
     LogSource& source = task.sources.emplace_back(
-        LogSource{.node = id,
+        LogSource{.node = id, .is_refreshed = context.options.full_refresh[id],
                   .facts = project_facts(context, id),
                   .admitted = admitted(context, id, duck::sql("FROM temp.main.{}", kFreshRows)),
                   .is_restricted = is_restricted(context, id)});
     const lake::StoredTable* stored = context.journal.state().find(context.node(id).name);
     if (stored == nullptr || !stored->last || stored->changed_outside || stored->last->fingerprint.options.empty() ||
-        context.options.full_refresh[id] || !can_extend(*stored, context.analysed(id).table_columns)) {
+        !can_extend(*stored, context.analysed(id).table_columns)) {
       continue;
     }
     if (const auto mark = connect::change_log::parse_mark(lake::latest_mark(positions, *stored->last))) {

@@ -22,6 +22,7 @@ struct LogSource {
   /// The table that changes can be applied to, and its mark. Nothing where it is copied whatever the server says.
   std::optional<lake::StoredTable> stored;
   connect::change_log::Mark mark;
+  bool is_refreshed = false;
   /// Of the project, for `Mark::facts`.
   std::set<std::string> facts;
   /// Those rows of the temporary table `kFreshRows` that it may hold.
