@@ -49,6 +49,7 @@ SECTIONS = {
     "17": "dbt projects",
     "18": "Editors and agents",
     "19": "TypeScript and Bash models",
+    "21": "Continuous models",
 }
 
 

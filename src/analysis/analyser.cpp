@@ -9,6 +9,7 @@
 
 #include "analysis/bind/scripts.hpp"
 #include "analysis/bind/sql_errors.hpp"
+#include "analysis/checks/continuous_models.hpp"
 #include "analysis/checks/data_tests.hpp"
 #include "analysis/checks/declared_lineage.hpp"
 #include "analysis/checks/engine_models.hpp"
@@ -604,6 +605,7 @@ class Pass {
     const Node& node = project_.nodes[id];
     NodeAnalysis& analysed = result_.nodes[id];
     check_engine(id);
+    check_continuous(project_, id, scripts_, result_);
     check_freshness(node, analysed);
     check_script_exchange(project_, result_, id);
     if (!node.declared_lineage.empty() || !node.docs.empty()) {

@@ -7,6 +7,7 @@
 #include "base/files.hpp"
 #include "base/interrupt.hpp"
 #include "report/diagnostics.hpp"
+#include "report/jobs.hpp"
 #include "report/json_values.hpp"
 #include "report/recorded_run.hpp"
 #include "report/run_json.hpp"
@@ -192,12 +193,17 @@ Exit retry_last_run(const Invocation& invocation) {
 }
 
 Exit show_plan(const Invocation& invocation, bool is_dry_run) {
-  const run::Plan plan = run::plan_project(project_to_run(invocation), request_of(invocation), Cancellation::current());
+  const project::Project project = project_to_run(invocation);
+  run::Plan plan = run::plan_project(project, request_of(invocation), Cancellation::current());
+  const auto jobs = is_dry_run ? std::vector<run::deploy::JobStatus>()
+                               : run::deploy::job_statuses(project, selectors_of(invocation), plan.warnings);
   if (invocation.has("--json")) {
-    report::print_json(report::plan_json(plan, is_dry_run));
+    Json json = report::plan_json(plan, is_dry_run);
+    if (!jobs.empty()) json["jobs"] = report::jobs_json(jobs);
+    report::print_json(json);
   } else {
     report::print_diagnostics(plan.warnings);
-    report::print(is_dry_run ? report::dry_run_text(plan) : report::status_text(plan));
+    report::print(is_dry_run ? report::dry_run_text(plan) : report::status_text(plan) + report::jobs_text(jobs));
   }
   const bool is_overdue = std::ranges::any_of(plan.nodes, &run::PlannedNode::is_overdue);
   return plan.has_errors || (is_overdue && invocation.has("--fail-on-overdue")) ? Exit::Problem : Exit::Success;

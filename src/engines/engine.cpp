@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "connect/registry.hpp"
+#include "engines/flink/settings.hpp"
 #include "engines/spark/spark.hpp"
 #include "project/config_reader.hpp"
 
@@ -13,7 +14,8 @@ const Code kWrongSettings{
     "HW0801", "an engine is set up wrongly",
     "An entry of `engines:` has `type: spark`, the `remote` address of a Spark Connect server, and a "
     "`staging` place that both Headwater and the cluster can read and write: an s3:// URL under the "
-    "root of a `files` connection, or a folder that has the same path on every machine."};
+    "root of a `files` connection, or a folder that has the same path on every machine. Or it has `type: flink` and "
+    "the `url` of a SQL gateway."};
 
 namespace {
 
@@ -62,6 +64,7 @@ void check_entry(const Engine* engine, const std::string& name, const ConfigValu
     const ConfigValue& type = setting(entry, name, "type");
     std::vector<std::string> types;
     for (const Engine* known : all_engines()) types.emplace_back(known->type());
+    types.emplace_back("flink");
     throw Failure(kWrongSettings, fmt::format("no engine has the type `{}`", type.text), type.span,
                   "write `" + join(types, "` or `") + "`");
   }
@@ -91,6 +94,7 @@ const Engine* find_engine(const project::Project& project, const std::string& na
 void check_engines(const project::Project& project, Diagnostics& diagnostics) {
   for (const auto& [name, entry] : project.settings.engines) {
     project::attempt(diagnostics, [&, &name = name, &entry = entry] {
+      if (flink::is_flink(entry)) return flink::check_settings(name, entry, diagnostics);
       check_entry(find_engine(project, name), name, entry, diagnostics);
     });
   }

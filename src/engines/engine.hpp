@@ -81,7 +81,7 @@ class Engine {
                                             const std::filesystem::path& directory) const = 0;
 };
 
-/// For an entry of `engines:`. Null where its `type` is wrong, which `check_engines` reports.
+/// For an entry of `engines:`. Null for Flink, which runs no such jobs, and for a wrong `type`.
 const Engine* find_engine(const project::Project& project, const std::string& name);
 
 /// Reports what is wrong with each entry of `engines:`. Reads no environment variable.

@@ -120,7 +120,8 @@ void check_own_options(const Node& node, const NodeOptions& own, Diagnostics& di
 
 /// An engine that a folder or the target names is only for the models that are a query to run.
 void choose_engine(Node& node, const Layers& layers, const Settings& settings) {
-  const bool can_move = std::holds_alternative<SqlModel>(node.body) && node.write.traits().takes_rows();
+  const auto& traits = node.write.traits();
+  const bool can_move = std::holds_alternative<SqlModel>(node.body) && (traits.takes_rows() || traits.is_streamed());
   if (!can_move && !layers.back()->engine) return;
   const auto named = nearest(layers, &NodeOptions::engine);
   const auto engine = named ? find_engine(settings, *named) : settings.target.engine;

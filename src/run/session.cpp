@@ -30,6 +30,10 @@ const Code kNotAtomic{"HW0427", "this run cannot be atomic",
                       "`--atomic` keeps every write in one open transaction. Script models and other engines run in "
                       "other processes, which see only what is committed."};
 
+const Code kDeployed{"HW2111", "a run leaves a continuous model out",
+                     "A continuous model is a job on Flink, which `headwater deploy` starts. A run still loads its "
+                     "sources into the lake."};
+
 bool is_named(const project::Node& node, const Selectors& selectors) {
   return std::ranges::any_of(selectors.include, [&](std::string_view selector) {
     while (selector.starts_with('+')) selector.remove_prefix(1);
@@ -98,11 +102,15 @@ void Session::select() {
     if (options.restatement)
       options.selected = analysis::reachable(analysis::reversed(input_edges(*analysis_)), options.selected);
     if (project.front_end) select_companions();
+    // `deploy` runs these.
+    for (NodeId id = 0; id < project.nodes.size(); ++id)
+      options.selected[id] = options.selected[id] && !project.nodes[id].write.traits().is_streamed();
     return;
   }
   options.built_after = resumption->checkpoint.first_sequence;
   for (NodeId id = 0; id < project.nodes.size(); ++id) {
-    options.selected.push_back(resumption->unfinished.contains(project.nodes[id].name));
+    options.selected.push_back(resumption->unfinished.contains(project.nodes[id].name) &&
+                               !project.nodes[id].write.traits().is_streamed());
     options.deliver_only[id] = resumption->deliver_only.contains(project.nodes[id].name);
   }
   if (project.front_end) select_companions();
@@ -310,6 +318,11 @@ void Session::refuse_what_atomic_cannot_do() const {
 }
 
 void Session::prepare_to_build(const Caller& caller) {
+  for (const auto& node : project.nodes) {
+    if (!node.write.traits().is_streamed() || !is_named(node, request_.selectors)) continue;
+    caller.observe(event::Message{warning(kDeployed, node.name.str() + " is continuous, so no run builds it",
+                                          node.write.strategy.span, "use `headwater deploy`")});
+  }
   if (options.atomic) refuse_what_atomic_cannot_do();
   const project::Target& target = project.settings.target;
   if (!only_copies_.empty()) {

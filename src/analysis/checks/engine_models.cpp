@@ -19,7 +19,9 @@ const Code kUnsupported{
     "and functions that are tested to agree on both engines. The manual's page on Spark lists them. Move the rest "
     "into a model before or after this one, which runs on DuckDB."};
 
-/// An offset may count in a macro or a temporary view, so it is believed only where nothing speaks against it.
+}  // namespace
+
+// An offset may count in a macro or a temporary view, so it is believed only where nothing speaks against it.
 Span place_of(const project::Node& node, const Unsupported& problem, const MappedSql* query) {
   if (query == nullptr) return node.engine->span;
   const auto tokens = duck::tokenize(query->text());
@@ -30,8 +32,6 @@ Span place_of(const project::Node& node, const Unsupported& problem, const Mappe
   }
   return query->span_at(token == tokens.end() ? 0 : token->offset);
 }
-
-}  // namespace
 
 Diagnostic cannot_run(const project::Node& node, const Unsupported& problem, const MappedSql* query) {
   return error(kUnsupported,
@@ -50,7 +50,8 @@ void check_engine_model(const project::Project& project, NodeId id, ScriptAnalys
   const project::Node& node = project.nodes[id];
   NodeAnalysis& analysed = analysis.nodes[id];
   const engines::Engine* engine = engines::find_engine(project, node.engine->value);
-  if (engine == nullptr || (!analysed.binding && !analysed.depends_on_data)) return;
+  if (engine == nullptr || node.write.traits().is_streamed() || (!analysed.binding && !analysed.depends_on_data))
+    return;
   const Script script = analysis.compiler->compile(node, analysis_variables(node));
   const MappedSql& query = script.statements.back();
   try {

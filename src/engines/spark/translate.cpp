@@ -6,43 +6,17 @@
 #include <utility>
 
 #include "base/text.hpp"
-#include "duck/statement.hpp"
+#include "engines/bound_plan.hpp"
 #include "engines/spark/rows.hpp"
 
 namespace hw::engines::spark {
 namespace {
-
-void add_conjuncts(const Expression& condition, Conditions& conditions) {
-  if (condition.name != "CONJUNCTION_AND") return conditions.push_back(&condition);
-  for (const auto& part : condition.arguments) add_conjuncts(part, conditions);
-}
-
-void refuse_unknown(const Operator& step) {
-  if (!step.unknown.empty()) {
-    Unsupported problem(step.unknown);
-    if (const auto parts = split(step.unknown, '`'); parts.size() == 3) problem.word = parts[1];
-    throw problem;
-  }
-  for (const auto& child : step.children) refuse_unknown(child);
-}
-
-/// A temporary table becomes a view, which the binder writes into the plan.
-duck::Sql without_rows(const duck::Sql& statement) {
-  const auto outline = duck::outline_statement(statement.text());
-  if (outline.object != "TABLE") return statement;
-  if (!outline.query_offset) throw Unsupported("a temporary table that is not made from a query");
-  const duck::Sql names =
-      outline.column_names.empty() ? duck::Sql() : duck::sql("({})", duck::identifiers(outline.column_names));
-  return duck::sql("CREATE TEMP VIEW {}{} AS {}", duck::Identifier{outline.target.back()}, names,
-                   duck::Sql::trusted(statement.text().substr(*outline.query_offset)));
-}
 
 class Translator {
  public:
   Translator(duck::Connection& connection, const std::string& timezone) : scalars_(connection, timezone) {}
 
   Translation run(const Operator& root) {
-    refuse_unknown(root);
     find_inputs(root);
     const Rows rows = build(root);
     const std::string query = select(rows, rows.columns);
@@ -243,14 +217,8 @@ class Translator {
 
 Translation translate(duck::Connection& connection, const std::string& timezone, const std::vector<duck::Sql>& setup,
                       const duck::Sql& query) {
-  // Temporary objects end with their connection, and one transaction has one `now()`.
   duck::Connection own(connection.database());
-  const std::string catalog = connection.query(duck::sql("SELECT current_database()")).rows.at(0).text(0);
-  own.execute(duck::sql("USE {}; BEGIN", duck::Identifier{catalog}));
-  if (own.query(duck::sql("SELECT current_setting('TimeZone')")).rows.at(0).text(0) != timezone)
-    own.execute(duck::sql("SET SESSION TimeZone = {}", duck::Literal{timezone}));
-  for (const auto& statement : setup) own.execute(without_rows(statement));
-  return Translator(own, timezone).run(duck::typed::read_plan(own, query));
+  return Translator(own, timezone).run(bind_plan(own, connection, timezone, setup, query));
 }
 
 }  // namespace hw::engines::spark

@@ -87,6 +87,7 @@ std::map<NodeId, InputVersionMap> stored_inputs_of_partitioned(Context& context)
 std::vector<RelationName> orphaned_tables(const project::Project& project, const lake::LakeState& state) {
   std::set<RelationName> awaiting_rename;
   for (const auto& node : project.nodes) {
+    if (node.write.traits().is_streamed()) continue;
     if (const auto* stored = analysis::stored_table(state, node)) awaiting_rename.insert(stored->name);
   }
   std::vector<RelationName> orphans;

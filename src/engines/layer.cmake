@@ -1,0 +1,1 @@
+target_link_libraries(hw_engines PRIVATE dep::httplib)
