@@ -163,11 +163,9 @@ void Cluster::validate(const Script& script) const {
   GatewaySession(gateway_, script.settings).run(script, "EXPLAIN ");
 }
 
-void Cluster::submit(Script script, const std::string& id, const std::string& name,
-                     const std::optional<std::string>& restore_point) const {
+void Cluster::submit(Script script, const std::string& id, const std::string& name) const {
   script.settings["$internal.pipeline.job-id"] = id;
   script.settings["pipeline.name"] = name;
-  if (restore_point) script.settings["execution.state-recovery.path"] = *restore_point;
   GatewaySession(gateway_, script.settings).run(script);
 }
 

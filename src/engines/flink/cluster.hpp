@@ -47,8 +47,7 @@ class Cluster {
   /// Has Flink plan it, and starts nothing.
   void validate(const Script& script) const;
   /// Flink refuses an id that it knows already.
-  void submit(Script script, const std::string& id, const std::string& name,
-              const std::optional<std::string>& restore_point) const;
+  void submit(Script script, const std::string& id, const std::string& name) const;
   /// Runs a query to its end.
   [[nodiscard]] bool has_rows(Script script) const;
 

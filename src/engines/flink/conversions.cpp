@@ -33,7 +33,7 @@ Reading decimal_reading(const Type& to) {
   const std::string places = R"(CHAR_LENGTH(REGEXP_EXTRACT($0, '^-?\d+\.?(\d*?)0*([eE]|\z)', 1)))";
   return {R"(-?\d+(\.\d+)?([eE][-+]?\d\d?)?)",
           fmt::format("({} - {} <= {} OR REGEXP($0, '^-?[0.]+[eE]')) AND ABS({}) <= {}", places, exponent, to.scale,
-                      digits, std::string(to.id == TypeId::Decimal ? to.width : 38, '9')),
+                      digits, whole_literal(std::string(to.id == TypeId::Decimal ? to.width : 38, '9'))),
           digits};
 }
 
@@ -41,7 +41,9 @@ Reading integer_reading(const Type& to) {
   const std::string number = "CAST($0 AS DECIMAL(38,0))";
   const int bits = to.id == TypeId::TinyInt ? 7 : to.id == TypeId::SmallInt ? 15 : to.id == TypeId::Integer ? 31 : 63;
   const std::uint64_t limit = std::uint64_t{1} << static_cast<unsigned>(bits);
-  return {R"(-?\d{1,19}(\.0+)?)", fmt::format("{} BETWEEN -{} AND {}", number, limit, limit - 1),
+  return {R"(-?\d{1,19}(\.0+)?)",
+          fmt::format("{} BETWEEN {} AND {}", number, whole_literal("-" + std::to_string(limit)),
+                      whole_literal(std::to_string(limit - 1))),
           fmt::format("CAST({} AS BIGINT)", number)};
 }
 

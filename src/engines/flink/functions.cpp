@@ -94,7 +94,7 @@ class Call {
   std::string whole_part() {
     const int scale = call_.arguments[0].type.scale;
     if (scale > 37) throw spark::unsupported_call(call_);
-    const std::string rest = fill("MOD($0, 1$1)", {values_[0], std::string(scale, '0')});
+    const std::string rest = fill("MOD($0, $1)", {values_[0], whole_literal("1" + std::string(scale, '0'))});
     return fill(call_.name == "floor" ? "($0 - CAST($1 < 0 AS INT))" : "($0 + CAST($1 > 0 AS INT))",
                 {shifted(fill("($0 - $1)", {values_[0], rest}), -scale), rest});
   }

@@ -88,7 +88,7 @@ class Grouping {
     if (kind == 'i' || (kind == 'n' && type.width <= kDigitsOfAddend)) return apply("SUM", call, widened(value));
     return apply("SUM", call,
                  fill("CASE WHEN ABS($0) > $1 THEN $2 ELSE $0 END",
-                      {value, std::string(kDigitsOfAddend, '9'),
+                      {value, whole_literal(std::string(kDigitsOfAddend, '9')),
                        failure(type, fmt::format("a value of over {} digits cannot be summed", kDigitsOfAddend))}));
   }
 

@@ -24,12 +24,14 @@ Properties session_settings(const Settings& engine) {
                    {"execution.runtime-mode", "STREAMING"},
                    {"execution.state-recovery.ignore-unclaimed-state", "false"},
                    {"pipeline.object-reuse", "false"},
+                   {"pipeline.operator-chaining.enabled", "true"},
                    {"table.dml-sync", "false"},
                    {"table.exec.legacy-cast-behaviour", "DISABLED"},
                    {"table.exec.mini-batch.enabled", "false"},
                    {"table.exec.sink.not-null-enforcer", "ERROR"},
                    {"table.exec.sink.upsert-materialize", "AUTO"},
                    {"table.exec.state.ttl", "0ms"},
+                   {"table.exec.uid.generation", "DISABLED"},
                    {"table.local-time-zone", "UTC"}});
   return settings;
 }
@@ -100,11 +102,6 @@ Script job_script(const project::Project& project, const Settings& engine, const
     return options;
   };
   Script job{session_settings(engine), {}, "INSERT INTO sink\n" + query.sql};
-  if (query.is_stateless && model.sink.mode == project::SinkMode::Append) {
-    // The source and the sink then find their state under the same names, whatever lies between them.
-    job.settings["table.exec.uid.generation"] = "ALWAYS";
-    job.settings["table.exec.uid.format"] = "<type>_<transformation>";
-  }
   for (const auto& topic : model.topics)
     job.tables.push_back(source_table(job.tables.size() + 1, topic, options_of(topic.connection)));
   job.tables.push_back(sink_table(model.sink, options_of(model.sink.connection)));
@@ -118,6 +115,16 @@ std::string Script::text() const {
   for (const auto& [key, value] : settings) text += fmt::format("SET {} = {};\n", quote(key, '\''), quote(value, '\''));
   for (const auto& table : tables) text += table + ";\n";
   return redact(text + statement + ";\n");
+}
+
+Script JobDefinition::resumed_at(const std::string& restore_point) const {
+  Script script = job;
+  script.settings["execution.state-recovery.path"] = restore_point;
+  // Flink knows an operator by its distance from the source, so another query's sink may not find the old one's state.
+  // After the savepoint that stopped a job, that state has nothing left to commit. After a checkpoint it may.
+  if (needs_only_offsets && restore_point.substr(restore_point.rfind('/') + 1).starts_with("savepoint-"))
+    script.settings["execution.state-recovery.ignore-unclaimed-state"] = "true";
+  return script;
 }
 
 JobDefinition define_job(const project::Project& project, const Settings& engine, const Model& model,
@@ -140,8 +147,8 @@ JobDefinition define_job(const project::Project& project, const Settings& engine
   state.add(sink.at(kBrokers)).add(to_string(model.sink.mode));
   for (const auto& topic : model.topics)
     state.add(topic.name).add(kafka_options(project, topic.connection).at(kBrokers));
-  // Such a job's new query is for the messages that it has not read yet.
-  state.add(query.is_stateless && model.sink.mode == project::SinkMode::Append ? "" : query.sql);
+  definition.needs_only_offsets = query.is_stateless && model.sink.mode == project::SinkMode::Append;
+  state.add(definition.needs_only_offsets ? "" : query.sql);
   definition.state_hash = state.finish().hex().substr(0, kDigitsOfHash);
 
   const Script bare = job_script(project, engine, model, query, false);

@@ -29,6 +29,10 @@ struct JobDefinition {
   std::string state_hash;
   /// Equal where the job is the same. A password is no part of it.
   std::string definition_hash;
+  /// It appends, and remembers only how far it has read. So a new query can take over, for the messages that follow.
+  bool needs_only_offsets = false;
+
+  [[nodiscard]] Script resumed_at(const std::string& restore_point) const;
 };
 
 /// Reads the environment. Throws a Failure.

@@ -44,8 +44,8 @@ bool is_headwaters_own(const std::string& key) {
   return contains_name({"pipeline.name", "pipeline.object-reuse", "execution.runtime-mode", "execution.target",
                         "execution.checkpointing.mode", "execution.checkpointing.externalized-checkpoint-retention"},
                        key) ||
-         key.starts_with("table.") || key.starts_with("execution.state-recovery.") ||
-         key.starts_with("execution.savepoint") || key.starts_with('$');
+         key.starts_with("table.") || key.starts_with("pipeline.operator-chaining") ||
+         key.starts_with("execution.state-recovery.") || key.starts_with("execution.savepoint") || key.starts_with('$');
 }
 
 void check_config(const ConfigValue& config) {

@@ -76,6 +76,10 @@ std::string number_literal(std::string_view digits, const Type& type) {
   return fmt::format("CAST({} AS {})", is_plain ? std::string(digits) : quote(digits, '\''), held_as(type));
 }
 
+std::string whole_literal(const std::string& digits) {
+  return digits.size() <= kDigitsOfPlainLiteral ? digits : number_literal(digits, {TypeId::HugeInt});
+}
+
 std::string fill(std::string_view pattern, const std::vector<std::string>& arguments) {
   std::string text;
   for (std::size_t i = 0; i < pattern.size(); ++i) {
@@ -103,7 +107,7 @@ std::string in_range(const std::string& value, const Type& type, const std::vect
   const auto [least, most] = bounds_of(type);
   const bool is_time = type.id == TypeId::Date || is_timestamp(type.id);
   return fill("CASE WHEN $0 BETWEEN $1 AND $2 THEN CAST($0 AS $3) WHEN $4 IS NULL THEN NULL ELSE $5 END",
-              {value, least, most, held_as(type), join(operands, " IS NULL OR "),
+              {value, whole_literal(least), whole_literal(most), held_as(type), join(operands, " IS NULL OR "),
                failure(type, is_time ? "a date or time is outside the years 1 to 9999"
                                      : "a value is out of range for " + to_string(type))});
 }
@@ -113,8 +117,8 @@ std::string widened(const std::string& whole) { return fill("CAST($0 AS DECIMAL(
 std::string shifted(const std::string& whole, int places) {
   if (places == 0) return widened(whole);
   // A quotient has six places, and so overflows early.
-  if (places < 0) return widened(fill("CAST($0 AS STRING) || 'E$1'", {whole, std::to_string(places)}));
-  return fill("($0 * 1$1)", {widened(whole), std::string(places, '0')});
+  if (places < 0 || places > 37) return widened(fill("CAST($0 AS STRING) || 'E$1'", {whole, std::to_string(places)}));
+  return fill("($0 * $1)", {widened(whole), whole_literal("1" + std::string(places, '0'))});
 }
 
 std::string floor_remainder(const std::string& whole, std::int64_t divisor) {

@@ -24,6 +24,8 @@ std::string null_of(const Type& type);
 std::string text_literal(std::string_view text);
 /// Of digits, or for a DOUBLE of its spelling.
 std::string number_literal(std::string_view digits, const Type& type);
+/// Of up to 38 digits, in whichever type Flink gives it.
+std::string whole_literal(const std::string& digits);
 /// `pattern` with each `$0` to `$9` filled in. Throws Unsupported where the result is too long for Flink to compile.
 std::string fill(std::string_view pattern, const std::vector<std::string>& arguments);
 

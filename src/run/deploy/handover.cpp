@@ -73,7 +73,8 @@ class Handover {
     } else {
       start_afresh(replaces ? std::vector<Job>() : live);
     }
-    outcome_.job_id = submit(definition_.job, wanted_.label, outcome_.savepoint);
+    outcome_.job_id =
+        submit(outcome_.savepoint ? definition_.resumed_at(*outcome_.savepoint) : definition_.job, wanted_.label);
     lake::write_stopped_job(site_.lake, wanted_.sink, std::nullopt);
     await_health(true);
   }
@@ -161,8 +162,7 @@ class Handover {
 
   /// The new job knows nothing of the keys that it does not write.
   void clear_sink() {
-    const std::string id =
-        submit(definition_.clearing, {wanted_.label.owner, wanted_.label.model, "clears", "sink"}, {});
+    const std::string id = submit(definition_.clearing, {wanted_.label.owner, wanted_.label.model, "clears", "sink"});
     const Progress end = cluster_.await_end(id, kClearingTimeout);
     if (end.state == "FINISHED") return;
     throw Failure(kJobFails,
@@ -172,8 +172,7 @@ class Handover {
   }
 
   /// Of two jobs that start together with different ids, at least one sees the other, and gives way.
-  std::string submit(const engines::flink::Script& script, const Label& label,
-                     const std::optional<std::string>& restore_point) {
+  std::string submit(const engines::flink::Script& script, const Label& label) {
     std::string id = job_id(wanted_.sink, ++serial_);
     const auto rival = [&]() -> std::optional<Job> {
       site_.fleet.refresh();
@@ -185,7 +184,7 @@ class Handover {
     if (const auto other = rival()) throw taken_by(*other);
     const DeferInterrupt whole;
     try {
-      cluster_.submit(script, id, label.text(), restore_point);
+      cluster_.submit(script, id, label.text());
     } catch (const Failure& failure) {
       if (failure.diagnostic.message.find("DuplicateJobSubmission") == std::string::npos) throw;
       throw taken_by({engine_, {id, label.text()}, label});
