@@ -105,6 +105,13 @@ EXPRESSIONS = {
     """),
 }
 
+# Flink's planner rewrites a condition further in a WHERE than in a SELECT.
+CONDITIONS = _lines("""
+    i not in (1, 7, 0, -1, 12); not (i in (1, null)); s in ('a', 'a ', '', 'b', 'A') or s is null; s = 'a' and t <> 'a '
+    d in (2.5, 0.05, -2.5, 100, 0) and not p; f = f and g <> g or f > 1e308; i = j and j = 7; s > 'a' and s <= '😀'
+    w > 0 and w < 0.000001; (p or q) is not false and day between date '1969-12-31' and date '2023-01-01'
+""")
+
 AGGREGATES = _lines("""
     count(*); count(s); count(distinct s); count_if(p); count(*) filter (q); count(distinct i) filter (p); sum(i); sum(b)
     sum(d); sum(w); sum(p); sum(distinct i); sum(d) filter (q); avg(i); avg(d); mean(b); min(i); max(w); min(s); max(s)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import Any
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient
 from confluent_kafka.cimpl import NewTopic
 from flink_cases import Message
@@ -22,7 +22,7 @@ class Streams:
         self.flink = flink
         self.settings = ""
         self.config: dict[str, str | int] = {"execution.checkpointing.interval": "1s"}
-        self._broker = broker
+        self.connection: dict[str, Any] = {"connector": "kafka", "brokers": broker, "timeout": 120}
         self._client: dict[str, Any] = {"bootstrap.servers": broker, "enable.metrics.push": False}
         self._prefix = f"t{secrets.token_hex(4)}"
         self._sources: dict[str, str] = {}
@@ -34,7 +34,7 @@ class Streams:
     def configure(self) -> None:
         engine = {"type": "flink", "url": self.flink.url, "config": self.config}
         self.project.configure(
-            f"{self.settings}connections:\n  bus: {{connector: kafka, brokers: '{self._broker}', timeout: 120}}\n"
+            f"{self.settings}connections:\n  bus: {json.dumps(self.connection)}\n"
             f"engines:\n  streams: {json.dumps(engine)}\nsources:\n" + "".join(self._sources.values())
         )
         # Each test's jobs are its own, and no other's orphans.
@@ -71,6 +71,11 @@ class Streams:
         producer.abort_transaction() if abort else producer.commit_transaction()
         # Returns once the markers of the transaction before it are written.
         Producer(self._client | {"transactional.id": self._prefix}).init_transactions()
+
+    def expire(self, topic: str) -> None:
+        admin = AdminClient(self._client)
+        for deletion in admin.delete_records([TopicPartition(self.topic(topic), p, OFFSET_END) for p in (0, 1)]).values():
+            deletion.result()
 
     def deploy(self, *arguments: str, status: int = 0) -> dict[str, dict[str, Any]]:
         return {job["name"]: job for job in self.project.json("deploy", *arguments, status=status)["jobs"]}

@@ -41,13 +41,14 @@ def _java() -> list[str]:
 
 
 @contextmanager
-def kafka_server() -> Iterator[str]:
+def kafka_server(more_settings: str = "") -> Iterator[str]:
     """Yields HOST:PORT."""
     with tempfile.TemporaryDirectory() as folder:
 
         def command(port: int) -> list[str]:
             settings = Path(folder, "server.properties")
-            settings.write_text(SETTINGS.format(host=HOST, port=port, controller=free_port(), data=f"{folder}/{port}"))
+            text = SETTINGS + more_settings
+            settings.write_text(text.format(host=HOST, port=port, controller=free_port(), data=f"{folder}/{port}"))
             storage = ["kafka.tools.StorageTool", "format", "--cluster-id", "headwater", "--config", str(settings)]
             subprocess.run([*_java(), *storage], check=True, capture_output=True)
             return [*_java(), "kafka.Kafka", str(settings)]

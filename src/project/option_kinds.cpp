@@ -302,8 +302,8 @@ const std::vector<OptionKind>& option_kinds() {
   constexpr unsigned kShared = kNodes | InDefaults;
   static const std::vector<OptionKind> kinds = {
       {"materialize", "materialize",
-       "@materialize table|incremental|view|append|merge|scd2|manual [key=a,b] [cursor=c] ...", kShared, false,
-       read_materialize, read_materialize_map},
+       "@materialize table|incremental|view|append|merge|scd2|manual|continuous [key=a,b] [cursor=c] ...", kShared,
+       false, read_materialize, read_materialize_map},
       {"partitioned", "partitioned",
        "@partitioned hourly|daily|weekly|monthly column=c start=DATE [tz=ZONE] [lookback=3d]", kShared, false,
        read_partitioned, read_partitioned_map},

@@ -9,24 +9,32 @@ from flink_project import Streams
 from flink_server import GATEWAY, JOB_MANAGER, TASK_MANAGER, eventually, flink_server
 from harness import ROOT
 from kafka_server import kafka_server
+from servers import HOST, free_port
 from wheels import installed_project
 
 pytestmark = pytest.mark.long
 
 TOTALS = "select kind, count(*) as n, sum(amount) as total from raw.events {} group by kind"
+WITH_LOGIN = """
+listeners=PLAINTEXT://{host}:{port},CONTROLLER://{host}:{controller},SASL_PLAINTEXT://{host}:LOGIN_PORT
+sasl.enabled.mechanisms=PLAIN
+listener.name.sasl_plaintext.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule \
+  required user_etl="it's 9f3x7q";
+"""
 EVENTS = "columns: {key: VARCHAR, kind: VARCHAR, amount: INTEGER}"
 
 
 @pytest.fixture(scope="module")
 def servers(tmp_path_factory):
     template = installed_project(tmp_path_factory.mktemp("continuous"), ROOT / "connectors/kafka")
-    with kafka_server() as broker, flink_server() as flink:
-        yield template, broker, flink
+    login_port = free_port()
+    with kafka_server(WITH_LOGIN.replace("LOGIN_PORT", str(login_port))) as broker, flink_server() as flink:
+        yield template, broker, flink, f"{HOST}:{login_port}"
 
 
 @pytest.fixture
 def streams(servers, tmp_path):
-    template, broker, flink = servers
+    template, broker, flink, _ = servers
     streams = Streams(template.fork(tmp_path / "project"), broker, flink)
     yield streams
     for job in streams.live_jobs():
@@ -71,6 +79,16 @@ def test_expressions_agree_with_duckdb(streams, group):
     assert action(streams) == "started"
     streams.assert_agrees(group, seconds=20)
     assert len(streams.messages(f"live-{group}")) == len(messages)
+
+
+def test_conditions_agree_with_duckdb(streams):
+    streams.source("edges", f"columns: {flink_cases.COLUMNS}")
+    streams.send("edges", flink_cases.edge_messages())
+    parts = [f"select {n} as n, key, s, d from raw.edges where {test}" for n, test in enumerate(flink_cases.CONDITIONS)]
+    streams.model("kept", " union all ".join(parts), "n,key", mode="append")
+    streams.deploy()
+    streams.assert_agrees("kept", seconds=20)
+    assert len(streams.messages("live-kept")) == len(streams.messages("batch-kept")) > 200
 
 
 def test_aggregates_agree_with_duckdb(streams):
@@ -250,6 +268,29 @@ def test_a_job_that_keeps_failing_is_shown_and_can_be_stopped(totals):
     totals.model("totals", TOTALS.format("where kind is not null"), "kind")
     assert action(totals, "--yes") == "restarted"
     totals.assert_agrees("totals")
+
+
+def test_a_job_does_not_go_on_past_messages_that_expired(totals):
+    totals.deploy()
+    totals.assert_agrees("totals")
+    totals.deploy("--stop")
+    totals.send("events", events(30, 60))
+    totals.expire("events")
+    assert "OffsetOutOfRange" in refusal(totals)["message"]
+    totals.send("events", events(60, 61))
+    assert action(totals, "--full-refresh", "--yes") == "restarted"
+    totals.assert_agrees("totals")
+    assert totals.latest("live-totals") == {b"a": {"kind": "a", "n": 1, "total": 60}}
+
+
+def test_a_job_logs_in_to_kafka(totals, servers):
+    totals.project.env["KAFKA_PASSWORD"] = "it's 9f3x7q"
+    login = {"user": "etl", "password": "${KAFKA_PASSWORD}", "config": {"security.protocol": "SASL_PLAINTEXT"}}
+    totals.connection |= login | {"brokers": servers[3]}
+    totals.configure()
+    assert action(totals) == "started"
+    totals.assert_agrees("totals")
+    assert "9f3x7q" not in json.dumps(totals.jobs())
 
 
 def test_a_job_whose_model_is_gone_is_stopped(totals):

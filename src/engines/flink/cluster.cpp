@@ -130,7 +130,6 @@ std::vector<ListedJob> Cluster::jobs() const {
 
 Progress Cluster::progress(const std::string& id) {
   const std::string path = "/jobs/" + identifier(id);
-  // The other pages are cached for some seconds, so they are the job's last only where they too say that it ended.
   const Json job = jobmanager().find(path);
   Progress progress{text_at(job, "state")};
   if (job.is_null()) return progress;
@@ -157,6 +156,12 @@ Progress Cluster::progress(const std::string& id) {
     progress.failure = root_cause(text_at(failures[0], "stacktrace"));
   }
   return progress;
+}
+
+Progress Cluster::last_progress(const std::string& id) {
+  // The job manager caches its answers for this long, and a checkpoint may have completed just before the end.
+  pause_for(std::chrono::milliseconds(number_at(jobmanager().get("/config"), "refresh-interval")) + kSlowestPoll);
+  return progress(id);
 }
 
 void Cluster::validate(const Script& script) const {

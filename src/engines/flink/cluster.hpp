@@ -41,6 +41,8 @@ class Cluster {
   /// Also those that have ended, until Flink forgets them.
   [[nodiscard]] std::vector<ListedJob> jobs() const;
   [[nodiscard]] Progress progress(const std::string& id);
+  /// Of a job that has ended. It takes some seconds, and is then sure to be final.
+  [[nodiscard]] Progress last_progress(const std::string& id);
   /// Fails where the job manager cannot be reached.
   void greet();
 

@@ -122,8 +122,9 @@ class MessageReader {
     if (name == "_offset") return offset_;
     if (name == "_timestamp") return fill("CASE WHEN $0 >= 0 THEN $0 END", {epoch_microseconds()});
     if (name != "_deleted") return field(column.name);
+    // A message's own `_deleted` counts even where it is null, which Flink's paths take for absent.
     return fill(R"(CASE WHEN JSON_QUERY($0, 'strict $1' WITH ARRAY WRAPPER) IS NULL THEN $2 ELSE $3 END)",
-                {"REPLACE(" + document_ + ", 'null', '0')", "$." + column.name,
+                {fill(R"(REGEXP_REPLACE($0, '(?<!\\)null', '0'))", {document_}), "$." + column.name,
                  printed("(" + value_ + " IS NULL)", {TypeId::Boolean}), field(column.name)});
   }
 

@@ -50,19 +50,25 @@ std::string create_table(std::string_view name, std::string_view columns, const 
   return fmt::format("CREATE TEMPORARY TABLE {} ({}) WITH (\n  {})", name, columns, join(lines, ",\n  "));
 }
 
-std::string source_table(std::size_t number, const Topic& topic, const Properties& connection) {
+/// A job that starts at the oldest message also goes there where its next one has expired, whatever else it is told.
+/// One that has its offsets from a savepoint can be made to fail instead, by naming a group that it never asks.
+std::string source_table(std::size_t number, const Topic& topic, const Properties& connection, bool is_resumed) {
+  Properties options{{"scan.startup.mode", is_resumed ? "group-offsets" : "earliest-offset"},
+                     {"scan.topic-partition-discovery.interval", "30s"},
+                     {"properties.allow.auto.create.topics", "false"},
+                     {"properties.isolation.level", "read_committed"}};
+  if (is_resumed) {
+    options.insert({{"properties.group.id", "headwater-unused"},
+                    {"properties.auto.offset.reset", "none"},
+                    {"properties.commit.offsets.on.checkpoint", "false"}});
+  }
   return create_table(
       fmt::format("topic{}", number),
       fmt::format("{},\n  message_partition INT METADATA FROM 'partition' VIRTUAL,\n  message_offset "
                   "BIGINT METADATA FROM 'offset' VIRTUAL,\n  message_time TIMESTAMP_LTZ(3) METADATA FROM "
                   "'timestamp' VIRTUAL",
                   kPayload),
-      topic.name,
-      {{"scan.startup.mode", "earliest-offset"},
-       {"scan.topic-partition-discovery.interval", "30s"},
-       {"properties.allow.auto.create.topics", "false"},
-       {"properties.isolation.level", "read_committed"}},
-      connection);
+      topic.name, options, connection);
 }
 
 /// Without transactions, a job that recovers could leave a key that it wrote and never writes again. Each job of a sink
@@ -94,16 +100,19 @@ Script reading_of_sink(const Settings& engine, const std::string& topic, const P
   return script;
 }
 
+enum class Purpose { Start, Resume, Compare };
+
 Script job_script(const project::Project& project, const Settings& engine, const Model& model, const Query& query,
-                  bool with_login) {
+                  Purpose purpose) {
   const auto options_of = [&](const std::string& connection) {
     Properties options = kafka_options(project, connection);
-    if (!with_login) options.erase(kLogin);
+    if (purpose == Purpose::Compare) options.erase(kLogin);
     return options;
   };
   Script job{session_settings(engine), {}, "INSERT INTO sink\n" + query.sql};
   for (const auto& topic : model.topics)
-    job.tables.push_back(source_table(job.tables.size() + 1, topic, options_of(topic.connection)));
+    job.tables.push_back(
+        source_table(job.tables.size() + 1, topic, options_of(topic.connection), purpose == Purpose::Resume));
   job.tables.push_back(sink_table(model.sink, options_of(model.sink.connection)));
   return job;
 }
@@ -118,7 +127,7 @@ std::string Script::text() const {
 }
 
 Script JobDefinition::resumed_at(const std::string& restore_point) const {
-  Script script = job;
+  Script script = continuation;
   script.settings["execution.state-recovery.path"] = restore_point;
   // Flink knows an operator by its distance from the source, so another query's sink may not find the old one's state.
   // After the savepoint that stopped a job, that state has nothing left to commit. After a checkpoint it may.
@@ -130,7 +139,8 @@ Script JobDefinition::resumed_at(const std::string& restore_point) const {
 JobDefinition define_job(const project::Project& project, const Settings& engine, const Model& model,
                          const Query& query) {
   const Properties sink = kafka_options(project, model.sink.connection);
-  JobDefinition definition{job_script(project, engine, model, query, true),
+  JobDefinition definition{job_script(project, engine, model, query, Purpose::Start),
+                           job_script(project, engine, model, query, Purpose::Resume),
                            reading_of_sink(engine, model.sink.entity, sink)};
   definition.clearing = definition.probe;
   definition.probe.statement = "SELECT 1 FROM written LIMIT 1";
@@ -151,7 +161,7 @@ JobDefinition define_job(const project::Project& project, const Settings& engine
   state.add(definition.needs_only_offsets ? "" : query.sql);
   definition.state_hash = state.finish().hex().substr(0, kDigitsOfHash);
 
-  const Script bare = job_script(project, engine, model, query, false);
+  const Script bare = job_script(project, engine, model, query, Purpose::Compare);
   Hasher whole;
   for (const auto& [key, value] : bare.settings) whole.add(key).add(names_credential(key) ? "" : value);
   whole.add(join(bare.tables, ";")).add(bare.statement);

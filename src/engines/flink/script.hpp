@@ -21,6 +21,8 @@ struct Script {
 /// A continuous model, ready to deploy.
 struct JobDefinition {
   Script job;
+  /// The same, for `resumed_at`.
+  Script continuation;
   /// Gives a row if the sink has any message.
   Script probe;
   /// Sends a tombstone for each key that the sink has.

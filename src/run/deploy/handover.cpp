@@ -63,10 +63,12 @@ class Handover {
       lake::write_stopped_job(site_.lake, wanted_.sink, std::nullopt);
       return await_health(false);
     }
-    if (!live.empty()) cluster_.validate(definition_.job);
     serial_ = last_serial();
     const bool replaces = may_go_on && !live.empty() && shares_state(live[0].label);
-    if (replaces) outcome_.savepoint = end_job(site_, live[0], true);
+    if (replaces) {
+      cluster_.validate(definition_.job);
+      outcome_.savepoint = end_job(site_, live[0], true);
+    }
     if (may_go_on && !outcome_.savepoint && (live.empty() || replaces)) outcome_.savepoint = earlier_restore_point();
     if (outcome_.savepoint) {
       outcome_.action = replaces ? "replaced" : "resumed";
@@ -122,7 +124,7 @@ class Handover {
         return shares_state(stopped->first.label) ? std::optional(stopped->second) : std::nullopt;
       const auto job = std::ranges::find(jobs, serial, &Job::serial);
       if (job == jobs.end() || !shares_state(job->label)) return std::nullopt;
-      const Progress progress = site_.fleet.cluster(job->engine).progress(job->listed.id);
+      const Progress progress = site_.fleet.cluster(job->engine).last_progress(job->listed.id);
       if (progress.restore_point || progress.has_checkpoint || progress.state.empty()) return progress.restore_point;
     }
   }
@@ -154,6 +156,7 @@ class Handover {
     if (!site_.caller.confirm)
       throw Failure(kSinkTaken, fmt::format("this would {}, and nobody can confirm it", action));
     site_.caller.confirm(action);
+    cluster_.validate(definition_.job);
     for (const auto& job : live) end_job(site_, job, false);
     // From here on, the sink no longer holds what any savepoint says that it does.
     lake::write_stopped_job(site_.lake, wanted_.sink, std::nullopt);
@@ -248,7 +251,7 @@ std::optional<std::string> end_job(const Site& site, const Job& job, bool needs_
   }
   if (!point) {
     cluster.cancel(job.listed.id);
-    point = cluster.progress(job.listed.id).restore_point;
+    point = cluster.last_progress(job.listed.id).restore_point;
   }
   if (point) lake::write_stopped_job(site.lake, job.sink, lake::StoppedJob{job.listed.id, job.listed.name, *point});
   return point;

@@ -22,7 +22,7 @@ Selection select_models(const project::Project& project, const Selectors& select
   for (project::NodeId id = 0; id < project.nodes.size(); ++id) {
     const project::Node& node = project.nodes[id];
     // Its annotations may be those of a continuous model, whose job would otherwise pass for an orphan.
-    if (node.malformed) report(project.diagnostics);
+    if (node.malformed && chosen[id]) report(project.diagnostics);
     if (!chosen[id] || !node.write.traits().is_streamed()) continue;
     Wanted& wanted = selection.models.emplace_back(Wanted{node,
                                                           node.sinks.empty() ? "" : sink_key(node.sinks[0].entity),
