@@ -13,9 +13,35 @@ COLUMNS = (
 )
 
 # As JSON text.
-_TEXTS = ["", " ", "a", "a ", "A", "b", "it's", "Straße İ ΟΔΟΣ 𐐀", "\uffee", "😀x", 'q"\\u0041\\', "a\n\tb\x01", "%_", "\xa0é "]
+_TEXTS = [
+    "",
+    " ",
+    "a",
+    "a ",
+    "A",
+    "b",
+    "it's",
+    "Straße İ ΟΔΟΣ 𐐀",
+    "\uffee",
+    "😀x",
+    'q"\\u0041\\',
+    "a\n\tb\x01",
+    "%_",
+    "\xa0é ",
+]
 _STRINGS = [json.dumps(text, ensure_ascii=i % 2 == 0) for i, text in enumerate(_TEXTS)] + ["1.50", "1e3", "true", "-7"]
-_DOUBLES = ["0", "2.5", "-2.5", "0.49999999999999994", "1e308", "5e-324", "-1234.5678", '"NaN"', '"Infinity"', '"-Infinity"']
+_DOUBLES = [
+    "0",
+    "2.5",
+    "-2.5",
+    "0.49999999999999994",
+    "1e308",
+    "5e-324",
+    "-1234.5678",
+    '"NaN"',
+    '"Infinity"',
+    '"-Infinity"',
+]
 _VALUES = {
     "y": ["0", "-127", "127", "5"],
     "i": ["0", "1", "-1", "7", "-7", "2147483647", "-2147483647", '"12"', "3.0"],
@@ -32,11 +58,22 @@ _VALUES = {
     "day": [f'"{day}"' for day in ("0001-03-01", "1582-10-10", "1969-12-31", "2024-02-29", "2023-01-01", "9990-12-31")],
     "ts": [
         f'"{time}"'
-        for time in ("0001-03-01T00:00:00", "1969-12-31 23:59:59.999999", "2024-02-29T12:34:56.1", "2024-03-03", "9990-12-31T23:59:59.000120")
+        for time in (
+            "0001-03-01T00:00:00",
+            "1969-12-31 23:59:59.999999",
+            "2024-02-29T12:34:56.1",
+            "2024-03-03",
+            "9990-12-31T23:59:59.000120",
+        )
     ],
     "tz": [
         f'"{time}"'
-        for time in ("1969-12-31T23:59:59.5Z", "2024-03-31T02:30:00+05:45", "2024-01-01 00:10:00-0330", "1500-06-01T00:00:00+01")
+        for time in (
+            "1969-12-31T23:59:59.5Z",
+            "2024-03-31T02:30:00+05:45",
+            "2024-01-01 00:10:00-0330",
+            "1500-06-01T00:00:00+01",
+        )
     ],
 }
 
@@ -46,7 +83,9 @@ def edge_messages() -> list[Message]:
     chance = random.Random(21)
     messages: list[Message] = []
     for n in range(240):
-        fields = {name: values[n] if n < len(values) else chance.choice([*values, "null"]) for name, values in _VALUES.items()}
+        fields = {
+            name: values[n] if n < len(values) else chance.choice([*values, "null"]) for name, values in _VALUES.items()
+        }
         messages.append((f"k{n}", "{" + ",".join(f'"{name}":{value}' for name, value in fields.items()) + "}"))
     return [
         *messages,
@@ -141,8 +180,8 @@ QUERIES = {
     ),
     "small": (
         "customer",
-        "with totals as (select customer, count(*) as n from raw.orders group by all having count(*) < 4)"
-        " select c.key as customer, n from totals t right join raw.customers c on t.customer = c.key and n < credit",
+        "with totals as (select customer, 'few' as label, count(*) as n from raw.orders group by all having count(*) < 4)"
+        " select c.key as customer, n, label from totals t right join raw.customers c on t.customer = c.key and n < credit",
     ),
     "matched": (
         "has_order,has_customer",
@@ -170,7 +209,11 @@ def shop_messages(seed: int, count: int) -> tuple[list[Message], list[Message]]:
 
     def order() -> dict[str, Any]:
         placed = f"2026-01-0{chance.randint(1, 2)}T0{chance.randint(0, 3)}:{chance.randint(10, 59)}:00Z"
-        return {"customer": maybe(chance.randint(1, 30)), "amount": maybe(chance.randint(1, 9000) / 100), "placed": maybe(placed)}
+        return {
+            "customer": maybe(chance.randint(1, 30)),
+            "amount": maybe(chance.randint(1, 9000) / 100),
+            "placed": maybe(placed),
+        }
 
     def customer() -> dict[str, Any]:
         return {"region": maybe(chance.choice(["north", "south", "öst"])), "credit": chance.randint(0, 9)}

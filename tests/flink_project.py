@@ -74,7 +74,9 @@ class Streams:
 
     def expire(self, topic: str) -> None:
         admin = AdminClient(self._client)
-        for deletion in admin.delete_records([TopicPartition(self.topic(topic), p, OFFSET_END) for p in (0, 1)]).values():
+        for deletion in admin.delete_records(
+            [TopicPartition(self.topic(topic), p, OFFSET_END) for p in (0, 1)]
+        ).values():
             deletion.result()
 
     def deploy(self, *arguments: str, status: int = 0) -> dict[str, dict[str, Any]]:
@@ -131,7 +133,9 @@ def _is_same(actual: Any, expected: Any, is_double: bool) -> bool:
 def _differences(actual: Rows, expected: Rows, doubles: set[str]) -> list[str]:
     """The first for each column."""
     if actual.keys() != expected.keys():
-        return [f"missing {list(expected.keys() - actual.keys())[:5]}, extra {list(actual.keys() - expected.keys())[:5]}"]
+        return [
+            f"missing {list(expected.keys() - actual.keys())[:5]}, extra {list(actual.keys() - expected.keys())[:5]}"
+        ]
     found: dict[str, str] = {}
     for key, row in expected.items():
         assert list(actual[key]) == list(row)

@@ -51,7 +51,7 @@ std::string jobs_text(const std::vector<run::deploy::JobStatus>& jobs) {
   for (const auto& job : jobs) {
     std::vector<std::string> notes;
     if (job.failure) notes.push_back(*job.failure);
-    if (!job.change.empty()) notes.push_back(job.change + ": `headwater deploy` sees to that");
+    if (!job.change.empty() && job.state != "failed") notes.push_back(job.change + ", so use `headwater deploy`");
     rows.push_back({job.model, job.state, job.engine, job.id.value_or(""), join(notes, "; ")});
   }
   return rows.empty() ? "" : "\n" + text_table({"continuous model", "state", "engine", "job", "why"}, rows);

@@ -85,6 +85,7 @@ def test_conditions_agree_with_duckdb(streams):
     streams.source("edges", f"columns: {flink_cases.COLUMNS}")
     streams.send("edges", flink_cases.edge_messages())
     parts = [f"select {n} as n, key, s, d from raw.edges where {test}" for n, test in enumerate(flink_cases.CONDITIONS)]
+    parts += ["select -1, key, t, w from raw.edges where p", "select -2, key, null, i from raw.edges where q"]
     streams.model("kept", " union all ".join(parts), "n,key", mode="append")
     streams.deploy()
     streams.assert_agrees("kept", seconds=20)
@@ -104,7 +105,9 @@ def test_keys_and_contracts_agree_with_the_connector_in_another_time_zone(stream
     streams.settings = "timezone: Asia/Kathmandu\n"
     streams.source("edges", f"columns: {flink_cases.COLUMNS}")
     streams.send("edges", flink_cases.edge_messages())
-    hours = "select time_bucket(interval 1 hour, tz) as hour, count(*) as n from raw.edges where tz is not null group by 1"
+    hours = (
+        "select time_bucket(interval 1 hour, tz) as hour, count(*) as n from raw.edges where tz is not null group by 1"
+    )
     streams.model("hours", hours, "hour")
     contract = "-- @schema d DECIMAL(20,3) NOT NULL, n SMALLINT, at_ TIMESTAMP, word VARCHAR(3)\n-- @cast explicit\n"
     sql = "select max(day) as at_, count(*) as n, d, 'abc' as word from raw.edges where d is not null group by d"
@@ -155,7 +158,8 @@ def test_what_duckdb_would_refuse_fails_the_job_and_writes_nothing(streams):
         streams.source(name, f"columns: {flink_cases.COLUMNS}")
         streams.send(name, [("k", message)])
         streams.model(name, f"select key, {expression} as x from raw.{name}", "key", mode="append")
-    assert {job["action"] for job in streams.deploy(status=1).values()} == {"failed"}
+    # A job may make its first checkpoint before it meets its first message.
+    assert {job["action"] for job in streams.deploy(status=1).values()} <= {"failed", "started"}
 
     def all_failed():
         status = streams.status()

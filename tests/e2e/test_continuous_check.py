@@ -78,7 +78,7 @@ REFUSED = [
     ("select count(*) as n from raw.orders", "no GROUP BY", "count"),
     ("select id, count(*) as n from raw.orders group by rollup (id)", "grouping sets", "group"),
     ("select id, median(amount) as m from raw.orders group by id", "`median(", "median"),
-    ("select weight, count(*) as n from raw.orders group by weight", "a DOUBLE as the key", "weight"),
+    ("select weight, count(*) as n from raw.orders group by weight", "a DOUBLE as the key", "group"),
     (f"select region, sum(weight) as w {JOINED} group by region", "`sum(DOUBLE)`", "sum"),
     ("select id from raw.orders o join raw.customers c on o.customer < c.key", "equates no columns", "join"),
     ("select id from raw.orders where customer in (select key from raw.customers)", "a subquery", "select"),
@@ -117,9 +117,17 @@ KEYS = [
     ("select a.id from raw.orders a left join raw.orders b using (customer)", "mode=append", "GROUP BY"),
     (f"select c.key, total from ({TOTALS}) join raw.customers c on customer = key", "mode=merge key=key", None),
     (f"select c.key, total from ({TOTALS}) left join raw.customers c on customer = key", "mode=merge key=key", "GROUP"),
-    (f"select customer, key from ({TOTALS}) full join raw.customers on customer = key", "mode=merge key=customer,key", "GROUP"),
+    (
+        f"select customer, key from ({TOTALS}) full join raw.customers on customer = key",
+        "mode=merge key=customer,key",
+        "GROUP",
+    ),
     ("from raw.customers union all from raw.customers", "mode=merge key=key", "GROUP BY"),
-    ("-- @schema amount INTEGER\n-- @cast explicit\nselect distinct amount from raw.orders", "mode=merge key=amount", "GROUP"),
+    (
+        "-- @schema amount INTEGER\n-- @cast explicit\nselect distinct amount from raw.orders",
+        "mode=merge key=amount",
+        "GROUP",
+    ),
 ]
 
 
@@ -160,9 +168,13 @@ def test_a_job_needs_its_engine_topics_and_sink_and_has_no_table(project):
 @pytest.mark.parametrize(
     ("settings", "code", "message"),
     [
-        ({"engine": "jobmanager: 'http://flink:8081'"}, "HW0004", "url"),
+        ({"engine": "jobmanager: 'http://flink:8081'"}, "HW0005", "url"),
         ({"engine": "url: 'flink:8083'"}, "HW0801", "`url` is not of the form"),
-        ({"engine": "url: 'http://flink', config: {table.exec.state.ttl: 1h}"}, "HW0801", "could change a job's results"),
+        (
+            {"engine": "url: 'http://flink', config: {table.exec.state.ttl: 1h}"},
+            "HW0801",
+            "could change a job's results",
+        ),
         ({"connection": "config: {ssl.key.location: my.key}"}, "HW2104", "`ssl.key.location`"),
     ],
 )
@@ -172,7 +184,9 @@ def test_wrong_settings_are_named(project, settings, code, message):
 
 
 def test_the_manuals_model_is_accepted(project):
-    settings, sql = re.findall(r"^```\w+\n(.*?)^```", (ROOT / "docs/continuous.md").read_text(), re.DOTALL | re.MULTILINE)
+    settings, sql = re.findall(
+        r"^```\w+\n(.*?)^```", (ROOT / "docs/continuous.md").read_text(), re.DOTALL | re.MULTILINE
+    )
     project.configure(settings.partition("\n")[2]).write({"models/m.sql": sql})
     assert "'upsert-kafka'" in project.cli("deploy", "--dry-run").stdout
 
@@ -234,7 +248,9 @@ def test_deploy_refuses_what_it_cannot_mean(project):
 def test_the_other_commands_work_beside_a_continuous_model(project):
     unit_test = {"model": "live.totals", "given": {"raw.orders": [{"customer": "a", "amount": 1}] * 2}}
     unit_test["expect"] = [{"customer": "a", "total": 2}]
-    project.write({"models/lake/rates.sql": "-- @materialize table\nselect 1 as id", ".gitignore": ".headwater\nlake/\n"})
+    project.write(
+        {"models/lake/rates.sql": "-- @materialize table\nselect 1 as id", ".gitignore": ".headwater\nlake/\n"}
+    )
     project.write({"models/live/totals.sql": "-- @materialize table\nselect 1 as id"}).run("--exclude", "raw.*")
     for command in (["init", "-q"], ["add", "."], ["-c", "user.name=t", "-c", "user.email=t@t", "commit", "-qm", "t"]):
         subprocess.run(["git", *command], cwd=project.root, check=True)
@@ -246,7 +262,7 @@ def test_the_other_commands_work_beside_a_continuous_model(project):
     assert [table["name"] for table in project.json("verify", "--exclude", "raw.*")["tables"]] == ["lake.rates"]
     assert project.json("status", "--exclude", "raw.*")["orphans"] == ["live.totals"]
     assert "raw.orders.amount" in project.cli("trace", "live.totals.total").stdout
-    assert "continuous" in project.cli("ls").stdout
+    assert "continuous" in project.cli("ls", "--json").stdout
     assert "continuous" in project.cli("diff", "HEAD", status=None).stdout
     assert "1 passed" in project.cli("test", "--unit").stdout
     project.cli("docs", "--offline", "--out", project.root / "page.html")

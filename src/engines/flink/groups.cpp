@@ -62,7 +62,7 @@ class Grouping {
   std::string key_of(const Expression& key) {
     if (key.type.id != TypeId::Double) return expressions_.value(key, input_.columns);
     Unsupported problem("a DOUBLE as the key of a group", "use a DECIMAL or an integer");
-    problem.offset = key.offset;
+    problem.word = "group";
     throw problem;
   }
 
@@ -134,7 +134,7 @@ Stream group(Steps& steps, Expressions& expressions, const Operator& step, Strea
     Unsupported problem(
         "an aggregate with no GROUP BY",
         "Flink gives no row for it until a message arrives: group by a constant, such as `'all' AS scope`");
-    if (!step.expressions.empty()) problem.offset = step.expressions[0].offset;
+    if (!step.expressions.empty()) problem.word = replace_all(step.expressions[0].name, "_star", "");
     throw problem;
   }
   return Grouping(steps, expressions, std::move(input)).run(step);
