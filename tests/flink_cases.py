@@ -195,7 +195,7 @@ QUERIES = {
     ),
     "fading": (
         "scope",
-        "select 'all' as scope, count(*) as n from raw.log group by all having count(*) < 200",
+        "select 'all' as scope, count(*) as n from raw.log group by scope having count(*) < 200",
     ),
 }
 

@@ -17,6 +17,7 @@ pytestmark = pytest.mark.long
 TOTALS = "select kind, count(*) as n, sum(amount) as total from raw.events {} group by kind"
 WITH_LOGIN = """
 listeners=PLAINTEXT://{host}:{port},CONTROLLER://{host}:{controller},SASL_PLAINTEXT://{host}:LOGIN_PORT
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_PLAINTEXT:SASL_PLAINTEXT
 sasl.enabled.mechanisms=PLAIN
 listener.name.sasl_plaintext.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule \
   required user_etl="it's 9f3x7q";

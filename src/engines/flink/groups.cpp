@@ -133,7 +133,7 @@ Stream group(Steps& steps, Expressions& expressions, const Operator& step, Strea
   if (step.keys.empty()) {
     Unsupported problem(
         "an aggregate with no GROUP BY",
-        "Flink gives no row for it until a message arrives: group by a constant, such as `'all' AS scope`");
+        "Flink gives no row for it until a message arrives: select `'all' AS scope`, and add `GROUP BY scope`");
     if (!step.expressions.empty()) problem.word = replace_all(step.expressions[0].name, "_star", "");
     throw problem;
   }
