@@ -50,6 +50,7 @@ SECTIONS = {
     "18": "Editors and agents",
     "19": "TypeScript and Bash models",
     "20": "Change logs and `watch`",
+    "21": "Continuous models",
 }
 
 

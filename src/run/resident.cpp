@@ -41,7 +41,7 @@ bool Resident::is_idle(const project::Project& project, const Request& request) 
     context.quiet = quiet_sources(context, *lake_);
     duck::Connection connection = lake_->connect();
     for (const NodeId id : context.analysis->order) {
-      if (context.options.selected[id] && !context.traits(id).is_streamed()) {
+      if (context.options.selected[id]) {
         const Decision decision = decide(context, id, observe(context, id, connection));
         if (decision.builds() || decision.checks_windows) return false;
       }

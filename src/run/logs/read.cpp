@@ -156,8 +156,7 @@ class LogReader {
     for (std::size_t i = 0; i < parts_.size(); ++i) {
       const Part& part = parts_[i];
       const change_log::Lsn position = part.source.mark.position;
-      const bool has_log =
-          is_usable && slot->confirmed <= position && position <= slot->confirmed + slot->lag_bytes;
+      const bool has_log = is_usable && slot->confirmed <= position && position <= slot->confirmed + slot->lag_bytes;
       // Should this run fail, a table that it copies by choice goes on from where it was.
       is_needed = is_needed || part.copy ||
                   (has_log && part.source.stored &&

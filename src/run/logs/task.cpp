@@ -46,7 +46,8 @@ LogTask plan_log_task(const Context& context, const std::string& connection, con
   const auto all = log_sources(context.project);
   for (const NodeId id : all.at(connection)) {
     LogSource& source = task.sources.emplace_back(
-        LogSource{.node = id, .is_refreshed = context.options.full_refresh[id],
+        LogSource{.node = id,
+                  .is_refreshed = context.options.full_refresh[id],
                   .facts = project_facts(context, id),
                   .admitted = admitted(context, id, duck::sql("FROM temp.main.{}", kFreshRows)),
                   .is_restricted = is_restricted(context, id)});
