@@ -28,6 +28,9 @@ class Resident {
   /// None while the lake is not open.
   std::vector<SlotState> slots(const project::Project& project);
 
+  /// Whether the lake is open, and no other process has written it since the last run.
+  bool has_lake();
+
   /// Call it before the project is replaced, or the lake is written in any other way.
   void close();
 
@@ -44,7 +47,6 @@ class Resident {
     std::vector<bool> admitted;
   };
 
-  bool has_lake();
   Context context_of(const project::Project& project, const Checked& checked);
 
   std::unique_ptr<lake::Lake> lake_;

@@ -4,6 +4,7 @@
 #include <httplib.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <regex>
 
 #include "base/child.hpp"
@@ -56,11 +57,14 @@ std::optional<std::string> deliver(const Recipient& recipient, const std::string
 Recipient resolve_alert(const project::AlertSpec& alert) {
   Recipient recipient;
   const auto secret = [](const project::ConfigValue& value) {
-    std::string text = project::expand_environment(value);
-    if (text != value.text) register_secret(text);
-    return text;
+    const std::regex reference(R"(\$\{(\w+))");
+    for (std::sregex_iterator found(value.text.begin(), value.text.end(), reference), end; found != end; ++found) {
+      if (const char* text = std::getenv((*found)[1].str().c_str())) register_secret(text);
+    }
+    return project::expand_environment(value);
   };
-  for (const auto& word : alert.command) recipient.command.push_back(project::expand_environment(word));
+  for (const auto& word : alert.command)
+    recipient.command.push_back(recipient.command.empty() ? project::expand_environment(word) : secret(word));
   for (const auto& [name, value] : alert.headers) recipient.headers[name.value] = secret(value);
   if (!alert.url) return recipient;
   const std::string url = secret(*alert.url);

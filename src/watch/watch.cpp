@@ -139,30 +139,46 @@ class Watcher {
     if (clock_time() - looked_at_ < kBetweenLooks && looked_at_ <= clock_time()) return;
     looked_at_ = clock_time();
     live::Stamps stamps = stamps_of(options_.root, loaded_.get());
-    if (stamps == stamps_) return;
+    const bool is_edited = stamps != stamps_;
+    if (!is_edited && (!refused_ || before_edit_ || refused_->until() > clock_time())) return;
     // An editor or a checkout may be in the middle of its work.
-    do {
+    while (stamps != stamps_) {
       stamps_ = std::move(stamps);
       pause_for(200ms);
-    } while ((stamps = stamps_of(options_.root, loaded_.get())) != stamps_);
+      stamps = stamps_of(options_.root, loaded_.get());
+    }
+    if (is_edited) refused_.reset();
+    reload(is_edited);
+  }
+
+  /// An edit that was refused is tried again, since a migration or another run may have mended what it lacked.
+  bool reload(bool is_edited) {
     Diagnostics problems;
     try {
       if (auto loaded = load_checked(options_.root, options_.load, loaded_.get(), resident_.analyser, problems)) {
         auto before = before_edit_ ? before_edit_ : loaded_;
         adopt(std::move(loaded));
         before_edit_ = std::move(before);
+        if (refused_) refused_->fail(clock_time());
         announcer_.say("reloaded", "reloaded the project");
-        return announcer_.clear(kBrokenProject);
+        if (is_edited) announcer_.clear(kBrokenProject);
+        return true;
       }
     } catch (const std::exception& failure) {
       throw_if_interrupted();
       problems.push_back(to_diagnostic(failure));
     }
+    if (!is_edited) {
+      refused_->fail(clock_time());
+      return false;
+    }
     for (const auto& problem : problems) announcer_.show(problem);
     refuse_edit(first_error(problems));
+    return false;
   }
 
   void refuse_edit(const std::string& why) {
+    if (!refused_) refused_.emplace().fail(clock_time());
     announcer_.say("kept", "the edit has errors, so the last good project keeps running");
     announcer_.raise(kBrokenProject, why);
     save();
@@ -180,6 +196,10 @@ class Watcher {
     }
     const bool is_due = schedule.times.next() <= start;
     if (!is_due && retried.empty()) return true;
+    // Whoever wrote the lake may have run the edit, which the older project would undo.
+    if (refused_ && !before_edit_ && std::exchange(has_run_, false) && !resident_.has_lake() && reload(false))
+      return false;
+    has_run_ = true;
     run::Request request{.selectors = loaded_->selectors(schedule.times.spec()), .resident = &resident_};
     if (!is_due || !waiting.empty()) {
       request.admits = [is_due, held = loaded_->held_up_by(waiting),
@@ -201,9 +221,13 @@ class Watcher {
         if (report.is_refused && before_edit_) {
           adopt(std::exchange(before_edit_, nullptr));
           refuse_edit(*fault);
+          has_run_ = false;
           return false;
         }
-        before_edit_.reset();
+        if (std::exchange(before_edit_, nullptr)) {
+          refused_.reset();
+          announcer_.clear(kBrokenProject);
+        }
         schedule.was_busy = report.count(run::Status::Skipped) < report.nodes.size();
         outcome = report.succeeded() ? "succeeded" : "failed";
         if (schedule.was_busy) announcer_.say("ran", fmt::format("{}: {}", name, report::run_counts(report)));
@@ -264,13 +288,16 @@ class Watcher {
         announcer_.clear(trouble, report.run_id);
         continue;
       }
+      // A migration that lands in the middle of a run fails only that one.
+      const auto is_migration = [](const Diagnostic& problem) { return problem.code->id == "HW0535"; };
+      const bool is_excused = !failed_.contains(node.name) && std::ranges::any_of(node.diagnostics, is_migration);
       FailedNode& failed = failed_[node.name];
       retried.contains(node.name) ? failed.backoff.restart(clock_time()) : failed.backoff.fail(clock_time());
       failed.schedule = schedule;
       failed.is_written = node.is_written;
       failed.may_pass = project().nodes[*project().find(node.name)].kind() == "source" ||
                         std::ranges::count(node.sinks, "failed", &run::SinkResult::status) > 0;
-      announcer_.raise(trouble, node.error().value_or(""), report.run_id);
+      if (!is_excused) announcer_.raise(trouble, node.error().value_or(""), report.run_id);
     }
   }
 
@@ -359,6 +386,9 @@ class Watcher {
   std::shared_ptr<const Loaded> loaded_;
   /// Until the first run after an edit, which checks it against the sources too.
   std::shared_ptr<const Loaded> before_edit_;
+  /// While the files on disk are not the project that runs: when to check them again.
+  std::optional<Backoff> refused_;
+  bool has_run_ = false;  ///< since they were last checked
   run::Resident resident_;
   std::list<Schedule> schedules_;
   std::map<RelationName, FailedNode> failed_;

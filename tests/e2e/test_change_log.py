@@ -192,10 +192,46 @@ def test_a_changed_shape_is_followed_or_copied_again(project, logical):
         ("alter table t alter v type int using v + 100; truncate p1", "tp"),
         ("alter table t add d float default random(); alter table t alter d drop default", "t"),
         ("alter table t drop a; alter table t add a text; alter table p detach partition p2", "tp"),
+        ("alter table t add e text; update t set e = 'x'; alter table t drop e; alter table t add e text", "t"),
+        ("alter table t add f text; update t set f = 'x'; alter table t rename f to g; alter table t add f text", "t"),
         ("update t set v = 0; alter table p attach partition p2 for values from (10) to (20)", "p"),
     ]:
         logical.execute(statements)
         sync(project, "t", "p", copied=copied)
+
+
+def test_changes_that_the_log_lacks_are_noticed(project, logical):
+    logical.execute("""
+        create type mood as enum ('a'); create domain moods as mood[]; create type pair as (m moods);
+        create table t (n int primary key, v pair); insert into t values (1, row('{a}'));
+        create table p (n int primary key, v text) partition by range (n);
+        create table p1 partition of p for values from (0) to (9) partition by range (n);
+        create table p11 partition of p1 for values from (0) to (9); insert into p values (1, 'old')""")
+    away = "alter table p detach partition p1; update p1 set v = v || '!'"
+    back = "alter table p attach partition p1 for values from (0) to (9)"
+
+    def after(*statements, copied):
+        for statement in statements:
+            logical.execute(statement)
+        sync(project, "t", "p", copied=copied)
+
+    follow(project, logical, "t", "p")
+    after(copied="tp")
+    after("insert into t values (2, null)", away, back, copied="p")
+    after("alter type mood rename value 'a' to 'z'", copied="t")
+    after("alter type pair add attribute i int", copied="t")
+
+    settings = project.root / "headwater.yml"
+    settings.write_text(settings.read_text().replace(logical.yaml(), logical.yaml(publication="whole")))
+    after("create publication whole for tables in schema public", copied="tp")
+    after("alter table t set unlogged", "update t set n = -n", "alter table t set logged", copied="t")
+    schema = "alter publication whole {} tables in schema public"
+    after(schema.format("drop"), "update t set n = -n", schema.format("add"), copied="tp")
+    logical.execute("create schema other; alter table t set schema other")
+    after("update other.t set n = -n", "alter table other.t set schema public", copied="t")
+    after("update t set n = -n", copied="")
+    logical.execute("alter publication whole set (publish_via_partition_root)")
+    assert "publish_via_partition_root = false" in failure(project)["help"]
 
 
 def test_a_transaction_is_never_half_visible(project, logical):
@@ -288,6 +324,12 @@ def test_a_gap_is_never_skipped(project, logical):
         logical.execute(statement)
         logical.execute("insert into t select max(id) + 1 from t")
         sync(project, "t", copied="t")
+
+    other = logical.new_database()
+    other.execute("create table t (id int primary key)")
+    follow(project, other, "t")
+    sync(project, "t", copied="t")
+    logical = other
 
     project.write({"headwater.yml": f"name: test\nconnections: {{app: {logical.yaml()}}}\n"})
     assert "headwater slots --drop app" in project.cli("run").stderr

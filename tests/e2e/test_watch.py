@@ -100,8 +100,15 @@ def test_a_broken_edit_leaves_the_last_good_project_running(shop):
         put(shop, "a/3.csv", "n\n4\n")
         watch.settle("all")
         assert shop.rows("from sum_a") == [(-7,)]
+
+        put(shop, "b.csv", "n,m\n10,5\n")
+        shop.run()
+        watch.until(lambda: len(watch.events("recovered")) == 2)
+        put(shop, "b.csv", "n,m\n10,6\n")
+        watch.settle("all")
+        assert shop.rows("from c") == [(6,)]
         watch.stop()
-    assert alerts(shop) == [("failed", ""), ("recovered", ""), ("failed", "")]
+    assert alerts(shop) == [("failed", ""), ("recovered", "")] * 2
 
 
 def test_a_failing_source_backs_off_and_alerts_once(shop):

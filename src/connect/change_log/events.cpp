@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <utility>
 
 #include "base/overloaded.hpp"
 #include "duck/appender.hpp"
@@ -95,11 +96,26 @@ class EventWriter {
     appender_.emplace(duck_, name);
   }
 
+  /// Whether each name can only mean the column that has it now. A partition has its old ones in an order of its own.
+  [[nodiscard]] bool has_todays_names(const message::Relation& relation) const {
+    std::int64_t last_old = 0;
+    std::int64_t last_new = follower_.last_old_attribute;
+    for (const auto& sent : relation.attributes) {
+      const auto found = table_.attributes.find(sent.name);
+      if (found == table_.attributes.end()) return false;
+      const std::int64_t number = found->second.number;
+      const bool is_in_place = number > follower_.last_old_attribute
+                                   ? number == ++last_new
+                                   : std::exchange(last_old, number) < number || relation.oid != table_.oid;
+      if (!is_in_place) return false;
+    }
+    return true;
+  }
+
   const Layout& layout_of(const message::Relation& relation) {
     if (const auto known = layouts_.find(relation.oid); known != layouts_.end()) return known->second;
     const auto& sent = relation.attributes;
-    if (std::ranges::any_of(sent, [&](const auto& each) { return !table_.attributes.contains(each.name); }))
-      refuse("its columns changed");
+    if (!has_todays_names(relation)) refuse("its columns changed");
     Layout layout;
     for (const auto& column : table_.selection.columns) {
       const auto& attribute = table_.attributes.at(column.column.name);

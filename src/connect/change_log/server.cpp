@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
@@ -36,10 +37,12 @@ const Code kUnpublished{"HW2005", "a publication leaves out some of a table's ch
 
 const Code kWaiting{"HW2006", "a first copy waits for an open transaction",
                     "A transaction that began writing before a table was published may have changes that neither the "
-                    "copy nor the log would show. The copy starts once it has ended."};
+                    "copy nor the log would show. The copy starts once it has ended. A run waits a minute "
+                    "for that, since it holds the lake's lock."};
 
 constexpr int kOldestVersion = 130000;
 constexpr double kQuietSeconds = 5;
+constexpr double kLongestWaitSeconds = 60;
 
 Sql as_lsn(Lsn position) { return sql("{}::pg_lsn", postgres_literal(format_lsn(position))); }
 
@@ -91,7 +94,8 @@ void Server::check() {
 
 std::optional<Slot> Server::slot() {
   const auto found = session_->query(
-      sql("SELECT wal_status = 'lost' OR restart_lsn IS NULL OR confirmed_flush_lsn IS NULL AS is_lost, "
+      sql("SELECT wal_status = 'lost' OR restart_lsn IS NULL OR confirmed_flush_lsn IS NULL OR "
+          "database <> current_database() AS is_lost, "
           "(confirmed_flush_lsn - '0/0')::int8 AS confirmed, "
           "greatest(pg_current_wal_lsn() - confirmed_flush_lsn, 0)::int8 AS lag, "
           "(pg_current_wal_lsn() - restart_lsn)::int8 AS retained FROM pg_replication_slots WHERE slot_name = {}",
@@ -140,25 +144,51 @@ void Server::publish(const std::vector<LoggedTable>& tables) {
   if (!changes.empty()) attempt(duck::join(changes, "; "), "publish the tables", help);
 }
 
+Sql Server::ways_to_publish(Oid table) const {
+  const Sql schemas =
+      sql("UNION ALL SELECT 'schema ' || n.oid FROM pg_publication_namespace n JOIN own ON own.oid = "
+          "n.pnpubid WHERE pnnspid IN (SELECT relnamespace FROM family)");
+  const bool has_schemas =
+      session_->query(sql("SELECT to_regclass('pg_catalog.pg_publication_namespace') IS NOT NULL AS has"))
+          .rows.at(0)
+          .boolean(0);
+  return sql(R"(
+    WITH own AS (SELECT oid FROM pg_publication WHERE pubname = {1}),
+    family AS (SELECT oid, relnamespace FROM pg_class WHERE oid = ANY (ARRAY(SELECT {0}::oid
+      UNION SELECT relid::oid FROM pg_partition_tree({0}::oid) UNION SELECT relid::oid FROM pg_partition_ancestors({0}::oid))))
+    SELECT 'listed ' || r.oid AS way FROM pg_publication_rel r JOIN own ON own.oid = r.prpubid JOIN family f ON f.oid = prrelid
+    UNION ALL SELECT 'attached ' || f.oid || ' ' || i.xmin FROM pg_inherits i JOIN family f ON f.oid = inhrelid
+    UNION ALL SELECT 'placed ' || f.oid || ' ' || d.xmin FROM pg_depend d JOIN family f ON f.oid = objid
+      WHERE classid = 'pg_class'::regclass AND refclassid = 'pg_namespace'::regclass {2})",
+             table, postgres_literal(publication_), has_schemas ? schemas : Sql());
+}
+
 void Server::note_publication(LoggedTable& table) {
   const std::string& name = table.relations.at(table.oid);
   const auto refuse = [&](const std::string& why, const std::string& help) {
     return Failure(kUnpublished, fmt::format("the publication `{}` {}", publication_, why), {}, help);
   };
   const Sql publication = postgres_literal(publication_);
-  const auto found = session_->query(
-      sql("SELECT p.pubinsert AND p.pubupdate AND p.pubdelete AND p.pubtruncate AS is_whole, p.oid || ' ' || p.xmin || "
-          "' ' || coalesce((SELECT min(r.oid)::text FROM pg_publication_rel r WHERE r.prpubid = p.oid AND "
-          "r.prrelid = {}::oid), '') AS version FROM pg_publication p WHERE p.pubname = {}",
-          table.oid, publication));
+  const auto found = session_->query(sql(
+      "SELECT p.pubinsert AND p.pubupdate AND p.pubdelete AND p.pubtruncate AS is_whole, p.oid || ' ' || p.xmin AS "
+      "version, (SELECT min(r.oid)::text FROM pg_publication_rel r WHERE r.prpubid = p.oid AND r.prrelid = {}::oid) "
+      "AS listed, p.pubviaroot FROM pg_publication p WHERE p.pubname = {}",
+      table.oid, publication));
   const std::string quoted = quote(publication_, '"');
   if (found.rows.empty()) throw refuse("is not there", fmt::format("CREATE PUBLICATION {} FOR TABLE {}", quoted, name));
   if (!found.rows[0].boolean(0)) {
     throw refuse("leaves out some kinds of change",
                  fmt::format("ALTER PUBLICATION {} SET (publish = 'insert, update, delete, truncate')", quoted));
   }
-  table.mark.facts.insert(fact("publication " + found.rows[0].text(1)));
+  table.mark.facts.insert(fact(fmt::format("publication {} {}", found.rows[0].text(1), found.rows[0].text(2))));
+  if (found.rows[0].boolean(3) && table.is_partitioned()) {
+    throw refuse("hides which partition a row is in, and so which rows go with one",
+                 fmt::format("ALTER PUBLICATION {} SET (publish_via_partition_root = false)", quoted));
+  }
   if (publication_ == name_) return;
+  // Only a table that is listed by name cannot be made unlogged for a while.
+  if (found.rows[0].is_null(2)) table.mark.facts.insert(fact("storage " + table.mark.storage));
+  for (const auto& row : session_->query(ways_to_publish(table.oid)).rows) table.mark.facts.insert(fact(row.text(0)));
 
   // Before PostgreSQL 15 the view has neither of these columns.
   const auto listed = session_->query(
@@ -176,7 +206,7 @@ void Server::note_publication(LoggedTable& table) {
     if (!row.is_null(1) || std::ranges::any_of(table.selection.columns, is_left_out))
       throw refuse("leaves out rows or columns of " + row.text(0), "publish the table with no WHERE or column list");
   }
-  if (!names.contains(name) && (!table.is_partitioned() || names.size() < table.partition_facts.size()))
+  if (!names.contains(name) && names != table.leaves)
     throw refuse("lacks " + name, fmt::format("ALTER PUBLICATION {} ADD TABLE {}", quoted, name));
 }
 
@@ -202,17 +232,27 @@ void Server::drop() {
   attempt(sql("DROP PUBLICATION IF EXISTS {}", Identifier{name_}), "drop the publication", "its owner can");
 }
 
-void Server::await_writers(const std::function<void(Diagnostic)>& report) {
-  const std::int64_t own = session_->query(sql("SELECT txid_current() AS xid")).rows.at(0).integer(0);
-  const Sql oldest = sql("SELECT txid_snapshot_xmin(txid_current_snapshot()) AS xid");
+void Server::await_writers(Writers writers, const std::function<void(Diagnostic)>& report) {
+  const Sql running =
+      sql("SELECT xid::text, whose FROM (SELECT backend_xid AS xid, 'the process ' || pid AS whose, datname FROM "
+          "pg_stat_activity UNION ALL SELECT transaction, 'the prepared ' || quote_literal(gid), database FROM "
+          "pg_prepared_xacts) t WHERE xid IS NOT NULL AND ({} OR datname = current_database())",
+          writers == Writers::OfServer);
+  std::map<std::string, std::string> awaited;
+  for (const auto& row : session_->query(running).rows) awaited[row.text(0)] = row.text(1);
   const Stopwatch waited;
-  for (bool has_said = false;; pause_for(std::chrono::milliseconds(50))) {
-    const std::int64_t xid = session_->query(oldest).rows.at(0).integer(0);
-    if (xid > own) return;
-    if (has_said || waited.seconds() < kQuietSeconds) continue;
-    has_said = true;
-    report(note(kWaiting, fmt::format("waiting for the server's transaction {} to end", xid), {},
-                "`backend_xid` in pg_stat_activity, or pg_prepared_xacts, shows whose it is"));
+  for (bool has_said = false; !awaited.empty();) {
+    const std::string what =
+        fmt::format("the server's transaction {}, of {}", awaited.begin()->first, awaited.begin()->second);
+    if (waited.seconds() > kLongestWaitSeconds)
+      throw Failure(kWaiting, fmt::format("no copy can start before the end of {}", what), {}, "end it, and run again");
+    if (waited.seconds() > kQuietSeconds && !std::exchange(has_said, true))
+      report(note(kWaiting, "waiting for " + what));
+    pause_for(std::chrono::milliseconds(50));
+    const auto still = session_->query(running).rows;
+    std::erase_if(awaited, [&](const auto& entry) {
+      return std::ranges::none_of(still, [&](const duck::Row& row) { return row.text(0) == entry.first; });
+    });
   }
 }
 

@@ -12,7 +12,7 @@ namespace hw::connect::change_log {
 std::string slot_name(const std::string& lake_id, const std::string& connection);
 
 struct Slot {
-  /// The server has removed log that it needs.
+  /// The server has removed log that it needs, or it is of another database.
   bool is_lost = false;
   /// It gives no transaction whose commit starts before this.
   Lsn confirmed = 0;
@@ -31,6 +31,9 @@ class Snapshot {
   std::uint32_t first_unseen_ = 0;
   std::set<std::uint32_t> running_;
 };
+
+/// Making a slot waits for those of every database.
+enum class Writers { OfDatabase, OfServer };
 
 struct Copy {
   Scan scan;
@@ -61,7 +64,7 @@ class Server {
   void drop();
 
   /// Waits for the transactions that are writing now, whose earlier changes the slot or the publication may lack.
-  void await_writers(const std::function<void(Diagnostic)>& report);
+  void await_writers(Writers writers, const std::function<void(Diagnostic)>& report);
   Copy copy(const ReadRequest& request);
   /// A position that can be read up to, after every commit so far.
   Lsn settled_end();
@@ -74,6 +77,8 @@ class Server {
   /// Where the server refuses, says what was being done and what it takes.
   void attempt(const duck::Sql& statement, const std::string& action, const std::string& help);
   [[nodiscard]] duck::Sql messages(const duck::Sql& end, const duck::Sql& limit) const;
+  /// A query for the catalog's rows by which another's publication may reach a table. One that is made anew differs.
+  [[nodiscard]] duck::Sql ways_to_publish(Oid table) const;
   [[nodiscard]] std::string replication_help() const;
 
   duck::Connection duck_;

@@ -54,7 +54,7 @@ std::map<Oid, Member> read_members(databases::Session& session, const Sql& root)
     FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
     LEFT JOIN pg_index i ON i.indrelid = c.oid AND i.indimmediate AND i.indisvalid
       AND CASE WHEN c.relreplident = 'i' THEN i.indisreplident ELSE i.indisprimary END
-    WHERE c.oid = ANY (ARRAY(SELECT {0} UNION SELECT relid::oid FROM pg_partition_tree({0}) WHERE isleaf)))",
+    WHERE c.oid = ANY (ARRAY(SELECT {0} UNION SELECT relid::oid FROM pg_partition_tree({0}))))",
                                        root));
   std::map<Oid, Member> members;
   for (const auto& row : found.rows) {
@@ -73,9 +73,16 @@ void read_attributes(databases::Session& session, const Sql& root, LoggedTable& 
       a.attisdropped, a.atthasmissing OR EXISTS (
         SELECT FROM pg_partition_tree({0}) p JOIN pg_attribute o ON o.attrelid = p.relid AND o.attname = a.attname
         WHERE o.atthasmissing) AS has_implied_value,
-      (SELECT json_agg(e.oid || ' ' || e.enumlabel)::text FROM pg_enum e
-       WHERE e.enumtypid IN (t.oid, t.typelem, t.typbasetype)) AS labels
-    FROM pg_attribute a LEFT JOIN pg_type t ON t.oid = a.atttypid WHERE a.attrelid = {0} AND a.attnum > 0
+      (WITH RECURSIVE inside(oid) AS (
+         SELECT a.atttypid UNION
+         SELECT unnest(ARRAY[t.typelem, t.typbasetype] || ARRAY(SELECT rngsubtype FROM pg_range WHERE rngtypid = t.oid)
+                       || ARRAY(SELECT atttypid FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0))
+         FROM inside JOIN pg_type t USING (oid))
+       SELECT json_agg(label)::text FROM (
+         SELECT e.oid || ' ' || e.enumlabel AS label FROM inside JOIN pg_enum e ON e.enumtypid = inside.oid UNION ALL
+         SELECT t.oid || ' ' || array_agg(m.atttypid ORDER BY m.attnum)::text FROM inside JOIN pg_type t USING (oid)
+         JOIN pg_attribute m ON m.attrelid = t.typrelid AND m.attnum > 0 GROUP BY t.oid) parts) AS labels
+    FROM pg_attribute a WHERE a.attrelid = {0} AND a.attnum > 0
     ORDER BY a.attnum)",
                                        root));
   std::string definition;
@@ -182,6 +189,7 @@ LoggedTable inspect_table(databases::Session& session, const ReadRequest& reques
   for (const auto& [oid, member] : members) {
     refuse_unlogged(member, oid == table.oid);
     table.relations[oid] = member.name;
+    if (member.kind == 'r') table.leaves.insert(member.name);
     if (oid == table.oid) continue;
     // The lake does not know which rows a partition had, so it cannot follow one that is truncated or detached.
     table.mark.facts.insert(table.partition_facts[oid] =
@@ -196,6 +204,10 @@ std::optional<std::string> why_copy_again(databases::Session& session, const Log
   const Mark& now = table.mark;
   if (!std::ranges::includes(now.facts, earlier.facts)) return "its columns, partitions or options changed";
   if (now.storage != earlier.storage && now.definition != earlier.definition) return "its rows were rewritten";
+  // The log names columns, and a name may have been another's meanwhile.
+  const auto is_new = [&](const auto& entry) { return entry.second.number > earlier.last_attribute; };
+  if (std::ranges::count_if(table.attributes, is_new) != now.last_attribute - earlier.last_attribute)
+    return "a column was added and dropped";
   for (const auto& column : table.selection.columns) {
     const auto& attribute = table.attributes.at(column.column.name);
     if (earlier.facts.contains(attribute.fact)) continue;

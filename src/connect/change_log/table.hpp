@@ -45,7 +45,8 @@ struct LoggedTable {
   Oid oid = 0;
   /// Itself and its partitions, each with its name in the server's SQL.
   std::map<Oid, std::string> relations;
-  std::map<Oid, std::string> partition_facts;   ///< of those that hold rows
+  std::set<std::string> leaves;  ///< those that hold rows
+  std::map<Oid, std::string> partition_facts;
   std::map<std::string, Attribute> attributes;  ///< all of its columns, whether or not they are selected
   /// Positions in `selection.columns` that tell one row from another: its key, or else all of them.
   std::vector<std::size_t> identity;
@@ -53,7 +54,7 @@ struct LoggedTable {
   Mark mark;  ///< without a position
 
   [[nodiscard]] const std::string& name_of(std::size_t column) const { return selection.columns[column].column.name; }
-  [[nodiscard]] bool is_partitioned() const { return !partition_facts.empty(); }
+  [[nodiscard]] bool is_partitioned() const { return !leaves.contains(relations.at(oid)); }
 };
 
 /// Throws a Failure, with the fix, for a table whose changes the log would not show.

@@ -413,11 +413,13 @@ class Runner {
   void run_late_tests() {
     std::vector<NodeId> tested = render_open_tests();
     const auto analysis = context_.analysis;
+    bool has_committed = false;
     for (const auto& test : analysis->tests) {
       const auto is_selected = [&](NodeId id) { return context_.options.selected[id]; };
       if ((test.gates && !awaited_tests_.contains(test.name)) || !is_selected(test.node) || group_.is_abandoned())
         continue;
-      group_.commit();
+      // What passes is recorded by the commit that follows them all.
+      if (!std::exchange(has_committed, true)) group_.commit();
       tested.push_back(test.node);
       if (std::ranges::any_of(test.reads, [&](NodeId id) {
             return is_selected(id) && (board_[id].status == Status::Blocked || board_.blocker(id));

@@ -92,7 +92,7 @@ class Folder {
         count(sql("({})", folded.reached)) != count(sql("{} WHERE \"(first)\" % 2 = 0", keys)))
       refuse();
 
-    const Sql last = sql("FROM {} SEMI JOIN {} k ON 2 * n + 1 = k.\"(last)\"", events_, keys);
+    const Sql last = sql("FROM {} e SEMI JOIN {} k ON 2 * e.n + 1 = k.\"(last)\"", events_, keys);
     Sql rows = sql("SELECT n AS \"(n)\", {} FROM ({})", values(), last);
     std::map<std::size_t, Sql> walks;
     for (const std::size_t column : request_.events.unsent) {

@@ -163,7 +163,7 @@ class LogReader {
                    (!part.why_copied || !why_copy_again(server_.session(), tables[i], part.source.mark)));
       if (has_log || part.why_copied) continue;
       const std::string state = !slot        ? "is gone"
-                                : !is_usable ? "has lost its log"
+                                : !is_usable ? "has lost its log, or is of another database"
                                              : "is at " + change_log::format_lsn(slot->confirmed);
       throw Failure(kGap,
                     fmt::format("{} needs the log from {}, but the slot {} {}", part.node.name.str(),
@@ -175,7 +175,7 @@ class LogReader {
     if (is_needed) return;
     // Nothing needs the older log, which may be of a publication that is gone.
     if (is_usable) return server_.advance(server_.settled_end());
-    server_.await_writers(job_.report);
+    server_.await_writers(change_log::Writers::OfServer, job_.report);
     server_.create_slot();
   }
 
@@ -184,7 +184,7 @@ class LogReader {
     for (std::size_t i = 0; i < parts_.size(); ++i) {
       Part& part = parts_[i];
       if (!part.why_copied || part.copy) continue;
-      if (!std::exchange(has_waited, true)) server_.await_writers(job_.report);
+      if (!std::exchange(has_waited, true)) server_.await_writers(change_log::Writers::OfDatabase, job_.report);
       part.copy = about(part, [&] { return server_.copy(part.open.request); });
       part.copied_as = tables[i].mark;
     }
