@@ -1,5 +1,6 @@
 """`adapter`: what a template asks of the database. The program answers, from its analysis where it can."""
 
+import json
 import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -13,6 +14,12 @@ if TYPE_CHECKING:
 
 _CATALOG_VIEW = re.compile(
     r"(?:(?:\"[^\"]+\"|\w+)\.)?\"?information_schema\"?\.\"?(tables|columns|views|schemata)\b\"?", re.IGNORECASE
+)
+
+# dbt has these, so a package that looks for one finds it.
+_REFUSED = (
+    *("add_query", "drop_schema", "rename_relation", "expand_target_column_types", "convert_type", "get_catalog"),
+    *("cache_added", "cache_dropped", "cache_renamed", "location_exists", "store_relation", "submit_python_job"),
 )
 
 
@@ -51,7 +58,7 @@ class Adapter:
             if self._context.is_executing:
                 raise unsupported(f"`adapter.{name}`")
 
-        if name.startswith(("_", "jinja_", "unsafe_", "alters_")):
+        if name not in _REFUSED:
             raise AttributeError(name)
         return refuse
 
@@ -72,6 +79,9 @@ class Adapter:
 
     def is_motherduck(self) -> bool:
         return False
+
+    def valid_incremental_strategies(self) -> list[str]:
+        return ["append", "delete+insert", "merge", "microbatch"]
 
     def commit(self) -> str:
         return ""
@@ -102,7 +112,7 @@ class Adapter:
         if relation.type == Relation.External:
             return self.get_column_schema_from_query(f"from {relation}")
         found = self._find(relation.database, relation.schema, relation.identifier)
-        return [Column.of(*column) for column in found["columns"]] if found else []
+        return [Column(*column) for column in found["columns"]] if found else []
 
     def get_missing_columns(self, from_relation: Any, to_relation: Any) -> list[Any]:
         present = {column.name for column in self.get_columns_in_relation(to_relation)}
@@ -112,7 +122,7 @@ class Adapter:
         if not self._context.is_executing:
             return []
         query = (statements.split(str(sql)) or [""])[-1]
-        return [Column.of(*column) for column in self._context.ask("describe", sql=query)]
+        return [Column(*column) for column in self._context.ask("describe", sql=query)]
 
     def list_relations(self, database: Any, schema: Any) -> list[Any]:
         query = (
@@ -160,5 +170,21 @@ class Adapter:
                 raise unsupported("a template's query after a statement that writes", help)
             if self.unwritten and statements.names_table(statement, self.unwritten):
                 raise unsupported("`run_query` on a model's own rows in its post-hook", help)
-            result = Table.of(self._context.ask("query", sql=_as_in_dbt(statement, self._target["database"])))
+            result = self._rows(_as_in_dbt(statement, self._target["database"]))
         return result
+
+    def _rows(self, query: str) -> Table:
+        """A template gets lists, structs and maps as JSON."""
+        answer = self._context.ask("query", sql=query)
+        nested = [kind.endswith("]") or kind.startswith(("STRUCT", "MAP")) for _, kind in answer["columns"]]
+        if not any(nested) or not answer["rows"]:
+            return Table.of(answer)
+        cells = [f"to_json(#{at})" if is_nested else f"#{at}" for at, is_nested in enumerate(nested, 1)]
+        rows = [
+            [
+                json.dumps(json.loads(text)) if is_nested and text else text
+                for is_nested, text in zip(nested, row, strict=True)
+            ]
+            for row in self._context.ask("query", sql=f"select {', '.join(cells)} from ({query}\n)")["rows"]
+        ]
+        return Table.of(answer | {"rows": rows})

@@ -13,6 +13,7 @@ from headwater.dbt.nodes import Node, Project
 from headwater.dbt.parsing import BUILT
 from headwater.dbt.plain import render_plain
 from headwater.dbt.problems import Json, Problem
+from headwater.dbt.properties import SEMANTICS
 
 _NODE_STATUS = {"built": "success", "skipped": "success", "failed": "error", "blocked": "skipped"}
 _TEST_STATUS = {"passed": "pass", "failed": "fail", "warned": "warn", "skipped": "skipped"}
@@ -53,7 +54,9 @@ def manifest_document(project: Project) -> Json:
     nodes = {}
     for node in project.enabled(*BUILT, "test"):
         nodes[node.id] = graph["nodes"][node.id] | _compiled(project, node)
-        nodes[node.id]["depends_on"] = nodes[node.id]["depends_on"] | {"macros": node.macros_used}
+        nodes[node.id]["depends_on"] = nodes[node.id]["depends_on"] | {
+            "macros": list(dict.fromkeys(node.macros_called + node.macros_used))
+        }
     linked = [*project.enabled(*BUILT, "test", "unit_test", "source"), *project.exposures]
     children: dict[str, list[str]] = {node.id: [] for node in linked}
     for node in linked:
@@ -66,7 +69,7 @@ def manifest_document(project: Project) -> Json:
         "unit_tests": {node.id: manifest.entry(project, node) for node in project.enabled("unit_test")},
         "parent_map": {node.id: [parent.id for parent in node.parents] for node in linked},
         "child_map": children,
-        **{section: {} for section in ("docs", "selectors", "disabled", "group_map")},
+        **{section: {} for section in ("docs", "selectors", "disabled", "group_map", *SEMANTICS)},
     }
 
 

@@ -19,12 +19,18 @@ from headwater.dbt.templates import JINJA_GLOBALS, Code, Returned, explained, ha
 DBT_VERSION = "1.11.0"
 SECRET_PREFIX = "DBT_ENV_SECRET"
 REQUIRED: Any = object()
+_FLAGS_OFF = ("FULL_REFRESH", "EMPTY", "STORE_FAILURES", "FAIL_FAST", "WARN_ERROR", "DEBUG", "QUIET", "DEFER")
 
 
-def _or_default(convert: Callable[..., Any]) -> Callable[..., Any]:
-    def attempt(value: Any, default: Any = None, **options: Any) -> Any:
+def _or_default(convert: Callable[..., Any], parameters: str = "value") -> Callable[..., Any]:
+    """`parameters` has dbt's names for those of `convert`. Templates give `default` after the first."""
+    first, *others = parameters.split()
+
+    def attempt(*arguments: Any, **named: Any) -> Any:
+        given = dict(zip([first, "default", *others], arguments, strict=False)) | named
+        value, default = given.pop(first), given.pop("default", None)
         try:
-            return convert(value, **options)
+            return convert(value, **given)
         except (ValueError, TypeError, Problem, yaml.YAMLError):
             return default
 
@@ -42,8 +48,23 @@ def _zip(*iterables: Iterable[Any], default: Any = None) -> Any:
         return default
 
 
+def _as_plain_data(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _as_plain_data(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_as_plain_data(item) for item in value]
+    return value if value is None or isinstance(value, int | float | datetime.date) else str(value)
+
+
 def _to_yaml(value: Any, sort_keys: bool = False) -> str:
-    return str(yaml.safe_dump(json.loads(json.dumps(value, default=str)), sort_keys=sort_keys))
+    return str(yaml.safe_dump(_as_plain_data(value), sort_keys=sort_keys))
+
+
+def _try_or_compiler_error(message_if_exception: str, func: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    try:
+        return func(*args, **kwargs)
+    except Exception:
+        raise Problem(message_if_exception) from None
 
 
 def _lower_all(values: Iterable[str]) -> set[str]:
@@ -68,7 +89,7 @@ def modules() -> dict[str, dict[str, Any]]:
         "datetime": _public(datetime, ["date", "datetime", "time", "timedelta", "tzinfo"]),
         "re": _public(re, re.__all__),
         "itertools": _public(itertools, dir(itertools)),
-        "pytz": _public(pytz, ["timezone", "utc", "UTC", "all_timezones", "common_timezones", "FixedOffset"]),
+        "pytz": _public(pytz, [*pytz.__all__, "UTC"]),
     }
 
 
@@ -76,10 +97,11 @@ CONSTANTS: dict[str, Any] = {
     **JINJA_GLOBALS,
     "dbt_version": DBT_VERSION,
     "return": _give_back,
-    "fromjson": _or_default(json.loads),
-    "tojson": _or_default(json.dumps),
-    "fromyaml": _or_default(lambda text: parse_yaml(text, "")),
-    "toyaml": _or_default(_to_yaml),
+    "fromjson": _or_default(json.loads, "string"),
+    "tojson": _or_default(json.dumps, "value sort_keys"),
+    "fromyaml": _or_default(lambda text: parse_yaml(text, "", is_data=True)),
+    "toyaml": _or_default(_to_yaml, "value sort_keys"),
+    "try_or_compiler_error": _try_or_compiler_error,
     "set": _or_default(set),
     "set_strict": set,
     "zip": _zip,
@@ -89,7 +111,7 @@ CONSTANTS: dict[str, Any] = {
     "log": lambda *_arguments, **_named: "",
     "print": lambda *_arguments: "",
     "thread_id": "MainThread",
-    "flags": SimpleNamespace(WHICH="build", FULL_REFRESH=False, EMPTY=False, STORE_FAILURES=False),
+    "flags": SimpleNamespace(WHICH="build", **dict.fromkeys(_FLAGS_OFF, False)),
 }
 
 

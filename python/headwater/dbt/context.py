@@ -1,14 +1,15 @@
 """The names that a node's Jinja sees, with a record of what it read."""
 
 import functools
+import os
 from collections.abc import Callable, Collection, Iterator, Mapping
 from types import SimpleNamespace
 from typing import Any
 
-from headwater.dbt import base_names, manifest, templates
+from headwater.dbt import base_names, configs, manifest, templates
 from headwater.dbt.adapter import Adapter
 from headwater.dbt.channel import Stopped
-from headwater.dbt.files import digest
+from headwater.dbt.files import Frozen, digest
 from headwater.dbt.global_macros import MACROS
 from headwater.dbt.nodes import Node, Project
 from headwater.dbt.problems import Json, Problem, Severity, suggest
@@ -32,10 +33,15 @@ def fact(project: Project, node: Node, kind: str, *key: Any) -> Any:
     if kind == "ref":
         found = project.resolve(node.package, list(key))
         return found.relation, found.config.get("event_time")
-    return manifest.graph(project) if kind == "graph" else sorted(project.dropped)
+    if kind == "graph":
+        project.graph_copy = project.graph_copy or Frozen(_copied(manifest.graph(project)))
+        return project.graph_copy
+    return sorted(project.dropped)
 
 
 def fingerprint(value: Any) -> str:
+    if isinstance(value, Frozen):
+        return value.digest
     if isinstance(value, tuple) and isinstance(value[0], Relation):
         return digest(vars(value[0]), value[1])
     return digest(value.whole.text) if isinstance(value, Block) else digest(value)
@@ -73,11 +79,18 @@ class Config:
         return self(**{name: value})
 
     def get(self, name: str, default: Any = None, validator: Any = None) -> Any:
-        value = self._context.node.config.get(name)
-        return default if value is None else value
+        """As in dbt, `default` is only for a key that dbt does not know: its own are there, if only as `none`."""
+        node = self._context.node
+        known = configs.in_full(node.kind, node.config) if self._context.is_executing else node.config
+        return _copied(known.get(name, default))
 
     def meta_get(self, name: str, default: Any = None, validator: Any = None) -> Any:
-        return self.get("meta", {}).get(name, default)
+        return (self.get("meta") or {}).get(name, default)
+
+    def meta_require(self, name: str, validator: Any = None) -> Any:
+        if self._context.is_executing and name not in self.get("meta"):
+            raise Problem(f"the configuration's `meta` lacks `{name}`")
+        return self.meta_get(name, "")
 
     def require(self, name: str, validator: Any = None) -> Any:
         if self._context.is_executing and name not in self._context.node.config:
@@ -115,6 +128,20 @@ def _copied(value: Any) -> Any:
     return [_copied(item) for item in value] if isinstance(value, list) else value
 
 
+def _without_nones(described: Json) -> Json:
+    """`model` leaves out the fields that are unset, where `graph` has `none`."""
+    kept = {key: value for key, value in described.items() if value is not None}
+    if "unique_id" in kept:
+        kept["config"] = _without_nones(kept["config"])
+        kept["columns"] = {name: _without_nones(column) for name, column in kept.get("columns", {}).items()}
+    return kept
+
+
+def _metadata_variables() -> dict[str, str]:
+    prefix = "DBT_ENV_CUSTOM_ENV_"
+    return {name.removeprefix(prefix): value for name, value in os.environ.items() if name.startswith(prefix)}
+
+
 class _Noticed:
     """Tells when a template looks at some of an object's attributes."""
 
@@ -138,6 +165,8 @@ class Context(dict[str, Any]):
         self.is_volatile = False  # it read the clock, or something else that no record covers
         self.calls: list[list[Any]] = []
         self.configs: list[Json] = []
+        self.macros_called: list[str] = []  # not by other macros
+        self._depth = 0
         self.headers: list[str] = []
         self.results: dict[Any, Fields] = {}
         self.warnings: list[Problem] = []
@@ -163,8 +192,22 @@ class Context(dict[str, Any]):
 
     def macro(self, package: str, name: str) -> Callable[..., Any] | None:
         if (package, name) not in self._bound:
-            self._bound[package, name] = self._bind(package, name)
+            bound = self._bind(package, name)
+            is_noted = bound is not None and not self.is_executing
+            self._bound[package, name] = self._noted(f"macro.{package}.{name}", bound) if is_noted else bound
         return self._bound[package, name]
+
+    def _noted(self, id: str, macro: Any) -> Callable[..., Any]:
+        def call(*arguments: Any, **named: Any) -> Any:
+            if self._depth == 0 and id not in self.macros_called:
+                self.macros_called.append(id)
+            self._depth += 1
+            try:
+                return macro(*arguments, **named)
+            finally:
+                self._depth -= 1
+
+        return call
 
     def _bind(self, package: str, name: str) -> Callable[..., Any] | None:
         overridden = self.overrides.get("macros", {})
@@ -250,16 +293,17 @@ class Context(dict[str, Any]):
             "config": lambda: Config(self),
             "context": lambda: Namespace(lambda name: None if self[name] is _MISSING else self[name], list),
             "database": lambda: node.relation.database,
+            "dbt_metadata_envs": lambda: self._volatile(_metadata_variables()),
             "env_var": lambda: self._env_var,
             "exceptions": self._exceptions,
             "execute": lambda: self.is_executing,
             "flags": lambda: _Noticed(vars(base_names.CONSTANTS["flags"]), flags),
-            "graph": lambda: _copied(self.read("graph")) if self.is_executing else {},
+            "graph": lambda: self.read("graph").copy() if self.is_executing else {},
             "invocation_args_dict": lambda: {"which": "build", "vars": project.settings.given_variables},
             "invocation_id": lambda: self._volatile(project.invocation_id),
             "load_result": lambda: self.results.get,
             "log": lambda: lambda msg, info=False: self._say("note", msg) if info else "",
-            "model": lambda: _copied(manifest.entry(project, node)),
+            "model": lambda: _without_nones(_copied(manifest.entry(project, node))),
             "modules": lambda: _Noticed(base_names.modules(), clock),
             "print": lambda: lambda msg: self._say("note", msg),
             "project_name": lambda: project.root.name,
@@ -267,7 +311,7 @@ class Context(dict[str, Any]):
             "render": lambda: self.render,
             "run_started_at": lambda: self._volatile(project.started_at),
             "schema": lambda: node.relation.schema,
-            "selected_resources": lambda: list(self.read("graph")["nodes"]) if self.is_executing else [],
+            "selected_resources": lambda: list(self.read("graph").copy()["nodes"]) if self.is_executing else [],
             "source": lambda: self._source,
             "target": lambda: _copied(project.settings.target),
             "this": lambda: node.relation,

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from headwater.dbt import base_names, properties
-from headwater.dbt.files import digest, list_at, named_entries, place_of
+from headwater.dbt.files import list_at, named_entries, place_of
 from headwater.dbt.nodes import Node, Project
 from headwater.dbt.packages import find_packages
 from headwater.dbt.problems import Place, Problem, malformed
@@ -90,30 +90,33 @@ class _Finder:
         leaves = _RENDERED_LATER.__contains__
         return [(base_names.render_yaml(self.files.yaml(path), names, leaves), fqn) for path, fqn in found.items()]
 
-    def read_nodes(self) -> None:
+    def nodes(self, files: list[tuple[dict[Any, Any], list[str]]]) -> list[Node]:
         nodes = [*self.file_nodes("model", ".sql", ".py"), *self.file_nodes("seed", ".csv"), *self.snapshot_blocks()]
         nodes += self.file_nodes("test", ".sql")
-        files = self.yaml_files()
         for file, fqn in files:
             for entry in named_entries(file, "snapshots"):
                 if "relation" in entry and (at := place_of(entry, "relation")):
                     code = Code(f"select * from {{{{ {entry['relation']} }}}}", Place(at.path, at.line))
                     nodes.append(Node("snapshot", self.package, entry["name"], [*fqn, entry["name"]], at, code))
-        for node in properties.apply(self.project, self.package, nodes, files):
-            if node.kind == "test" and node.test:
-                node.id += "." + digest(node.fqn, node.test, node.properties.get("config"))[:10]
-            self.project.add(node)
+        return nodes
 
 
 def discover(settings: Settings) -> Project:
     project = Project(settings, find_packages(settings))
-    finders = [_Finder(project, package) for package in project.packages.values()]
+    finders = {name: _Finder(project, package) for name, package in project.packages.items()}
     try:
-        for finder in finders:
+        for finder in finders.values():
             finder.read_macros()
             finder.read_docs()
-        for finder in finders:
-            finder.read_nodes()
+        files = {name: finder.yaml_files() for name, finder in finders.items()}
+        found = [node for name, finder in finders.items() for node in finder.nodes(files[name])]
+        ids: set[str] = set()
+        for node in properties.Describer(project, found, files).nodes():
+            # Generic tests may differ in nothing but their configuration.
+            while node.test and node.id in ids:
+                node.id += "_"
+            ids.add(node.id)
+            project.add(node)
     except (AttributeError, TypeError, KeyError) as error:
         raise Problem(f"a YAML file holds a value of the wrong kind: {error}", kind="project") from None
     return project

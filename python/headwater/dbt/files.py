@@ -4,6 +4,8 @@ import hashlib
 import itertools
 import json
 import os
+import pickle
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -16,7 +18,22 @@ _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 def digest(*values: object) -> str:
-    return hashlib.sha256(json.dumps(values, default=str).encode()).hexdigest()[:24]
+    try:
+        text = json.dumps(values, default=str)
+    except TypeError:  # a date is the key of a map
+        text = repr(values)
+    return hashlib.sha256(text.encode()).hexdigest()[:24]
+
+
+class Frozen:
+    """A large value that many templates read, and that each may change."""
+
+    def __init__(self, value: Any) -> None:
+        self.digest = digest(value)
+        self._pickled = pickle.dumps(value)
+
+    def copy(self) -> Any:
+        return pickle.loads(self._pickled)
 
 
 class Map(dict[Any, Any]):
@@ -63,39 +80,50 @@ def listed(value: Any) -> list[Any]:
     return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
 
 
-def parse_yaml(text: str, path: str) -> Any:
+def _yaml_help(text: str, line: int) -> str:
+    """Names what an editor does not show."""
+    lines = text.splitlines()[max(line - 1, 0) : line + 1]
+    if any(re.match(r" *\t", each) for each in lines):
+        return "indent with spaces, not tabs"
+    return "replace the no-break space (U+00A0) here with a space" if "\xa0" in "".join(lines) else ""
+
+
+def parse_yaml(text: str, path: str, *, is_data: bool = False) -> Any:
+    """Keys are names, and so text. In data, which includes all under `vars`, they have types as values do."""
     loader = _Loader(text)
-    built: dict[int, Any] = {}
+    built: dict[tuple[int, bool], Any] = {}
 
     def place(node: yaml.Node) -> Place:
         first, last = node.start_mark, node.end_mark
         length = last.column - first.column if first.line == last.line else 0
         return Place(path, first.line + 1, first.column, length)
 
-    def build(node: yaml.Node) -> Any:
+    def build(node: yaml.Node, is_data: bool) -> Any:
         if isinstance(node, yaml.ScalarNode):
             return loader.construct_object(node)
-        if id(node) in built:
-            return built[id(node)]
+        if (id(node), is_data) in built:
+            return built[id(node), is_data]
         value: Map | Sequence
         if isinstance(node, yaml.MappingNode):
             loader.flatten_mapping(node)
-            entries = [(loader.construct_scalar(key), key, item) for key, item in node.value]
-            value = Map({name: build(item) for name, _, item in entries})
+            read_key = loader.construct_object if is_data else loader.construct_scalar
+            entries = [(read_key(key), key, item) for key, item in node.value]
+            value = Map({name: build(item, is_data or name == "vars") for name, _, item in entries})
             value.places_ = {name: place(key) for name, key, _ in entries}
         else:
-            value = Sequence(build(item) for item in node.value)
+            value = Sequence(build(item, is_data) for item in node.value)
             value.places_ = {index: place(item) for index, item in enumerate(node.value)}
         value.place_ = next(iter(value.places_.values()), place(node))
-        return built.setdefault(id(node), value)
+        return built.setdefault((id(node), is_data), value)
 
     try:
         top = loader.get_single_node()
-        return None if top is None else build(top)
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        return None if top is None else build(top, is_data)
+    except (yaml.YAMLError, ValueError, TypeError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         at = Place(path, mark.line + 1, mark.column) if mark else Place(path, 1)
-        raise malformed(f"this is not valid YAML: {getattr(error, 'problem', error)}", at) from None
+        help = _yaml_help(text, mark.line) if mark else ""
+        raise malformed(f"this is not valid YAML: {getattr(error, 'problem', error)}", at, help) from None
 
 
 class Files:

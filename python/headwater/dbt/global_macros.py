@@ -1,5 +1,6 @@
 """The macros that dbt gives every project, for DuckDB. A project overrides one as it does in dbt."""
 
+import datetime
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -161,6 +162,22 @@ def date_spine(c: "Context", datepart: Any, start_date: Any, end_date: Any) -> s
 
 
 @_macro
+def convert_datetime(_c: "Context", date_str: Any, date_fmt: str) -> datetime.datetime:
+    return datetime.datetime.strptime(str(date_str), date_fmt)
+
+
+@_macro
+def dates_in_range(
+    c: "Context", start_date_str: Any, end_date_str: Any = None, in_fmt: str = "%Y%m%d", out_fmt: Any = "%Y%m%d"
+) -> list[Any]:
+    first, last = (convert_datetime(c, each, in_fmt) for each in (start_date_str, end_date_str or start_date_str))
+    if last < first:
+        raise Problem(f"the range of dates starts at {first}, after its end")
+    days = [first + datetime.timedelta(offset) for offset in range((last - first).days + 1)]
+    return [day.strftime(out_fmt) if out_fmt else day for day in days]
+
+
+@_macro
 def snapshot_get_time(c: "Context") -> str:
     return f"{c.call('current_timestamp')}::timestamp"
 
@@ -239,6 +256,22 @@ def load_relation(c: "Context", relation: Relation) -> Relation | None:
 
 
 @_macro
+def get_or_create_relation(c: "Context", database: Any, schema: Any, identifier: Any, type: Any) -> list[Any]:
+    found = c.adapter.get_relation(database, schema, identifier)
+    return [found is not None, found or Relation(database, schema, identifier, type)]
+
+
+@_macro
+def truncate_relation(c: "Context", relation: Relation) -> str:
+    return c.adapter.truncate_relation(relation)
+
+
+@_macro
+def create_schema(c: "Context", relation: Relation) -> str:
+    return c.adapter.create_schema(relation)
+
+
+@_macro
 def get_columns_in_relation(c: "Context", relation: Relation) -> list[Column]:
     return c.adapter.get_columns_in_relation(relation)
 
@@ -266,6 +299,11 @@ def make_temp_relation(_c: "Context", base_relation: Relation, suffix: str = "__
 @_macro
 def create_table_as(_c: "Context", temporary: Any, relation: Any, compiled_code: Any, language: str = "sql") -> str:
     return f"create {'temp ' if temporary else ''}table {relation} as ({compiled_code}\n);"
+
+
+@_macro
+def get_create_table_as_sql(c: "Context", temporary: Any, relation: Any, sql: Any) -> Any:
+    return c.call("create_table_as", temporary, relation, sql)
 
 
 @_macro

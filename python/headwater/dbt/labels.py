@@ -45,12 +45,7 @@ class Labels:
             return []
         section = {"source": "sources", "unit_test": "unit_tests"}.get(node.kind, "nodes")
         entries = self._earlier.get(section, {})
-        # A generic test's id ends in a hash, which dbt makes otherwise.
-        id = (
-            next((id for id in entries if id.rpartition(".")[0] == node.id.rpartition(".")[0]), "")
-            if node.test
-            else node.id
-        )
+        id = node.id
         result = [f"result:{self._results[id]}"] if id in self._results else []
         if id not in entries:
             return ["state:new", "state:modified", *result]

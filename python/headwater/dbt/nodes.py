@@ -7,11 +7,21 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from headwater.dbt import configs
-from headwater.dbt.files import Files
+from headwater.dbt.files import Files, Frozen
 from headwater.dbt.problems import Json, Place, Problem, suggest
 from headwater.dbt.settings import Package, Settings
 from headwater.dbt.templates import Block, Code, explained
 from headwater.dbt.values import Relation
+
+# By the class that stands for it in templates.
+_LACKS = {
+    "Namespace": "the package has no macro",
+    "Adapter": "`adapter` has no",
+    "Config": "`config` has no",
+    "Relation": "a relation has no",
+    "Column": "a column has no",
+    "Table": "a query's result has no",
+}
 
 
 @dataclass(eq=False)
@@ -36,7 +46,9 @@ class Node:
     subject: "Node | None" = None  # of a test
     test: Json = field(default_factory=dict)  # of a generic test: its name, namespace and kwargs
     compiled: str | None = None
-    macros_used: list[str] = field(default_factory=list)
+    macros_called: list[str] = field(default_factory=list)  # by its own text, while the project is parsed
+    macros_used: list[str] = field(default_factory=list)  # when it is rendered, at any depth
+    patch_path: str | None = None  # the file of `properties`, as `package://path`
 
     def __post_init__(self) -> None:
         self.id = self.id or f"{self.kind}.{self.package.name}.{self.name}"
@@ -67,11 +79,13 @@ class Project:
     docs: dict[str, dict[str, str]] = field(default_factory=dict)
     nodes: list[Node] = field(default_factory=list)  # disabled ones too
     exposures: list[Node] = field(default_factory=list)
+    semantics: list[Node] = field(default_factory=list)  # groups, semantic models, metrics and saved queries
     problems: list[Problem] = field(default_factory=list)
     started_at: datetime.datetime = field(default_factory=lambda: datetime.datetime.now(datetime.timezone.utc))
     invocation_id: str = field(default_factory=lambda: str(uuid.uuid4()))
     dropped: set[tuple[str, ...]] = field(default_factory=set)  # relations that their own hooks drop
     graph: Json | None = None  # made when a template first reads it
+    graph_copy: Frozen | None = None
     _named: dict[tuple[str, ...], list[Node]] = field(default_factory=dict)
 
     @property
@@ -100,6 +114,13 @@ class Project:
         if undefined := re.fullmatch(r"'(\w+)' is undefined|'.*' has no attribute '(\w+)'", str(problem)):
             known = [*self.packages, *(name for macros in self.macros.values() for name in macros)]
             problem.help = suggest(undefined[1] or undefined[2], known)
+            if own := re.match(r"'headwater\.dbt\.\w+\.(\w+) object'", str(problem)):
+                problem.args = (f"{_LACKS.get(own[1], 'this value has no')} `{undefined[2]}`",)
+        if node.kind == "operation" and node.package is not self.root and not problem.help:
+            problem.help = (
+                f"some packages skip their hooks while their models are disabled: try `{node.package.name}: "
+                "{+enabled: false}` under `models:` in dbt_project.yml"
+            )
         return problem
 
     def variables_for(self, package: Package) -> dict[str, Any]:
@@ -125,7 +146,8 @@ class Project:
         """`call` is a source's name, a package, a name and a version. All but the name may be None."""
         found = self.candidates(call)
         enabled = [node for node in found if node.is_enabled]
-        for package in (self.root, caller, None):
+        prefers_own = (self.root.file.get("flags") or {}).get("require_ref_searches_node_package_before_root")
+        for package in (caller if prefers_own else self.root, self.root, caller, None):
             for node in enabled:
                 if package in (None, node.package):
                     return node

@@ -2,10 +2,11 @@
 
 import contextlib
 import dataclasses
+import functools
 import os
 import re
 import string
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from headwater.dbt import base_names, configs, manifest, python_models, templates
@@ -21,7 +22,8 @@ from headwater.dbt.tests import generic_sql
 from headwater.dbt.values import Relation, literal
 
 BUILT = ("model", "seed", "snapshot")
-_NAME_MACROS = ("generate_database_name", "generate_schema_name", "generate_alias_name")
+_NAME_KEYS = ("database", "schema", "alias")
+_OF_THE_NODE = {"this", "model", "config", "database", "schema", "builtins"}
 
 
 @contextlib.contextmanager
@@ -44,20 +46,44 @@ def _relation(parts: list[Any], quoting: Json, kind: str | None = None) -> Relat
     return Relation.create(database, schema, identifier, kind, quote_policy=policy)
 
 
+class _Described(Mapping[str, Any]):
+    """The `node` of the macros that make names. Most read little of it, or nothing."""
+
+    def __init__(self, project: Project, node: Node) -> None:
+        self._project, self._node = project, node
+        self.was_read = False
+
+    @functools.cached_property
+    def _entry(self) -> Json:
+        self.was_read = True
+        return manifest.entry(self._project, self._node)
+
+    def __getitem__(self, key: str) -> Any:
+        self.was_read = True
+        node = self._node
+        at_hand = {"name": node.name, "version": node.version, "resource_type": node.kind, "fqn": list(node.fqn)}
+        return at_hand[key] if key in at_hand else self._entry[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._entry)
+
+    def __len__(self) -> int:
+        return len(self._entry)
+
+
 class Parser:
     def __init__(self, project: Project, memo: Memo) -> None:
         self._project, self._memo = project, memo
         own = project.macros[project.root.name]
         self._has_plain_models = not {"ref", "source", "config"} & set(own)
-        defined = {name for macros in project.macros.values() for name in macros}
-        self._names_by_macro = any(name.endswith(_NAME_MACROS) for name in defined)
+        self._names: dict[tuple[str, str, str], Any] = {}  # that a macro gave without a look at the node
 
     def parse(self) -> None:
         project = self._project
         for node in project.nodes:
             with blaming(project, node):
                 self._configure(node)
-        for node in project.enabled(*BUILT, "source"):
+        for node in project.enabled(*BUILT, "source", "test"):
             with blaming(project, node):
                 node.relation = self._source_relation(node) if node.kind == "source" else self._name(node)
         self._refuse_twins()
@@ -65,10 +91,12 @@ class Parser:
             self._link(node)
         for exposure in project.exposures:
             context = Context(project, exposure)
-            with contextlib.suppress(Exception):
-                for call in listed(exposure.properties.get("depends_on")):
-                    context.render("{{ " + call + " }}")
-                exposure.parents = [project.resolve(exposure.package, call) for call in context.calls]
+            for written in listed(exposure.properties.get("depends_on")):
+                with contextlib.suppress(Exception):
+                    context.render("{{ " + written + " }}")
+                    if (parent := project.resolve(exposure.package, context.calls[-1])) not in exposure.parents:
+                        exposure.parents.append(parent)
+            exposure.calls = context.calls
 
     def _configure(self, node: Node) -> None:
         project, target = self._project, self._project.settings.target
@@ -92,37 +120,47 @@ class Parser:
             basis = [node.code and node.code.text, node.test, node.config, node.subject and node.subject.id, node.fqn]
             found = self._memo.get("parse", node, basis, None, self._parse_template)
             own, node.calls = found["configs"], found["calls"]
+            node.macros_called = found["macros"]
             project.files.has_read_clock |= found["is_volatile"]
         else:
             own = []
         project.configure(node, *([*own, written] if node.test else [written, *own]))
+        if str(enabled := node.config["enabled"]).strip().lower() not in ("true", "false", "1", "0"):
+            node.config["enabled"] = True
+            raise malformed(f"`enabled` is `{enabled}` for {node.name}", node.place, "write true or false")
         if node.is_python and node.config["materialized"] == "view":
             node.config["materialized"] = "table"
         if hooks := [*hook_texts(node, "pre-hook"), *hook_texts(node, "post-hook")]:
             node.plain = None
-            node.calls = node.calls + self._memo.get("hooks", node, hooks, None, self._parse_hooks)["calls"]
+            found = self._memo.get("hooks", node, hooks, None, self._parse_hooks)
+            node.calls = node.calls + found["calls"]
+            node.macros_called = list(dict.fromkeys(node.macros_called + found["macros"]))
 
     @staticmethod
     def _parse_template(context: Context) -> Json:
         node = context.node
         templates.render(node.code, context, True) if node.code else generic_sql(context)
-        return {"configs": context.configs, "calls": context.calls}
+        return {"configs": context.configs, "calls": context.calls, "macros": context.macros_called}
 
     @staticmethod
     def _parse_hooks(context: Context) -> Json:
         for text in (*hook_texts(context.node, "pre-hook"), *hook_texts(context.node, "post-hook")):
             context.render(text)
-        return {"calls": context.calls}
+        return {"calls": context.calls, "macros": context.macros_called}
+
+    def _name_part(self, node: Node, macro: str, custom: Any) -> Any:
+        if (key := (node.package.name, macro, repr(custom))) in self._names:
+            return self._names[key]
+        context, described = Context(self._project, node, lambda _question: None), _Described(self._project, node)
+        part = context.call(macro, custom, described)
+        self._project.files.has_read_clock |= context.is_volatile
+        if not described.was_read and not _OF_THE_NODE & context.keys():
+            self._names[key] = part
+        return part
 
     def _name(self, node: Node) -> Relation:
         project, config = self._project, node.config
-        custom = [config.get("database"), config.get("schema"), config.get("alias")]
-        described = (
-            manifest.entry(project, node) if self._names_by_macro else {"name": node.name, "version": node.version}
-        )
-        context = Context(project, node, lambda _question: None)
-        parts = [context.call(macro, value, described) for macro, value in zip(_NAME_MACROS, custom, strict=True)]
-        project.files.has_read_clock |= context.is_volatile
+        parts = [self._name_part(node, f"generate_{key}_name", config.get(key)) for key in _NAME_KEYS]
         parts[:2] = config.get("target_database") or parts[0], config.get("target_schema") or parts[1]
         if not all(str(part).strip() for part in parts):
             raise Problem(f"the database, schema or alias of {node.name} is empty")

@@ -1,6 +1,7 @@
 """The YAML files of properties: descriptions, versions, sources, generic tests and unit tests."""
 
 import dataclasses
+import hashlib
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -13,6 +14,12 @@ from headwater.dbt.settings import Package
 
 Entry = dict[Any, Any]
 _SECTIONS = {"models": "model", "seeds": "seed", "snapshots": "snapshot", "data_tests": "test"}
+SEMANTICS = {
+    "groups": "group",
+    "semantic_models": "semantic_model",
+    "metrics": "metric",
+    "saved_queries": "saved_query",
+}
 _TEST_CONFIG = (
     *("severity", "tags", "enabled", "where", "limit", "warn_if", "error_if", "fail_calc"),
     *("store_failures", "store_failures_as", "meta", "database", "schema", "alias"),
@@ -51,7 +58,28 @@ def _test_name(prefix: str, arguments: Json) -> str:
     return f"{prefix}_{'__'.join(re.sub('[^0-9a-zA-Z_]+', '_', str(value)) for value in values)}"
 
 
-def _generic_test(subject: Node, written: Any, place: Place, column: Entry | None, fqn: list[str]) -> Node:
+def tested_call(subject: Node) -> str:
+    """What dbt records as a generic test's argument `model`."""
+    version = "" if subject.version is None else f", version='{subject.version}'"
+    call = f"source('{subject.source_name}', " if subject.source_name else "ref("
+    return f"{{{{ get_where_subquery({call}'{subject.name}'{version})) }}}}"
+
+
+def _as_texts(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _as_texts(value[key]) for key in sorted(value)}
+    return [_as_texts(item) for item in value] if isinstance(value, list) else str(value)
+
+
+def _test_hash(name: str, test: Json, subject: Node) -> str:
+    """The end of the test's id in dbt's artifacts, by which other tools follow it from run to run."""
+    recorded = test | {"kwargs": test["kwargs"] | {"model": tested_call(subject)}}
+    return hashlib.md5(f"{name}{_as_texts(recorded)}".encode(), usedforsecurity=False).hexdigest()[-10:]
+
+
+def _generic_test(
+    package: Package, subject: Node, written: Any, place: Place, column: Entry | None, fqn: list[str]
+) -> Node:
     if isinstance(written, dict) and "test_name" in written:
         called, given = written["test_name"], {key: value for key, value in written.items() if key != "test_name"}
     elif isinstance(written, dict) and len(written) == 1:
@@ -73,17 +101,18 @@ def _generic_test(subject: Node, written: Any, place: Place, column: Entry | Non
     own += "" if subject.version is None else f"_v{subject.version}"
     prefix = "_".join(filter(None, [namespace, "source" if subject.source_name else "", test, own]))
     name = str(arguments.pop("name", None) or _test_name(prefix, arguments))
-    node = Node("test", subject.package, name, [*fqn, name], place, properties=entry, subject=subject)
+    node = Node("test", package, name, [*fqn, name], place, properties=entry, subject=subject)
     node.test = {"name": test, "namespace": namespace or None, "kwargs": arguments}
+    node.id += "." + _test_hash(name, node.test, subject)
     return node
 
 
-def _tests(subject: Node, fqn: list[str]) -> Iterator[Node]:
+def _tests(package: Package, subject: Node, fqn: list[str]) -> Iterator[Node]:
     for column in [None, *named_entries(subject.properties, "columns")]:
         for key in ("data_tests", "tests"):
             written = list_at(column or subject.properties, key)
             for index, test in enumerate(written):
-                yield _generic_test(subject, test, _place(written, index), column, fqn)
+                yield _generic_test(package, subject, test, _place(written, index), column, fqn)
 
 
 def _version_columns(model: Entry, version: Entry) -> list[Entry]:
@@ -136,45 +165,96 @@ def _sources(package: Package, source: Entry, fqn: list[str]) -> Iterator[Node]:
         )
 
 
-def apply(project: Project, package: Package, found: list[Node], files: list[tuple[Entry, list[str]]]) -> list[Node]:
-    """The nodes with their properties, and those that only YAML defines."""
-    by_name: dict[tuple[str, str], list[Node]] = {}
-    for node in found:
-        by_name.setdefault((node.kind, node.name), []).append(node)
-    added: list[Node] = []
-    for file, fqn in files:
+def _overridden(source: Entry, override: Entry | None) -> Entry:
+    """A package's source, with what the project's entry that `overrides` it says."""
+    if override is not None:
+        changes = {table["name"]: table for table in named_entries(override, "tables")}
+        for table in named_entries(source, "tables"):
+            table.update(changes.get(table["name"], {}))
+        source.update({key: value for key, value in override.items() if key not in ("tables", "overrides")})
+    return source
+
+
+class Describer:
+    """Gives the nodes of all packages their properties, and adds those that only YAML defines."""
+
+    def __init__(self, project: Project, found: list[Node], files: dict[str, list[tuple[Entry, list[str]]]]) -> None:
+        """`files` are by package, each with the start of its nodes' fully qualified names."""
+        self._project, self._files = project, files
+        self._found: dict[str, dict[tuple[str, str], list[Node]]] = {name: {} for name in project.packages}
+        for node in found:
+            self._found[node.package.name].setdefault((node.kind, node.name), []).append(node)
+        self._overrides = {
+            (source["overrides"], source["name"]): source
+            for each in files.values()
+            for file, _ in each
+            for source in named_entries(file, "sources")
+            if source.get("overrides")
+        }
+
+    def nodes(self) -> Iterator[Node]:
+        added = {
+            name: [node for file, fqn in self._files[name] for node in self._apply(package, file, fqn)]
+            for name, package in self._project.packages.items()
+        }
+        for name, by_name in self._found.items():
+            yield from (node for nodes in by_name.values() for node in nodes)
+            yield from added[name]
+
+    def _is_enabled(self, node: Node) -> bool:
+        self._project.configure(node)
+        return node.is_enabled
+
+    def _subjects(self, package: Package, kind: str, name: str) -> list[Node]:
+        """The package's own, unless only another package has an enabled node of that name."""
+        keys = [(each, name) for each in (kind, *_SECTIONS.values())]
+        own, *others = (
+            next((self._found[each][key] for key in keys if key in self._found[each]), [])
+            for each in dict.fromkeys([package.name, *self._found])
+        )
+        if not any(others) or any(map(self._is_enabled, own)):
+            return own
+        return next((nodes for nodes in others if any(map(self._is_enabled, nodes))), own or next(filter(None, others)))
+
+    def _warn_of_missing(self, kind: str, entry: Entry) -> None:
+        help = suggest(entry["name"], [name for _, name in self._found[self._project.root.name]])
+        message = f"there is no {kind} `{entry['name']}`"
+        self._project.problems.append(
+            Problem(message, _place(entry, "name"), kind="project", severity="warning", help=help)
+        )
+
+    def _apply(self, package: Package, file: Entry, fqn: list[str]) -> Iterator[Node]:
+        project = self._project
         described: list[Node] = []
         for section, kind in _SECTIONS.items():
             for entry in named_entries(file, section):
                 if entry.get("versions"):
-                    added += (versions := list(_versions(entry, by_name)))
-                    described += versions
-                    continue
-                nodes = next(
-                    (by_name[key] for k in (kind, *_SECTIONS.values()) if (key := (k, entry["name"])) in by_name), []
-                )
+                    yield from (nodes := list(_versions(entry, self._found[package.name])))
+                else:
+                    for node in (nodes := self._subjects(package, kind, entry["name"])):
+                        node.properties = entry
                 for node in nodes:
-                    node.properties = entry
+                    node.patch_path = f"{package.name}://{package.own_path(_place(entry, 'name').path)}"
                 described += nodes
                 if not nodes and package is project.root:
-                    help = suggest(entry["name"], [name for _, name in by_name])
-                    message = f"there is no {kind} `{entry['name']}`"
-                    project.problems.append(
-                        Problem(message, _place(entry, "name"), kind="project", severity="warning", help=help)
-                    )
+                    self._warn_of_missing(kind, entry)
         for source in named_entries(file, "sources"):
-            added += (tables := list(_sources(package, source, fqn)))
-            described += tables
-        added += [test for subject in described for test in _tests(subject, fqn)]
+            if not source.get("overrides"):
+                override = self._overrides.get((package.name, source["name"]))
+                yield from (tables := list(_sources(package, _overridden(source, override), fqn)))
+                described += tables
+        for subject in described:
+            yield from _tests(package, subject, fqn)
         for entry in named_entries(file, "unit_tests"):
             model, name = str(entry.get("model")), entry["name"]
             id = f"unit_test.{package.name}.{model}.{name}"
-            added.append(
-                Node("unit_test", package, name, [*fqn, model, name], _place(entry, "name"), id=id, properties=entry)
-            )
-        for entry in named_entries(file, "exposures"):
-            name = entry["name"]
-            project.exposures.append(
-                Node("exposure", package, name, [*fqn, name], _place(entry, "name"), properties=entry)
-            )
-    return [*(node for nodes in by_name.values() for node in nodes), *added]
+            yield Node("unit_test", package, name, [*fqn, model, name], _place(entry, "name"), id=id, properties=entry)
+        for section, kind in (SEMANTICS | {"exposures": "exposure"}).items():
+            for entry in named_entries(file, section):
+                node = Node(
+                    kind, package, entry["name"], [*fqn, entry["name"]], _place(entry, "name"), properties=entry
+                )
+                inline = {key: entry[key] for key in ("meta", "tags") if key in entry}
+                project.configure(node, inline, map_at(entry, "config"))
+                if node.is_enabled:
+                    (project.exposures if kind == "exposure" else project.semantics).append(node)

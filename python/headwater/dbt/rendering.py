@@ -79,6 +79,7 @@ class Renderer:
             context.overrides = {"macros": {"is_incremental": False}}
         parts = self._query(context)
         query = "".join(part[2] for part in parts)
+        context.update(sql=query, compiled_code=query)
         has_hooks = kind != "ephemeral"
         context.adapter.writes += [each for header in context.headers for each in statements.split(header)]
         headers = [node.config["sql_header"]] if node.config.get("sql_header") else []

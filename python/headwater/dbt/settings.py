@@ -34,6 +34,10 @@ class Package:
     def path(self, relative: str) -> str:
         return os.path.normpath(os.path.join(self.folder, relative))
 
+    def own_path(self, path: str) -> str:
+        """The reverse of `path`."""
+        return path if self.folder == "." else os.path.relpath(path, self.folder)
+
     def folders(self, kind: str) -> list[str]:
         key, default = _FOLDERS[kind]
         return [self.path(str(folder)) for folder in listed(self.file.get(key, default))]
@@ -69,7 +73,7 @@ def _package(files: Files, folder: str, names: Any) -> Package:
 
 def _given_variables(opening: Json) -> dict[str, Any]:
     try:
-        given = parse_yaml(opening["vars"], "") or {}
+        given = parse_yaml(opening["vars"], "", is_data=True) or {}
         if not isinstance(given, dict):
             raise Problem("it is no map")
         for assignment in opening["assignments"]:

@@ -131,10 +131,12 @@ class Column:
     numeric_scale: Any = None
 
     @classmethod
-    def of(cls, name: str, duckdb_type: str) -> "Column":
-        """As information_schema describes it."""
-        decimal = re.fullmatch(r"DECIMAL\((\d+), ?(\d+)\)", duckdb_type)
-        return cls(name, duckdb_type, None, *(map(int, decimal.groups()) if decimal else ()))
+    def from_description(cls, name: str, raw_data_type: str) -> "Column":
+        sized = re.fullmatch(r"([^(]+)\((\d+)(?:, *(\d+))?\)", raw_data_type)
+        if not sized:
+            return cls(name, raw_data_type)
+        size = int(sized[2])
+        return cls(name, sized[1], None, size, int(sized[3])) if sized[3] else cls(name, sized[1], size)
 
     @classmethod
     def create(cls, name: str, label_or_dtype: str) -> "Column":
@@ -192,6 +194,24 @@ class Column:
     def is_struct(self) -> bool:
         return self._is("struct.*")
 
+    @property
+    def fields(self) -> list["Column"]:
+        """Of a struct."""
+        inside = re.fullmatch(r"STRUCT\((.*)\)", self.dtype, re.IGNORECASE | re.DOTALL)
+        members, depth = [""], 0
+        for token in re.findall(r"\"[^\"]*\"|'[^']*'|.", inside[1] if inside else "", re.DOTALL):
+            depth += (token == "(") - (token == ")")
+            members[-1:] = [members[-1], ""] if token == "," and depth == 0 else [members[-1] + token]
+        named = (re.fullmatch(r'\s*(?:"((?:[^"]|"")*)"|(\S+)) (.+)', member, re.DOTALL) for member in members)
+        return [Column(each[2] or each[1].replace('""', '"'), each[3]) for each in named if each]
+
+    def flatten(self) -> list["Column"]:
+        leaves = [leaf for member in self.fields for leaf in member.flatten()]
+        return [Column(f"{self.name}.{leaf.name}", leaf.dtype) for leaf in leaves] or [self]
+
+    def can_expand_to(self, other_column: "Column") -> bool:
+        return self.is_string() and other_column.is_string() and other_column.string_size() > self.string_size()
+
     def string_size(self) -> int:
         return self.char_size or 256
 
@@ -199,13 +219,16 @@ class Column:
         return f"{value}::{self.data_type}"
 
 
+def _nulls_last(value: Any) -> tuple[bool, Any]:
+    return value is None, value
+
+
 class Cells:
     """A row, a column or a list of columns: indexed by position, and by name where it has names."""
 
-    def __init__(self, values: list[Any], names: list[str], name: str | None = None) -> None:
+    def __init__(self, values: list[Any], names: list[str], **of_a_column: Any) -> None:
         self._values, self._names = values, names
-        if name is not None:
-            self.name = name
+        vars(self).update(of_a_column)
 
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, str):
@@ -236,6 +259,9 @@ class Cells:
     def values_distinct(self) -> tuple[Any, ...]:
         return tuple(dict.fromkeys(self._values))
 
+    def values_sorted(self) -> list[Any]:
+        return sorted(self._values, key=_nulls_last)
+
     def values_without_nulls(self) -> tuple[Any, ...]:
         return tuple(value for value in self._values if value is not None)
 
@@ -248,11 +274,21 @@ def _moment(text: str) -> Any:
     return datetime.datetime.fromisoformat(re.sub(r"(:\d\d(?:\.\d+)?[+-]\d\d)$", r"\1:00", whole))
 
 
+def _duration(text: str) -> datetime.timedelta:
+    """A month has 30 days, as in DuckDB's Python client."""
+    lengths = {"year": 360, "month": 30, "day": 1}
+    days = sum(int(count) * lengths[unit] for count, unit in re.findall(r"(-?\d+) (year|month|day)", text))
+    clock = re.search(r"(-?)(\d+):(\d+):([\d.]+)", text)
+    seconds = int(clock[2]) * 3600 + int(clock[3]) * 60 + float(clock[4]) if clock else 0
+    return datetime.timedelta(days, -seconds if clock and clock[1] else seconds)
+
+
 def _reader(duckdb_type: str) -> Callable[[str], Any]:
     readers: dict[str, Callable[[str], Any]] = {
         r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER": int,
         "FLOAT": lambda text: Decimal(repr(struct.unpack("f", struct.pack("f", float(text)))[0])),
         r"DOUBLE|DECIMAL\([\d, ]+\)": Decimal,
+        "INTERVAL": _duration,
         "BOOLEAN": "true".__eq__,
         "DATE": datetime.date.fromisoformat,
         r"TIMESTAMP[\w ]*": _moment,
@@ -274,7 +310,9 @@ class Table:
     def __init__(self, names: list[str], rows: list[list[Any]]) -> None:
         self.column_names = tuple(names)
         self.rows = Cells([Cells(row, names) for row in rows], [])
-        self.columns = Cells([Cells([row[i] for row in rows], [], name) for i, name in enumerate(names)], names)
+        self.columns = Cells(
+            [Cells([row[i] for row in rows], [], name=name, index=i) for i, name in enumerate(names)], names
+        )
 
     @classmethod
     def of(cls, answer: Json) -> "Table":
@@ -283,7 +321,9 @@ class Table:
             [None if text is None else read(text) for read, text in zip(readers, row, strict=True)]
             for row in answer["rows"]
         ]
-        return cls([name for name, _ in answer["columns"]], rows)
+        names = [name for name, _ in answer["columns"]]
+        counts = [names[:at].count(name) for at, name in enumerate(names)]
+        return cls([f"{name}_{n + 1}" if n else name for name, n in zip(names, counts, strict=True)], rows)
 
     def __getitem__(self, index: Any) -> Any:
         return self.rows[index] if isinstance(index, int | slice) else self.columns[index]
@@ -297,6 +337,20 @@ class Table:
     def select(self, key: str | list[str]) -> "Table":
         names = [key] if isinstance(key, str) else list(key)
         return Table(names, [[row[name] for name in names] for row in self.rows])
+
+    def exclude(self, key: str | list[str]) -> "Table":
+        return self.select([name for name in self.column_names if name not in ([key] if isinstance(key, str) else key)])
+
+    def order_by(self, key: str | list[str], reverse: bool = False) -> "Table":
+        keys = [[_nulls_last(value) for value in row] for row in self.select(key)]
+        order = sorted(range(len(self)), key=keys.__getitem__, reverse=reverse)
+        return Table(list(self.column_names), [list(self.rows[at]) for at in order])
+
+    def distinct(self, key: str | list[str] | None = None) -> "Table":
+        first: dict[tuple[Any, ...], list[Any]] = {}
+        for values, row in zip(self if key is None else self.select(key), self, strict=True):
+            first.setdefault(values.values(), list(row))
+        return Table(list(self.column_names), list(first.values()))
 
     def limit(self, count: int) -> "Table":
         return Table(list(self.column_names), [list(row) for row in self.rows[:count]])
