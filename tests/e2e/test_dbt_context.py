@@ -124,6 +124,25 @@ def test_a_seeds_last_row_counts_for_its_types(tmp_path):
     assert project.rows("select column_type from (describe s)") == [("DOUBLE",), ("DATE",), ("VARCHAR",)]
 
 
+def test_a_seeds_odd_columns_get_dbts_names_and_a_warning(tmp_path):
+    files = {
+        "seeds/indexed.csv": ",x,x\n0,1,2\n",
+        "seeds/semicolons.csv": "a;b\n1;2\n",
+        "seeds/short.csv": "a,b\n1,2\n \n",
+        "seeds/mixed.csv": b"a,b\r\n1,2\n3,4\r\n",
+        "seeds/excel.csv": b'a,b\r\n1,"two\nlines"\r\n',
+    }
+    project = dbt_project(tmp_path, files)
+    assert sorted(each["message"] for each in project.json("check")["diagnostics"]) == [
+        "in seeds/indexed.csv, a column with no name of its own is called `a`",
+        "in seeds/mixed.csv, some lines end as on Windows and some do not",
+        "in seeds/semicolons.csv, there is only one column",
+        "in seeds/short.csv, line 3 has 1 value, and the header 2",
+    ]
+    project.run("-s", "indexed")
+    assert project.rows("select a, x, x_2 from indexed") == [(0, 1, 2)]
+
+
 @pytest.mark.parametrize(
     ("files", "expected"),
     [

@@ -188,10 +188,8 @@ class Exporter:
             else:
                 item["write"] = writes.write_options(self._project, node)
                 if node.kind == "seed":
-                    columns = [
-                        [name, kind, True]
-                        for name, kind in seed_columns(self._project.files.root, node.place.path, node.config)
-                    ]
+                    typed = seed_columns(self._project.files.root, node.place.path, node.config, node.problems)
+                    columns = [[name, kind, True] for name, kind in typed]
                     item["seed"] = {"columns": columns, "delimiter": node.config["delimiter"]}
                 item |= self._body(node)
                 if node.kind == "seed" and item.pop("late", None):

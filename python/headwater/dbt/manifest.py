@@ -6,7 +6,7 @@ import hashlib
 from typing import Any
 
 from headwater.dbt import properties, semantics
-from headwater.dbt.configs import defaults, in_full, is_true
+from headwater.dbt.configs import in_full, is_true
 from headwater.dbt.files import list_at, listed, named_entries
 from headwater.dbt.nodes import Node, Project
 from headwater.dbt.problems import Json
@@ -141,7 +141,6 @@ def _own_fields(project: Project, node: Node) -> Json:
 
 def entry(project: Project, node: Node) -> Json:
     own_path = node.package.own_path(node.place.path)
-    usual = defaults(node.kind).items()
     sources_first = sorted(node.parents, key=lambda parent: parent.kind != "source")
     parents: Any = {"depends_on": {"nodes": [parent.id for parent in sources_first], "macros": node.macros_called}}
     return {
@@ -154,7 +153,7 @@ def entry(project: Project, node: Node) -> Json:
         "fqn": node.fqn,
         "description": properties.description(project, node, node.properties),
         "config": _config(node),
-        "unrendered_config": {key: value for key, value in node.config.items() if (key, value) not in usual},
+        "unrendered_config": node.written_config,
         **({} if node.kind == "source" else parents),
         **_own_fields(project, node),
     }

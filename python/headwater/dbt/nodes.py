@@ -35,6 +35,7 @@ class Node:
     id: str = ""
     properties: dict[Any, Any] = field(default_factory=dict)  # its entry in a YAML file
     config: Json = field(default_factory=dict)
+    written_config: Json = field(default_factory=dict)  # without the defaults
     relation: Relation = field(default_factory=Relation)
     calls: list[list[Any]] = field(default_factory=list)  # of `ref` and `source`, as `Project.resolve` takes them
     parents: list["Node"] = field(default_factory=list)
@@ -131,7 +132,8 @@ class Project:
         """The project's word on a package's node counts for more than the node's own."""
         first = configs.project_layers(node.package.file, node.kind, node.fqn)
         last = () if node.package is self.root else configs.project_layers(self.root.file, node.kind, node.fqn)
-        node.config = configs.combine(configs.defaults(node.kind), *first, *own, *last)
+        node.written_config = configs.combine(*first, *own, *last)
+        node.config = configs.defaults(node.kind) | node.written_config
 
     def candidates(self, call: list[Any]) -> list[Node]:
         source, package, name, version = call

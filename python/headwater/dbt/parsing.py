@@ -83,9 +83,13 @@ class Parser:
         for node in project.nodes:
             with blaming(project, node):
                 self._configure(node)
-        for node in project.enabled(*BUILT, "source", "test"):
+        for node in project.enabled(*BUILT, "source"):
             with blaming(project, node):
                 node.relation = self._source_relation(node) if node.kind == "source" else self._name(node)
+        for node in project.enabled("test"):
+            # No table takes a test's name, so a macro that cannot make one stops nothing.
+            with contextlib.suppress(Exception):
+                node.relation = self._name(node)
         self._refuse_twins()
         for node in project.enabled(*BUILT, "test", "unit_test"):
             self._link(node)

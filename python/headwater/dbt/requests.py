@@ -100,7 +100,7 @@ class Requests:
         return found
 
     def _seed(self, request: Json) -> list[tuple[str, str]]:
-        return seed_columns(self.files.root, request["path"], request)
+        return seed_columns(self.files.root, request["path"], request, [])
 
     def _artifacts(self, request: Json) -> None:
         artifacts.write_artifacts(self._loaded.project, request["command"], request["outcomes"], request["folder"])

@@ -4,8 +4,10 @@ import contextlib
 import csv
 import datetime
 import itertools
+import json
 import re
-from collections.abc import Iterator
+import string
+from collections.abc import Callable, Iterator
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,7 @@ from typing import Any
 from headwater.dbt.configs import is_true
 from headwater.dbt.problems import Json, Problem
 
+Warn = Callable[[str, str], None]  # takes a message and its help
 _INTEGER_LIMITS = {"INTEGER": 2**31, "BIGINT": 2**63, "DECIMAL(38,0)": 10**38}
 _NULLS = {"", *map("".join, itertools.product(*zip("null", "NULL", strict=True)))}
 _ROWS_AT_ONCE = 4096
@@ -59,13 +62,17 @@ def infer_type(written: set[str]) -> str:
     return "BOOLEAN" if all(value.lower() in ("true", "false") for value in values) else "VARCHAR"
 
 
-def _distinct_values(rows: Any, width: int) -> list[set[str]]:
+def _distinct_values(rows: Any, width: int, warn: Warn) -> list[set[str]]:
     """Of each column that a `csv.reader` has left to read."""
+    short: list[str] = []
 
     def checked() -> Iterator[list[str]]:
         for row in rows:
-            if len(row) > width:
-                raise ValueError(f"line {rows.line_num} has {len(row)} values, and the header {width}")
+            if len(row) != width and row:
+                fault = f"line {rows.line_num} has {len(row)} value{'s' * (len(row) > 1)}, and the header {width}"
+                if len(row) > width:
+                    raise ValueError(fault)
+                short[:] = short or [fault]
             yield row
 
     seen: list[set[str]] = [set() for _ in range(width)]
@@ -73,24 +80,50 @@ def _distinct_values(rows: Any, width: int) -> list[set[str]]:
     while batch := list(itertools.islice(pending, _ROWS_AT_ONCE)):
         for values, column in zip(seen, itertools.zip_longest(*batch, fillvalue=""), strict=False):
             values.update(column)
+    if short:
+        warn(short[0], "give it every value, or remove it")
     return seen
 
 
-def seed_columns(root: Path, path: str, config: Json) -> list[tuple[str, str]]:
+def _column_names(header: list[str], warn: Warn) -> list[str]:
+    """As in dbt, a column without a name gets the letter of its position, and a repeated name gets a number."""
+    names: list[str] = []
+    for at, written in enumerate(header):
+        stem = written or string.ascii_lowercase[at % 26] * (at // 26 + 1)
+        spellings = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
+        names.append(next(name for name in spellings if name not in names))
+    if made_up := [name for name, written in zip(names, header, strict=True) if name != written]:
+        warn(f"a column with no name of its own is called `{made_up[0]}`", "name each column in the first line")
+    return names
+
+
+def seed_columns(root: Path, path: str, config: Json, problems: list[Problem]) -> list[tuple[str, str]]:
+    """Warnings go to `problems`. They are for what dbt may load all the same."""
+
+    def warn(message: str, help: str) -> None:
+        problems.append(Problem(f"in {path}, {message}", kind="project", severity="warning", help=help))
+
     declared = config.get("column_types") or {}
     csv.field_size_limit(1 << 30)
+    delimiter_help = ""
     try:
         with open(root / path, encoding="utf-8-sig", newline="") as file:
             rows = csv.reader(file, delimiter=config["delimiter"])
             header = next(rows, [])
-            seen = _distinct_values(rows, len(header))
+            if len(header) == 1 and (other := re.search(r"[;|\t]", header[0])):
+                delimiter_help = f"if {json.dumps(other[0])} separates its columns, make that the seed's `delimiter`"
+            seen = _distinct_values(rows, len(header), warn)
+            if isinstance(file.newlines, tuple) and not any(re.search("[\r\n]", "".join(each)) for each in seen):
+                warn("some lines end as on Windows and some do not", "save it with one kind of line end")
     except (OSError, ValueError, TypeError, csv.Error) as error:
         cause = "it is not UTF-8" if isinstance(error, UnicodeDecodeError) else error
-        raise Problem(f"{path} cannot be read: {cause}", kind="project") from None
-    if not header or not all(name.strip() for name in header):
+        raise Problem(f"{path} cannot be read: {cause}", kind="project", help=delimiter_help) from None
+    if not header or any(name.isspace() for name in header):
         raise Problem(f"the first line of {path} must name each column", kind="project")
+    if delimiter_help:
+        warn("there is only one column", delimiter_help)
     keeps_spaces = config.get("quote_columns") is None or is_true(config["quote_columns"])
     return [
         (name if keeps_spaces else name.strip(), declared.get(name) or infer_type(values))
-        for name, values in zip(header, seen, strict=True)
+        for name, values in zip(_column_names(header, warn), seen, strict=True)
     ]
