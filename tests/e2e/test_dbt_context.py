@@ -128,7 +128,7 @@ def test_a_seeds_odd_columns_get_dbts_names_and_a_warning(tmp_path):
     files = {
         "seeds/indexed.csv": ",x,x\n0,1,2\n",
         "seeds/semicolons.csv": "a;b\n1;2\n",
-        "seeds/short.csv": "a,b\n1,2\n \n",
+        "seeds/short.csv": b"a,b\n1,2\n \n",
         "seeds/mixed.csv": b"a,b\r\n1,2\n3,4\r\n",
         "seeds/excel.csv": b'a,b\r\n1,"two\nlines"\r\n',
     }

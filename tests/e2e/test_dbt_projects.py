@@ -117,6 +117,8 @@ def test_tests_have_dbts_names_and_thresholds(shop):
     }
     assert {test["name"]: test["status"] for node in shop.nodes.values() for test in node["tests"]} == expected
     results = json.loads((shop.root / "target/run_results.json").read_text())["results"]
+    described = json.loads((shop.root / "target/manifest.json").read_text())["nodes"].values()
+    assert max(len(node["alias"]) for node in described) == len("accepted_values_stg_") + 32
     assert sorted(result["status"] for result in results) == ["pass"] * 7 + ["success"] * 6 + ["warn"]
     assert {test["name"]: test["status"] for test in shop.json("test")["tests"]} == expected
     assert [test["name"] for test in shop.json("test", "-s", "test_name:unique")["tests"]] == ["unique_stg_id"]

@@ -56,7 +56,7 @@ class Labels:
             "configs": any(
                 earlier["config"].get(k, v) != v
                 for k, v in now["config"].items()
-                if k not in names and not isinstance(v, dict)
+                if k not in names and not isinstance(v, dict) and (k in node.config or v is None)
             ),
             "macros": self._macros_changed(earlier),
         }

@@ -153,7 +153,7 @@ def entry(project: Project, node: Node) -> Json:
         "fqn": node.fqn,
         "description": properties.description(project, node, node.properties),
         "config": _config(node),
-        "unrendered_config": node.written_config,
+        **({} if node.kind == "unit_test" else {"unrendered_config": node.written_config}),
         **({} if node.kind == "source" else parents),
         **_own_fields(project, node),
     }

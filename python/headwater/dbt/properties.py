@@ -20,6 +20,7 @@ SEMANTICS = {
     "metrics": "metric",
     "saved_queries": "saved_query",
 }
+_LONGEST_ALIAS = 63
 _TEST_CONFIG = (
     *("severity", "tags", "enabled", "where", "limit", "warn_if", "error_if", "fail_calc"),
     *("store_failures", "store_failures_as", "meta", "database", "schema", "alias"),
@@ -65,6 +66,10 @@ def tested_call(subject: Node) -> str:
     return f"{{{{ get_where_subquery({call}'{subject.name}'{version})) }}}}"
 
 
+def _md5(text: str) -> str:
+    return hashlib.md5(text.encode(), usedforsecurity=False).hexdigest()
+
+
 def _as_texts(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _as_texts(value[key]) for key in sorted(value)}
@@ -74,7 +79,7 @@ def _as_texts(value: Any) -> Any:
 def _test_hash(name: str, test: Json, subject: Node) -> str:
     """The end of the test's id in dbt's artifacts, by which other tools follow it from run to run."""
     recorded = test | {"kwargs": test["kwargs"] | {"model": tested_call(subject)}}
-    return hashlib.md5(f"{name}{_as_texts(recorded)}".encode(), usedforsecurity=False).hexdigest()[-10:]
+    return _md5(f"{name}{_as_texts(recorded)}")[-10:]
 
 
 def _generic_test(
@@ -100,7 +105,10 @@ def _generic_test(
     own = f"{subject.source_name}_{subject.name}" if subject.source_name else subject.name
     own += "" if subject.version is None else f"_v{subject.version}"
     prefix = "_".join(filter(None, [namespace, "source" if subject.source_name else "", test, own]))
-    name = str(arguments.pop("name", None) or _test_name(prefix, arguments))
+    chosen = arguments.pop("name", None)
+    name = str(chosen or _test_name(prefix, arguments))
+    if not chosen and len(name) > _LONGEST_ALIAS:
+        entry["config"].setdefault("alias", f"{prefix[:30]}_{_md5(name)}")
     node = Node("test", package, name, [*fqn, name], place, properties=entry, subject=subject)
     node.test = {"name": test, "namespace": namespace or None, "kwargs": arguments}
     node.id += "." + _test_hash(name, node.test, subject)
