@@ -107,11 +107,13 @@ def _lines(text: str) -> list[str]:
 EXPRESSIONS = {
     "messages": _lines("""
         key; _timestamp; _deleted; y; i; b; d; w; f; s; p; day; ts; tz
-        null::varchar; 'a''b\\n$1 😀'; e'x\\n\\\\'; 1.50; -0.5::double; date '2020-01-02'; timestamp '1960-01-02 03:04:05.678'
+        null::varchar; 'a''b\\n$1 😀'; e'x\\n\\\\'; 1.50; -0.5::double; date '2020-01-02'
+        timestamp '1960-01-02 03:04:05.678'
         true; 9223372036854775807; 12345678901234567890123456789012345678; upper('ß') || 1
     """),
     "numbers": _lines("""
-        i::bigint + j; i::bigint * j; b::hugeint * j - i; -i; +i; abs(i); abs(b); -y; y - y; i // j; b // j; i % j; b % j
+        i::bigint + j; i::bigint * j; b::hugeint * j - i; -i; +i; abs(i); abs(b); -y; y - y
+        i // j; b // j; i % j; b % j
         mod(i, 3); b::hugeint // j; i / j; i / 0; i // 0; d + d; d - w; d * d; d * j; d % 0.3; d / j; -d; abs(w)
         round(d); round(d, 1); round(w, 3); round(w, 20); floor(d); ceil(d); ceiling(w)
         f + g; f - g; f * g; f / g; -f; abs(f); floor(f); ceil(f); round(f); round(f, 2); isnan(f); isinf(f)
@@ -119,7 +121,8 @@ EXPRESSIONS = {
         p::integer; d::boolean; i::boolean; greatest(i, j, 2); least(d, w); greatest(f, g)
     """),
     "logic": _lines("""
-        i = j; i <> j; d < w; b >= i; f = g; f < g; f >= g; f <> f; f > 0; s = t; s < t; s >= t; s = 'a'; p < q; day <= ts
+        i = j; i <> j; d < w; b >= i; f = g; f < g; f >= g; f <> f; f > 0; s = t; s < t; s >= t
+        s = 'a'; p < q; day <= ts
         i is distinct from j; f is not distinct from g; s is null; p is not null; not p; p and q; p or q; p is true
         i in (1, 7); i not in (1, null); s in ('a', 'b', ' '); s not in ('a ', 'A'); d in (2.5, 0.05); i between j and 7
         s between 'a' and 'b'; f between 0 and 3; coalesce(i, j, 0); nullif(s, t); if(p, 'yes', 'no!'); least(s, t)
@@ -127,17 +130,22 @@ EXPRESSIONS = {
         case when j between 0 and 100 then j::tinyint end; coalesce(j, case when j = 1000 then j::tinyint end)
     """),
     "text": _lines("""
-        s || t; concat(s, i, t); length(s); len(t); lower(s); upper(s); contains(s, t); starts_with(s, t); ends_with(s, t)
-        prefix(s, 'a'); suffix(s, ' '); replace(s, t, 'x'); replace(s, 'a', t); trim(s); ltrim(s); rtrim(s); md5(s); sha256(s)
-        left(s, 1); left(s, 0); substr(s, 2); substring(s, 2, 3); substr(s, 50, 1); s like 'a%'; s like '_x'; s like '%\\'
+        s || t; concat(s, i, t); length(s); len(t); lower(s); upper(s); contains(s, t)
+        starts_with(s, t); ends_with(s, t)
+        prefix(s, 'a'); suffix(s, ' '); replace(s, t, 'x'); replace(s, 'a', t); trim(s); ltrim(s)
+        rtrim(s); md5(s); sha256(s)
+        left(s, 1); left(s, 0); substr(s, 2); substring(s, 2, 3); substr(s, 50, 1); s like 'a%'
+        s like '_x'; s like '%\\'
         s not like '%.%'; s like 'a_%b_'; i::varchar; d::varchar; w::varchar; p::varchar; day::varchar
         i::varchar::bigint; d::varchar::decimal(20,4); d::varchar::double; p::varchar::boolean; day::varchar::timestamp
     """),
     "times": _lines("""
         time_bucket(interval 5 minute, ts); time_bucket(interval 7 hour, tz); time_bucket(interval 7 day, day)
         time_bucket(interval 250 millisecond, _timestamp); date_trunc('second', ts); date_trunc('minute', tz)
-        date_trunc('hour', ts); date_trunc('day', tz); date_trunc('week', day); date_trunc('month', ts); date_trunc('year', day)
-        year(day); quarter(ts); month(tz); day(day); dayofweek(day); isodow(ts); hour(tz); minute(ts); second(ts); hour(day)
+        date_trunc('hour', ts); date_trunc('day', tz); date_trunc('week', day)
+        date_trunc('month', ts); date_trunc('year', day)
+        year(day); quarter(ts); month(tz); day(day); dayofweek(day); isodow(ts); hour(tz)
+        minute(ts); second(ts); hour(day)
         extract(dow from ts); date_part('year', tz); epoch_us(ts); epoch_us(tz); epoch_ms(i); day - date '2000-01-01'
         day + j % 10; day - 1; ts + interval 90 minute; tz - interval 2 day; day + interval 1 hour
         ts::date; tz::date; tz::timestamp; ts::timestamptz; day::timestamp; tz > ts
@@ -152,7 +160,8 @@ CONDITIONS = _lines("""
 """)
 
 AGGREGATES = _lines("""
-    count(*); count(s); count(distinct s); count_if(p); count(*) filter (q); count(distinct i) filter (p); sum(i); sum(b)
+    count(*); count(s); count(distinct s); count_if(p); count(*) filter (q)
+    count(distinct i) filter (p); sum(i); sum(b)
     sum(d); sum(w); sum(p); sum(distinct i); sum(d) filter (q); avg(i); avg(d); mean(b); min(i); max(w); min(s); max(s)
     min(day); max(tz); max(nullif(f, f / g)) filter (not isnan(f)); bool_and(p); bool_or(q); sum(i) // count(*)
 """)
@@ -169,8 +178,10 @@ QUERIES = {
     ),
     "regions": (
         "region",
-        "select coalesce(c.region, '?') as region, count(*) as n, count(distinct o.customer) as buyers, sum(amount) as total,"
-        " min(amount) as least, max(o.key) as last, avg(amount) as mean, count(distinct amount) filter (credit > 4) as kinds"
+        "select coalesce(c.region, '?') as region, count(*) as n, count(distinct o.customer) as buyers,"
+        " sum(amount) as total,"
+        " min(amount) as least, max(o.key) as last, avg(amount) as mean, count(distinct amount) filter"
+        " (credit > 4) as kinds"
         " from raw.orders o left join raw.customers c on o.customer = c.key group by all",
     ),
     "enriched": (
@@ -180,8 +191,10 @@ QUERIES = {
     ),
     "small": (
         "customer",
-        "with totals as (select customer, 'few' as label, count(*) as n from raw.orders group by all having count(*) < 4)"
-        " select c.key as customer, n, label from totals t right join raw.customers c on t.customer = c.key and n < credit",
+        "with totals as (select customer, 'few' as label, count(*) as n from raw.orders group by all"
+        " having count(*) < 4)"
+        " select c.key as customer, n, label from totals t right join raw.customers c on t.customer ="
+        " c.key and n < credit",
     ),
     "matched": (
         "has_order,has_customer",
@@ -191,7 +204,8 @@ QUERIES = {
     "seen": (
         "customer,side",
         "with pairs as (select customer from raw.orders where amount > 40)"
-        " select distinct * from (select customer, 'large' as side from pairs union all select key, region from raw.customers)",
+        " select distinct * from (select customer, 'large' as side from pairs union all select key,"
+        " region from raw.customers)",
     ),
     "fading": (
         "scope",

@@ -16,8 +16,8 @@ sources:
   raw.orders:
     connection: bus
     topic: orders
-    columns: {key: VARCHAR, _partition: INTEGER, _offset: BIGINT, id: BIGINT, customer: VARCHAR, amount: 'DECIMAL(12,2)',
-      weight: DOUBLE, placed: TIMESTAMPTZ, tags: 'VARCHAR[]', "größe": INTEGER}
+    columns: {key: VARCHAR, _partition: INTEGER, _offset: BIGINT, id: BIGINT, customer: VARCHAR,
+      amount: 'DECIMAL(12,2)', weight: DOUBLE, placed: TIMESTAMPTZ, tags: 'VARCHAR[]', "größe": INTEGER}
   raw.customers: {connection: bus, topic: customers, latest: true, columns: {key: VARCHAR, region: VARCHAR}}
   raw.merged: {connection: bus, topic: merged, materialize: merge key=key, columns: {key: VARCHAR}}
   raw.numbered: {connection: bus, topic: numbered, columns: {key: BIGINT}}
