@@ -63,7 +63,7 @@ def test_check_accepts_every_tpc_query(project, suite):
 @pytest.mark.parametrize(
     ("engine", "words"),
     [
-        ("{type: flink, remote: 'sc://h', staging: s}", "no engine has the type `flink`"),
+        ("{type: trino, remote: 'sc://h', staging: s}", "no engine has the type `trino`"),
         ("{type: spark, remote: 'spark://h:7077', staging: s}", "not a Spark Connect address"),
         ("{type: spark, remote: 'sc://h', staging: 'gs://b'}", "neither a folder nor an s3:// URL"),
         ("{type: spark, remote: 'sc://h'}", "staging"),
