@@ -7,6 +7,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
+from explorer import serve
 from harness import ROOT
 from servers import HOST, free_port
 from wheels import installed_project
@@ -267,3 +268,6 @@ def test_the_other_commands_work_beside_a_continuous_model(project):
     assert "1 passed" in project.cli("test", "--unit").stdout
     project.cli("docs", "--offline", "--out", project.root / "page.html")
     assert "live.totals" in (project.root / "page.html").read_text()
+    with serve("--project", project.root) as server:
+        assert "live.totals" in json.dumps(server.get("project"))
+        assert [node["name"] for node in server.get("status", table="lake.rates")["nodes"]] == ["lake.rates"]
