@@ -221,6 +221,7 @@ def test_changes_that_the_log_lacks_are_noticed(project, logical):
     after("alter type mood rename value 'a' to 'z'", copied="t")
     after("alter type pair add attribute i int", copied="t")
 
+    project.cli("slots", "--drop", "app", "--yes")
     settings = project.root / "headwater.yml"
     settings.write_text(settings.read_text().replace(logical.yaml(), logical.yaml(publication="whole")))
     after("create publication whole for tables in schema public", copied="tp")
@@ -311,7 +312,7 @@ def test_a_gap_is_never_skipped(project, logical):
     ways = [
         lambda: logical.execute(f"select pg_replication_slot_advance('{slot}', pg_current_wal_lsn())"),
         lambda: project.cli("rollback", "raw.t", "--to", first, "--yes"),
-        lambda: project.cli("slots", "--drop", "app", "--yes"),
+        lambda: logical.execute(f"select pg_drop_replication_slot('{slot}')"),
     ]
     for number, lose in enumerate(ways):
         logical.execute(f"insert into t values ({number})")
