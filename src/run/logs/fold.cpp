@@ -14,9 +14,9 @@ using duck::Identifier;
 using duck::Sql;
 using duck::sql;
 
-class Folder {
+class EventFolder {
  public:
-  Folder(duck::Connection& duck, const FoldRequest& request)
+  EventFolder(duck::Connection& duck, const FoldRequest& request)
       : duck_(duck),
         request_(request),
         table_(request.table),
@@ -169,6 +169,6 @@ class Folder {
 
 }  // namespace
 
-Folded fold_events(duck::Connection& duck, const FoldRequest& request) { return Folder(duck, request).fold(); }
+Folded fold_events(duck::Connection& duck, const FoldRequest& request) { return EventFolder(duck, request).fold(); }
 
 }  // namespace hw::run

@@ -250,7 +250,7 @@ class LogReader {
                                      const change_log::Events& events) {
     const Part& part = parts_[index];
     const Columns& columns = job_.analysis.nodes[part.source.node].table_columns;
-    const Sql base = base_of(part, events);
+    Sql base = base_of(part, events);
     const bool is_whole = part.copy || events.was_truncated;
     const bool is_wider = !is_whole && columns.size() > part.source.stored->columns.size();
     if (events.count == 0) {
