@@ -126,7 +126,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, servers.postgres_server("wal_level=logical") as database:
         orders = Orders(database, sizes.rows)
         settings = (
-            f"name: bench\nconnections: {{app: {database.yaml()}}}\ndefaults: {{models: {{materialize: incremental}}}}\n"
+            f"name: bench\nconnections: {{app: {database.yaml()}}}\n"
+            "defaults: {models: {materialize: incremental}}\n"
             "sources: {raw.orders: {connection: app, table: orders, load: changes}}\nschedules: {log: {every: 1s}}\n"
         )
         project = Project(folder).write({"headwater.yml": settings, **MODELS})

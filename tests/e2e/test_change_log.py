@@ -112,7 +112,8 @@ def test_every_type_arrives_as_a_plain_read_gives_it(project, logical):
         alter database {logical.database} set timezone = 'America/St_Johns';
         alter database {logical.database} set extra_float_digits = 0;
         alter database {logical.database} set bytea_output = 'escape';
-        create type mood as enum ('sad'); create domain positive as int check (value > 0); create type pair as (a int, b text);
+        create type mood as enum ('sad'); create domain positive as int check (value > 0);
+        create type pair as (a int, b text);
         create table t (id int primary key, {", ".join(f'"C {i}" {kind}' for i, kind in enumerate(values))});
         create table u (like t); alter table u replica identity full""")
     follow(project, logical, "t", "u")
