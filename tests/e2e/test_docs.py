@@ -192,7 +192,7 @@ def test_the_json_schema_has_the_options_of_the_built_in_connectors(tmp_path):
 
 def test_the_python_model_runs(project):
     orders = "select * from (values (1, 1.0), (2, 3.0)) t(customer_id, amount)"
-    project.write({"models/staging/orders.sql": orders, "models/m.py": blocks("docs/python-models.md", "python")[0]})
+    project.write({"models/staging/orders.sql": orders, "models/m.py": blocks("docs/script-models.md", "python")[0]})
     project.run()
     assert project.rows("from m order by all") == [(1, 0.25), (2, 0.75)]
 
@@ -239,7 +239,7 @@ def test_the_lines_for_cron_and_airflow_run(deployed):
 
 
 def test_the_unit_for_systemd_starts_and_stops(deployed):
-    (command,) = re.findall(r"^ExecStart=\S+ (.*) 9464$", blocks("docs/watch.md", "ini")[0], re.MULTILINE)
+    (command,) = re.findall(r"^ExecStart=\S+ (.*) 9464$", blocks("docs/scheduling.md", "ini")[0], re.MULTILINE)
     settings = (deployed.root / "headwater.yml").read_text()
     deployed.write({"headwater.yml": settings + "schedules: {all: {every: 1h}}\n"})
     words = command.replace("/srv/shop", str(deployed.root)).split()
@@ -255,7 +255,7 @@ def test_the_steps_for_github_actions_run(deployed, tmp_path):
     shell(f"git init -q && git add . && {git} commit -qm base && git branch origin/main", deployed.root)
     model = deployed.root / "models/marts/orders.sql"
     model.write_text("-- @tag changed\n" + model.read_text())
-    (job,) = yaml.safe_load(blocks("docs/scheduling.md", "yaml")[0])["jobs"].values()
+    (job,) = yaml.safe_load(blocks("docs/ci.md", "yaml")[-1])["jobs"].values()
     for script in (step["run"] for step in job["steps"] if step.get("run", "").startswith("headwater")):
         shell(script, deployed.root, GITHUB_STEP_SUMMARY=str(tmp_path / "summary"))
     assert "origin/main" in (tmp_path / "summary").read_text()
