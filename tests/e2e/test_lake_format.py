@@ -2,21 +2,14 @@
 
 import json
 import sqlite3
-import tarfile
 from contextlib import closing, contextmanager
 
 import pytest
-from harness import ROOT, Project, stock_duckdb
+from frozen import contents, unpacked
+from harness import stock_duckdb
 
 DAY = 86_400
 JANUARY_1 = 1_767_225_600
-
-
-def unpacked(name, folder):
-    with tarfile.open(ROOT / "tests/fixtures/formats" / name) as tar:
-        tar.extraction_filter = getattr(tarfile, "data_filter", None)
-        tar.extractall(folder)
-    return Project(folder)
 
 
 @pytest.fixture
@@ -34,16 +27,6 @@ def attached(project):
         options = f"data_path '{lake}/data/', override_data_path, data_inlining_row_limit 0"
         db.execute(f"attach 'ducklake:sqlite:{lake}/catalog.sqlite' as l ({options}); use l")
         yield db
-
-
-def contents(project, *queries):
-    """Each query's rows as lists of text, in order."""
-    parts = (
-        f"(select to_json(list([*columns(*)] order by [*columns(*)])) from (select columns(*)::varchar from ({q})))"
-        for q in queries
-    )
-    (row,) = project.rows("select " + ", ".join(f"{part}::varchar as q{i}" for i, part in enumerate(parts)))
-    return [[" ".join(value or "-" for value in values) for values in json.loads(rows)] for rows in row]
 
 
 def test_its_tables_and_history_are_read(old):
