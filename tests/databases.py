@@ -39,13 +39,15 @@ def connect(project, database, more="", **changes):
 class BrokenLink:
     """Relays connections to a server, and cuts the first one on which the client sends `marker`.
 
-    With `after`, the server gets that message and acts on it, and only its reply is lost.
+    With `after`, the server gets that message and acts on it, and only its reply is lost. With `lasting`, no later
+    message gets through on any connection.
     """
 
-    def __init__(self, port, marker, after):
+    def __init__(self, port, marker, after, lasting=False):
         self.server_port = port
         self.marker = marker
         self.after = after
+        self.lasting = lasting
         self.cuts = 0
         self.listener = socket.create_server((HOST, 0))
         self.port = self.listener.getsockname()[1]
@@ -72,7 +74,7 @@ class BrokenLink:
     def _requests(self, client, server, deaf):
         sent = b""
         with client, server, suppress(OSError):
-            while data := client.recv(1 << 16):
+            while (data := client.recv(1 << 16)) and not (self.cuts and self.lasting):
                 if not self.cuts:
                     sent += data
                     if self.marker.search(sent):
