@@ -3,6 +3,7 @@
 usage: write_notices.py OUTPUT BUILD_DIR ENGINE_DIR SHARED_LIBRARY...
 """
 
+import getpass
 import json
 import re
 import shutil
@@ -17,6 +18,21 @@ from fetch_engine import PINS, download
 
 ROOT = Path(__file__).resolve().parent.parent
 COMMON_LICENSES = Path("/usr/share/common-licenses")
+
+# What DuckDB's makers link in, and whose text no package of theirs has, with a small Debian package that has it.
+LINKED = {
+    "ICU, inside DuckDB": "icu-devtools",
+    "jemalloc, inside DuckDB and its extensions": "libjemalloc2",
+    "RE2, inside DuckDB and its extensions": "libre2-9",
+    "CRoaring, inside ducklake": "libroaring-dev",
+    "SQLite, inside sqlite_scanner": "libsqlite3-0",
+    "libpq, inside postgres_scanner": "libpq5",
+    "MariaDB Connector/C, inside mysql_scanner": "libmariadb3",
+    "curl, inside httpfs": "curl",
+    "OpenSSL, inside httpfs, mysql_scanner and postgres_scanner": "openssl",
+    "zlib, inside excel, httpfs and mysql_scanner": "zlib1g",
+    "Expat, inside excel": "libexpat1",
+}
 
 Notice = tuple[str, str]
 
@@ -42,6 +58,42 @@ def duckdb_vendored() -> Iterator[Notice]:
         yield f"{name}, inside DuckDB", "\n\n".join(comments.values())
 
 
+def unpack(package: str, folder: Path) -> None:
+    """It needs no privileges. Where the system's lists of packages are absent or stale, it gets its own."""
+    lists = folder / "lists"
+    own = ["-o", "Debug::NoLocking=1", "-o", f"Dir::State::Lists={lists}", "-o", f"Dir::Cache={folder}"]
+
+    def apt(*arguments: str) -> bool:
+        command = ["apt-get", "-qq", "-o", f"APT::Sandbox::User={getpass.getuser()}", *arguments]
+        return subprocess.run(command, cwd=folder, capture_output=True).returncode == 0
+
+    if not apt("download", package):
+        if not lists.exists():
+            (lists / "partial").mkdir(parents=True)
+            apt(*own, "update")
+        apt(*own, "download", package)
+    for archive in folder.glob(f"{package}_*.deb"):
+        subprocess.run(["dpkg-deb", "--extract", archive, folder], check=True)
+
+
+def linked() -> Iterator[Notice]:
+    with tempfile.TemporaryDirectory() as scratch:
+        for library, package in LINKED.items():
+            file = Path("/usr/share/doc", package, "copyright")
+            if not file.is_file() and shutil.which("apt-get"):
+                unpack(package, Path(scratch))
+                file = scratch / file.relative_to("/")
+            if file.is_file():
+                yield library, file.read_text(errors="replace")
+            else:
+                warn_of_missing(library)
+                yield library, "The build did not find this text. NOTICE.md names the licence, and where it is."
+
+
+def warn_of_missing(library: str) -> None:
+    print(f"warning: no licence was found for {library}; add it before you publish", file=sys.stderr)
+
+
 def debian_package(library: Path) -> str | None:
     if not shutil.which("dpkg-query"):
         return None
@@ -56,7 +108,7 @@ def libraries(build: Path, shared: list[Path]) -> Iterator[Notice]:
         if package := debian_package(library):
             packages.add(package)
         elif not library.is_relative_to(build):
-            print(f"warning: the licence of {library.name} was not found; add it before you publish", file=sys.stderr)
+            warn_of_missing(library.name)
     files = [Path("/usr/share/doc", package, "copyright") for package in sorted(packages)]
     files += sorted(build.glob("debian/usr/share/doc/*/copyright"))
     files += sorted(file for name in ("LICEN[SC]E*", "COPYING") for file in build.glob(f"_deps/*-src/{name}"))
@@ -72,6 +124,7 @@ def main() -> None:
     notices = [
         ("DuckDB and its extensions", (engine / "LICENSE").read_text()),
         *duckdb_vendored(),
+        *linked(),
         *libraries(build, [library for library in shared if library.name != "libduckdb.so"]),
         *json.loads((build / "web/licenses.json").read_text()).items(),
         *json.loads((build / "lib/headwater/languages/licenses.json").read_text()).items(),
@@ -84,7 +137,7 @@ def main() -> None:
         owners.setdefault(text.strip(), []).append(name)
     output.parent.mkdir(parents=True, exist_ok=True)
     rule = "=" * 79
-    sections = (f"{rule}\n{', '.join(names)}\n{rule}\n\n{text}\n\n" for text, names in owners.items())
+    sections = (f"{rule}\n{'; '.join(names)}\n{rule}\n\n{text}\n\n" for text, names in owners.items())
     output.write_text("".join(sections), encoding="utf-8")
 
 
