@@ -12,7 +12,9 @@
 #include "lake/bookkeeping.hpp"
 #include "lake/files/flush.hpp"
 #include "lake/files/identity.hpp"
+#include "lake/files/keeper.hpp"
 #include "lake/location.hpp"
+#include "lake/state_cache.hpp"
 #include "lake/statistics.hpp"
 #include "lake/writer_lock.hpp"
 
@@ -90,6 +92,8 @@ struct Lake::Parts {
   std::string target;
   std::string data_path;
   std::string search_path;
+  bool owes_search_path = false;  ///< `connection` does not have it yet
+  std::optional<StateCache> state_cache;
   Claim claim;
   bool has_postgres_catalog = false;
   bool has_bookkeeping = false;
@@ -198,14 +202,21 @@ bool Lake::attach(const project::Project& project, const OpenOptions& options, s
                     "upgrade Headwater if the catalog is the newer; the lake was left untouched");
     }
     throw Failure(kUnreachable, fmt::format("the lake cannot be opened: {}", failure.what()),
-                  target.catalog ? target.catalog->span : Span());
+                  target.catalog ? target.catalog->span : Span(),
+                  failure.error.message.find("disk I/O error") != std::string::npos
+                      ? "the catalog's disk may be full: opening it needs about 32 KB"
+                      : "");
   }
-  set_search_path(quote(catalog(), '"') + ".main");
+  parts_->search_path = quote(catalog(), '"') + ".main";
+  parts_->owes_search_path = true;
   if (options.catalog_only) {
     parts_->has_bookkeeping = !bookkeeping_tables(*this, current_snapshot()).empty();
     return true;
   }
-  check_format();
+  if (options.recalls_state) parts_->state_cache.emplace(*this, state_cache_file(project));
+  // This program has read that state, so it knows the format.
+  parts_->has_bookkeeping = parts_->state_cache && parts_->state_cache->has_state();
+  if (!has_bookkeeping()) check_format();
   if (options.access != Access::Write) return true;
   // The versions that left no mark did not prevent it.
   if (!mark && has_bookkeeping()) drop_narrow_statistics(*this);
@@ -240,6 +251,10 @@ bool Lake::relock(const project::Project& project, const OpenOptions& options) {
   return is_as_left();
 }
 
+void Lake::verify_lock() {
+  if (parts_->lock) parts_->lock->verify();
+}
+
 bool Lake::is_as_left() {
   try {
     return parts_->left_as == latest_change(*this);
@@ -249,18 +264,29 @@ bool Lake::is_as_left() {
   }
 }
 
-duck::Connection& Lake::connection() { return parts_->connection; }
+duck::Connection& Lake::plain_connection() { return parts_->connection; }
 
-duck::Connection Lake::connect() const {
+duck::Connection& Lake::connection() {
+  if (parts_->owes_search_path) set_search_path(parts_->search_path);
+  return parts_->connection;
+}
+
+duck::Connection Lake::connect_plain() const {
   duck::Connection other(parts_->connection.database());
   if (!has_postgres_catalog()) other.execute(parallel_source_reads());
+  return other;
+}
+
+duck::Connection Lake::connect() const {
+  duck::Connection other = connect_plain();
   other.execute(sql("SET search_path = {}", Literal{parts_->search_path}));
   return other;
 }
 
 void Lake::set_search_path(const std::string& path) {
-  connection().execute(sql("SET search_path = {}", Literal{path}));
+  plain_connection().execute(sql("SET search_path = {}", Literal{path}));
   parts_->search_path = path;
+  parts_->owes_search_path = false;
 }
 
 const std::string& Lake::target() const { return parts_->target; }
@@ -284,11 +310,12 @@ Sql Lake::metadata(std::string_view table) const {
 }
 
 SnapshotId Lake::current_snapshot() {
-  return connection().integer(sql("FROM ducklake_current_snapshot({})", Literal{catalog()}));
+  return plain_connection().integer(sql("FROM ducklake_current_snapshot({})", Literal{catalog()}));
 }
 
 void Lake::begin() {
   drop_unbounded_statistics(*this);
+  if (has_postgres_catalog() && is_url(data_path())) FileKeeper::watch_writes(connection().database());
   connection().execute(sql("BEGIN"));
   parts_->commit_id = random_id();
   parts_->began = system_time();
@@ -319,15 +346,20 @@ std::optional<SnapshotId> Lake::commit(const std::string& run_id, const std::str
   // The clock may have been set back meanwhile.
   const auto elapsed = std::chrono::duration<double>(parts_->since_began.seconds());
   const Instant began = std::min(parts_->began, system_time() - std::chrono::ceil<std::chrono::microseconds>(elapsed));
-  const Checksums checksums = flush_new_files(data_path(), began, parts_->outside_files);
-  if (parts_->lock) parts_->lock->verify();
+  std::vector<std::string> files = new_local_files(data_path(), began);
+  Checksums checksums = flush_files(data_path(), files);
+  checksums.merge(flush_files(data_path(), parts_->outside_files));
+  verify_lock();
   // Only with this on does the commit make the places for inlined rows that `record_rows` has asked for.
   inline_bookkeeping(true);
   // After a failed statement, COMMIT reports success while it rolls back. This call fails instead.
   connection().execute(sql("CALL ducklake_set_commit_message({}, 'headwater', {}, extra_info := {})",
                            Literal{catalog()}, Literal{message}, Literal{commit_info(commit_id(), run_id)}));
   const DeferInterrupt until_its_outcome_is_known;
+  std::optional<FileKeeper> keeper;
+  if (has_postgres_catalog()) keeper.emplace(connection().database(), data_path(), std::move(files));
   connection().execute(sql("COMMIT"));
+  keeper.reset();
   const std::string id = std::exchange(parts_->commit_id, {});
   parts_->has_bookkeeping = true;
   // Only this connection commits, so the instance's last commit is its own.
@@ -346,6 +378,22 @@ std::optional<SnapshotId> Lake::commit(const std::string& run_id, const std::str
 void Lake::rollback() noexcept {
   if (in_transaction()) connection().rollback();
   parts_->commit_id.clear();
+}
+
+LakeState read_state(Lake& lake) {
+  auto cache = std::exchange(lake.parts_->state_cache, std::nullopt);
+  LakeState state = cache ? std::move(*cache).take(lake) : read_stored_state(lake);
+  for (auto& [key, table] : state.tables) {
+    table.may_have_row = [database = lake.plain_connection().database(),
+                          name = lake.table(table.name)](const Sql& condition) {
+      try {
+        return duck::Connection(database).integer(sql("SELECT 1 FROM {} WHERE {} LIMIT 1", name, condition)) > 0;
+      } catch (const duck::QueryFailure&) {
+        return true;
+      }
+    };
+  }
+  return state;
 }
 
 }  // namespace hw::lake

@@ -24,6 +24,8 @@ struct OpenOptions {
   std::function<void(const std::string& holder)> on_wait;
   /// For the commands that check or fill a lake: it opens whatever state its data folder is in, and leaves that alone.
   bool catalog_only = false;
+  /// The first `read_state` may be answered from the project's `StateCache`, and otherwise fills it.
+  bool recalls_state = false;
 };
 
 /// The DuckLake of one target, attached to a DuckDB instance of its own.
@@ -51,6 +53,8 @@ class Lake {
   bool relock(const project::Project& project, const OpenOptions& options);
   /// Whether the latest snapshot is still the one that it had when it was unlocked.
   bool is_as_left();
+  /// Throws where the writer's lock has gone with a connection to the catalog.
+  void verify_lock();
 
   /// The target's name; empty for the default lake.
   [[nodiscard]] const std::string& target() const;
@@ -59,6 +63,10 @@ class Lake {
   duck::Connection& connection();
   /// Another one like it, which sees only what is committed. Beside a writer, other threads use `reader`.
   [[nodiscard]] duck::Connection connect() const;
+  /// Those two for SQL that names no table of the lake, such as that on `metadata`. They spare DuckLake from loading
+  /// the columns of every table, which it does as soon as it is on a search path.
+  duck::Connection& plain_connection();
+  [[nodiscard]] duck::Connection connect_plain() const;
 
   /// The name under which the lake is attached.
   [[nodiscard]] const std::string& catalog() const;
@@ -97,11 +105,12 @@ class Lake {
   void add_outside_files(const std::vector<std::string>& files);
   /// Whether the next rows of bookkeeping may be kept in the catalog.
   void inline_bookkeeping(bool allowed);
-  /// Nothing where the transaction changed nothing. Throws if it did not commit.
+  /// Nothing where the transaction changed nothing. Throws if it did not commit, or a server's reply was lost.
   std::optional<SnapshotId> commit(const std::string& run_id, const std::string& message);
   void rollback() noexcept;
 
  private:
+  friend LakeState read_state(Lake& lake);
   struct Parts;
   explicit Lake(std::unique_ptr<Parts> parts);
   bool attach(const project::Project& project, const OpenOptions& options, std::optional<SnapshotId> snapshot = {});

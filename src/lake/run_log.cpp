@@ -14,7 +14,7 @@ Sql run_log(const Lake& lake) { return lake.metadata("headwater_runs"); }
 
 duck::Table from_run_log(Lake& lake, const Sql& select, const Sql& rest) {
   try {
-    return lake.connection().query(sql("{} FROM {} {}", select, run_log(lake), rest));
+    return lake.plain_connection().query(sql("{} FROM {} {}", select, run_log(lake), rest));
   } catch (const duck::QueryFailure& failure) {
     if (failure.error.type != "catalog") throw;
     return {};  // no run has been logged yet
@@ -41,7 +41,7 @@ void log_runs(Lake& lake, const std::vector<RunEntry>& entries) {
     return sql("({}, {}, {}, {}, {}, {})", Literal{entry.run_id}, entry.order, logged++, entry.has_ended ? 1 : 0,
                Literal{entry.summary}, Literal{entry.details});
   });
-  lake.connection().execute(
+  lake.plain_connection().execute(
       sql("CREATE TABLE IF NOT EXISTS {0} (run_id VARCHAR, started BIGINT, logged BIGINT, has_ended BIGINT, "
           "summary VARCHAR, details VARCHAR); INSERT INTO {0} VALUES {1}",
           run_log(lake), rows));
@@ -69,7 +69,7 @@ std::string last_logged_run(Lake& lake) {
 }
 
 void erase_run_details(Lake& lake) {
-  if (!last_logged_run(lake).empty()) lake.connection().execute(sql("UPDATE {} SET details = ''", run_log(lake)));
+  if (!last_logged_run(lake).empty()) lake.plain_connection().execute(sql("UPDATE {} SET details = ''", run_log(lake)));
 }
 
 }  // namespace hw::lake

@@ -8,6 +8,7 @@
 #include "lake/layout.hpp"
 #include "lake/snapshot_log.hpp"
 #include "lake/source_states.hpp"
+#include "lake/state_cache.hpp"
 #include "lake/table.hpp"
 #include "lake/window_checks.hpp"
 
@@ -56,14 +57,6 @@ void read_tables(Lake& lake, const SnapshotLog& log, LakeState& state) {
           duck::Literal{kBookkeepingSchema}));
   for (const auto& row : tables.rows) {
     StoredTable table{{row.text(0), row.text(1)}, row.boolean(2)};
-    table.may_have_row = [database = lake.connection().database(),
-                          name = lake.table(table.name)](const duck::Sql& condition) {
-      try {
-        return duck::Connection(database).integer(sql("SELECT 1 FROM {} WHERE {} LIMIT 1", name, condition)) > 0;
-      } catch (const duck::QueryFailure&) {
-        return true;
-      }
-    };
     if (log.foreign.contains(row.integer(4))) table.changed_outside = row.integer(4);
     if (const auto changed = changes.find(row.text(3)); changed != changes.end())
       table.changed_outside = changed->second;
@@ -163,7 +156,7 @@ const StoredTable* LakeState::find(const RelationName& name) const {
   return found == tables.end() ? nullptr : &found->second;
 }
 
-LakeState read_state(Lake& lake) {
+LakeState read_stored_state(Lake& lake) {
   const ReadTransaction consistent(lake.connection());
   LakeState state{lake.current_snapshot()};
   const SnapshotLog log = read_snapshot_log(lake);

@@ -58,12 +58,17 @@ Json node_result_json(const run::NodeResult& result) {
   return json;
 }
 
-Json run_json(const run::RunReport& report) {
+Json run_summary_json(const run::RunReport& report) {
   Json json = document();
   json["run_id"] = report.run_id;
   json["started_at"] = format_instant(report.started_at);
   json["seconds"] = rounded(report.seconds);
   json["counts"] = counts_json(report);
+  return json;
+}
+
+Json run_json(const run::RunReport& report) {
+  Json json = run_summary_json(report);
   json["nodes"] = array_of(report.nodes, node_result_json);
   return json;
 }

@@ -42,7 +42,7 @@ RunRecorder::RunRecorder(const std::filesystem::path& project_root, std::string 
 
 lake::RunEntry RunRecorder::entry() const {
   run::RunReport timed{report_.run_id, report_.started_at, clock_.seconds(), report_.nodes};
-  const Json whole = run_json(timed);
+  const Json whole = run_summary_json(timed);
   const Json summary{{"run_id", timed.run_id},      {"status", status_},         {"started_at", whole["started_at"]},
                      {"seconds", whole["seconds"]}, {"counts", whole["counts"]}, {"target", target_},
                      {"whole", is_whole_}};

@@ -70,6 +70,8 @@ RunReport run_project(const project::Project& project, const Request& request, c
     return report;
   } catch (const std::exception& failure) {
     caller.on_end(*session.lake, &failure);
+    // Of a lost connection, DuckLake says only that its transaction is aborted.
+    if (!interrupted() && dynamic_cast<const duck::QueryFailure*>(&failure) != nullptr) session.lake->verify_lock();
     throw;
   }
 }
@@ -78,7 +80,7 @@ Plan plan_project(const project::Project& project, const Request& request, const
   const CancellationScope scope(cancellation);
   Session session(project, request);
   duck::Connection connection =
-      session.lake ? session.lake->connect() : duck::Connection(duck::Database({project.settings.timezone}));
+      session.lake ? session.lake->connect_plain() : duck::Connection(duck::Database({project.settings.timezone}));
   const auto ages = table_ages(*session.context, session.lake.get());
   const bool has_slots = session.lake && may_have_slots(*session.context);
   if (has_slots) session.context->quiet = quiet_sources(*session.context, *session.lake);

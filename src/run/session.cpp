@@ -216,7 +216,8 @@ void Session::choose_deferred(lake::Journal& journal) {
   deferral->choose(needed);
 }
 
-void Session::check_against_lake(const lake::OpenOptions& access) {
+void Session::check_against_lake(lake::OpenOptions access) {
+  access.recalls_state = true;
   context.reset();
   deferral.reset();
   lake.reset();

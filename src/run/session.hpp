@@ -43,7 +43,7 @@ class Session {
  private:
   void select();
   void select_companions();
-  void check_against_lake(const lake::OpenOptions& access);
+  void check_against_lake(lake::OpenOptions access);
   void choose_full_refresh(const lake::LakeState& state);
   void choose_deferred(lake::Journal& journal);
   [[nodiscard]] std::vector<bool> concerned() const;

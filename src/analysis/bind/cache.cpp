@@ -1,81 +1,69 @@
 #include "analysis/bind/cache.hpp"
 
+#include <algorithm>
 #include <cereal/archives/binary.hpp>
-#include <cereal/types/map.hpp>
 #include <cereal/types/optional.hpp>
 #include <cereal/types/string.hpp>
 #include <cereal/types/variant.hpp>
 #include <cereal/types/vector.hpp>
-#include <sstream>
 
-#include "base/files.hpp"
-#include "base/install.hpp"
+#include "base/cache_file.hpp"
 
 namespace hw::analysis {
 namespace {
 
-constexpr std::size_t kSealSize = 32;
+/// The whole cache is written again once more than one entry in this many has changed.
+constexpr std::size_t kEntriesPerChange = 16;
 
-/// Ties the payload to this build of the program, so that the format needs no version and damage shows.
-std::string seal_of(std::string_view payload) {
-  const auto program = program_path();
-  return Hasher()
-      .add(program_version())
-      .add(fs::file_size(program))
-      .add(static_cast<std::uint64_t>(fs::last_write_time(program).time_since_epoch().count()))
-      .add(hash_of(payload))
-      .finish()
-      .hex();
+/// Each entry says what it holds for, so any two files that this build wrote can be read together.
+std::filesystem::path changes_beside(const std::filesystem::path& file) { return file.string() + ".changes"; }
+
+template <class Archive, class Entry>
+void transfer(Archive& archive, Entry& entry) {
+  archive(entry.names, entry.meaning, entry.tokens, entry.references, entry.dynamic_pivot, entry.inputs);
 }
 
 }  // namespace
 
-BindingCache BindingCache::load(const fs::path& file) {
-  try {
-    std::string bytes = read_file(file);
-    if (bytes.size() < kSealSize) return {};
-    const std::size_t size = bytes.size() - kSealSize;
-    if (bytes.substr(size) != seal_of({bytes.data(), size})) return {};
-    std::istringstream stream(std::move(bytes));
-    cereal::BinaryInputArchive archive(stream);
-    BindingCache cache;
-    std::size_t count = 0;
-    for (archive(count); count > 0; --count) {
-      Hash key;
-      CacheEntry entry;
-      bool bound = false;
-      archive(key, entry.names, entry.meaning, entry.tokens, entry.references, entry.dynamic_pivot, entry.inputs,
-              bound);
-      if (bound) {
-        auto binding = std::make_shared<Binding>();
-        archive(*binding);
-        entry.binding = std::move(binding);
+BindingCache BindingCache::load(const std::filesystem::path& file) {
+  BindingCache cache;
+  for (const auto& path : {file, changes_beside(file)}) {
+    CacheFile{path}.load([&](std::istream& stream) {
+      cereal::BinaryInputArchive archive(stream);
+      std::size_t count = 0;
+      for (archive(count); count > 0; --count) {
+        Hash key;
+        CacheEntry entry{.is_saved = path == file};
+        bool bound = false;
+        archive(key, bound);
+        transfer(archive, entry);
+        if (bound) {
+          auto binding = std::make_shared<Binding>();
+          archive(*binding);
+          entry.binding = std::move(binding);
+        }
+        cache.put(key, std::move(entry));
       }
-      cache.put(key, std::move(entry));
-    }
-    return cache;
-  } catch (const std::exception&) {
-    return {};
+    });
   }
+  return cache;
 }
 
-void BindingCache::save(const fs::path& file) const noexcept {
-  try {
-    std::ostringstream stream;
+void BindingCache::save(const std::filesystem::path& file) const {
+  const std::size_t changed = std::ranges::count_if(entries_, [](const auto& one) { return !one.second.is_saved; });
+  const bool is_whole = changed * kEntriesPerChange > entries_.size();
+  CacheFile{is_whole ? file : changes_beside(file)}.save([&](std::ostream& stream) {
     cereal::BinaryOutputArchive archive(stream);
-    archive(entries_.size());
+    archive(is_whole ? entries_.size() : changed);
     for (const auto& [key, entry] : entries_) {
+      if (entry.is_saved && !is_whole) continue;
       const bool bound = entry.binding && entry.binding->files.empty();
-      archive(key, entry.names, entry.meaning, entry.tokens, entry.references, entry.dynamic_pivot, entry.inputs,
-              bound);
+      archive(key, bound);
+      transfer(archive, entry);
       if (bound) archive(*entry.binding);
     }
-    std::string bytes = std::move(stream).str();
-    bytes += seal_of(bytes);
-    write_file(file, bytes);
-  } catch (const std::exception&) {
-    return;
-  }
+  });
+  if (std::error_code ignored; is_whole) std::filesystem::remove(changes_beside(file), ignored);
 }
 
 const CacheEntry* BindingCache::find(const Hash& key) const {

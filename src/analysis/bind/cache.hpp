@@ -21,6 +21,8 @@ struct CacheEntry {
   /// Of the columns of the relations that `binding` was made against.
   Hash inputs;
   std::shared_ptr<const Binding> binding;
+  /// It came from the cache's main file, and has not been bound since.
+  bool is_saved = false;
 };
 
 /// Entries by a hash of a script's text, or of a seed's content.
@@ -28,8 +30,8 @@ class BindingCache {
  public:
   /// Empty where the file is absent, damaged, or written by another build of the program.
   static BindingCache load(const std::filesystem::path& file);
-  /// A cache that cannot be written costs only time, so this never fails. Bindings that read files are left out.
-  void save(const std::filesystem::path& file) const noexcept;
+  /// A few changed entries go into a second file. Bindings that read files are left out.
+  void save(const std::filesystem::path& file) const;
 
   [[nodiscard]] const CacheEntry* find(const Hash& key) const;
   void put(const Hash& key, CacheEntry entry) { entries_[key] = std::move(entry); }

@@ -231,6 +231,7 @@ void ScriptAnalyser::accept(ScriptUnit& unit, BindOutcome outcome) {
   resolve_references(unit);
   unit.known.inputs = inputs_hash(unit);
   unit.known.binding = std::move(outcome.binding);
+  unit.known.is_saved = false;
   unit.is_bound = unit.was_bound_afresh = true;
   // Without a plan, what it read is unknown, and so is when the binding stops being true.
   const bool is_kept = can_be_stored(unit) && !unit.known.binding->facts.opaque_rows;
@@ -302,8 +303,9 @@ std::vector<std::shared_ptr<const Binding>> ScriptAnalyser::describe_seeds(const
   for (std::size_t i = 0; i < seeds.size(); ++i) {
     // One with warnings is read again, so that they show every time.
     if (!diagnostics[i].empty()) continue;
-    has_learned |= cache_.find(keys[i]) == nullptr;
-    used.put(keys[i], {.binding = bindings[i]});
+    const CacheEntry* entry = cache_.find(keys[i]);
+    has_learned |= entry == nullptr;
+    used.put(keys[i], entry != nullptr ? *entry : CacheEntry{.binding = bindings[i]});
   }
   return bindings;
 }

@@ -4,6 +4,7 @@
 
 #include "analysis/analyser.hpp"
 #include "base/interrupt.hpp"
+#include "base/parallel.hpp"
 #include "base/text_table.hpp"
 #include "cli/workspace.hpp"
 #include "report/diagnostics.hpp"
@@ -46,14 +47,10 @@ class Tester {
   }
 
   Exit run() {
-    const auto unit_tests = run::load_unit_tests(project_, *analysis_, diagnostics_);
+    auto unit_tests = run::load_unit_tests(project_, *analysis_, diagnostics_);
     if (!has_errors(diagnostics_)) {
-      run::UnitTestRunner runner(project_);
-      for (const auto& test : unit_tests) {
-        if (!options_.selected[test.model]) continue;
-        auto problem = runner.run(test);
-        add(test.model, "unit", {{test.name, problem ? "failed" : "passed", problem ? 1 : 0}, std::move(problem)});
-      }
+      std::erase_if(unit_tests, [&](const run::UnitTest& test) { return !options_.selected[test.model]; });
+      run_unit_tests(unit_tests);
       run_rendered_unit_tests();
       if (!invocation_.has("--unit")) run_data_tests();
       append(diagnostics_, own_errors_);
@@ -99,6 +96,19 @@ class Tester {
     } catch (const Failure& failure) {
       throw_if_interrupted();
       add(test.node, kind, {{test.name, "failed"}, failure.diagnostic});
+    }
+  }
+
+  void run_unit_tests(const std::vector<run::UnitTest>& tests) {
+    std::vector<std::optional<run::UnitTestRunner>> runners(core_count());
+    std::vector<std::optional<Diagnostic>> problems(tests.size());
+    parallel_for(tests.size(), [&](std::size_t i, std::size_t worker) {
+      if (!runners[worker]) runners[worker].emplace(project_);
+      problems[i] = runners[worker]->run(tests[i]);
+    });
+    for (std::size_t i = 0; i < tests.size(); ++i) {
+      const auto& problem = problems[i];
+      add(tests[i].model, "unit", {{tests[i].name, problem ? "failed" : "passed", problem ? 1 : 0}, problem});
     }
   }
 

@@ -7,10 +7,10 @@
 #include <cereal/types/utility.hpp>
 #include <cereal/types/vector.hpp>
 #include <optional>
-#include <sstream>
 #include <string>
 #include <vector>
 
+#include "base/cache_file.hpp"
 #include "connect/files/reader.hpp"
 
 namespace hw::connect::files {
@@ -24,27 +24,14 @@ class CacheSlot {
   template <class T, class Compute>
   T get(Compute compute) const {
     T value;
-    if (const auto bytes = load()) {
-      std::istringstream stream(*bytes);
-      cereal::BinaryInputArchive archive(stream);
-      archive(value);
-      return value;
-    }
+    if (file_ && file_->load([&](std::istream& stream) { cereal::BinaryInputArchive{stream}(value); })) return value;
     value = compute();
-    std::ostringstream stream;
-    cereal::BinaryOutputArchive archive(stream);
-    archive(value);
-    save(stream.str());
+    if (file_) file_->save([&](std::ostream& stream) { cereal::BinaryOutputArchive{stream}(value); });
     return value;
   }
 
  private:
-  [[nodiscard]] std::optional<std::string> load() const;
-  void save(const std::string& bytes) const;
-  [[nodiscard]] std::string seal_of(std::string_view bytes) const;
-
-  std::filesystem::path file_;  ///< empty where nothing is kept
-  Hash key_;
+  std::optional<CacheFile> file_;
 };
 
 }  // namespace hw::connect::files

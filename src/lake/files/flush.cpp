@@ -44,10 +44,14 @@ void start_writing_out(const std::string& path) {
 
 }  // namespace
 
-Checksums flush_new_files(const std::string& data_path, Instant began, std::vector<std::string> added) {
+std::vector<std::string> new_local_files(const std::string& data_path, Instant began) {
+  std::vector<std::string> files;
+  if (!is_url(data_path)) find_new_files(data_path, 0, began, files);
+  return files;
+}
+
+Checksums flush_files(const std::string& data_path, const std::vector<std::string>& files) {
   if (is_url(data_path)) return {};
-  std::vector<std::string> files = std::move(added);
-  find_new_files(data_path, 0, began, files);
   std::set<fs::path> folders;
   for (const auto& file : files) {
     start_writing_out(file);

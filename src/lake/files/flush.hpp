@@ -7,8 +7,11 @@
 
 namespace hw::lake {
 
-/// DuckDB does not flush the files that it writes, while the catalog flushes its list of them. This flushes those that
-/// DuckLake has written in a local data folder since `began`, those of `added`, and the folders that lead to them.
-Checksums flush_new_files(const std::string& data_path, Instant began, std::vector<std::string> added);
+/// Those that DuckLake has written in a local data folder since `began`.
+std::vector<std::string> new_local_files(const std::string& data_path, Instant began);
+
+/// DuckDB does not flush the files that it writes, while the catalog flushes its list of them. This flushes files of a
+/// local data folder, and the folders that lead to them.
+Checksums flush_files(const std::string& data_path, const std::vector<std::string>& files);
 
 }  // namespace hw::lake

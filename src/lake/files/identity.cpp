@@ -51,7 +51,7 @@ bool is_rewound(Lake& lake, const nlohmann::json& mark) {
   const SnapshotId seen = mark.value("snapshot", SnapshotId{0});
   if (seen > lake.current_snapshot()) return true;
   const std::string commit = mark.value("commit", "");
-  const auto own = lake.connection().query(
+  const auto own = lake.plain_connection().query(
       sql("SELECT commit_extra_info FROM {} WHERE snapshot_id = {}", lake.metadata("ducklake_snapshot_changes"), seen));
   return !commit.empty() && !own.rows.empty() && commit_id_in(own.rows[0].text(0)) != commit;
 }
@@ -59,7 +59,7 @@ bool is_rewound(Lake& lake, const nlohmann::json& mark) {
 }  // namespace
 
 std::string read_lake_id(Lake& lake) {
-  return lake.connection()
+  return lake.plain_connection()
       .query(sql("SELECT CAST(arg_min(schema_uuid, schema_id) AS VARCHAR) FROM {}", lake.metadata("ducklake_schema")))
       .rows.at(0)
       .text(0);
@@ -70,7 +70,7 @@ void refuse_used_folder(DataFolder& folder, const std::string& catalog, const Sp
 }
 
 std::optional<std::string> check_data_folder(Lake& lake, const Span& span) {
-  DataFolder folder(lake.connection().database(), lake.data_path());
+  DataFolder folder(lake.plain_connection().database(), lake.data_path());
   if (auto mark = folder.read(mark_path(lake.id()))) return mark;
   auto files = listed_files(lake);
   if (files.empty()) {
@@ -83,7 +83,7 @@ std::optional<std::string> check_data_folder(Lake& lake, const Span& span) {
   files.resize(std::min(files.size(), kFilesToTry));
   const auto is_there = [&](const ListedFile& file) { return folder.size_of(file.location).has_value(); };
   if (files.empty() || std::ranges::any_of(files, is_there)) return std::nullopt;
-  const std::string first = catalog_value(lake, lake.connection(), "data_path").value_or("");
+  const std::string first = catalog_value(lake, lake.plain_connection(), "data_path").value_or("");
   Diagnostic problem = error(kOtherFolder, fmt::format("the lake's files are not in {}", folder.root()), span,
                              "point `data:` at the folder that has them, or move all that it holds here");
   if (first != folder.root()) problem.notes.push_back("the lake was created with its files in " + first);
@@ -92,7 +92,7 @@ std::optional<std::string> check_data_folder(Lake& lake, const Span& span) {
 }
 
 Claim claim_data_folder(Lake& lake, const std::optional<std::string>& mark) {
-  DataFolder folder(lake.connection().database(), lake.data_path());
+  DataFolder folder(lake.plain_connection().database(), lake.data_path());
   auto fields = nlohmann::json::parse(mark.value_or(""), nullptr, false);
   const bool is_marked = fields.is_object();
   Claim claim{lake.id(), system_time()};
@@ -119,9 +119,9 @@ void write_mark(DataFolder& folder, const Claim& claim, SnapshotId snapshot, con
 }
 
 void record_rewind(Lake& lake) {
-  lake.connection().execute(sql("INSERT INTO {} (key, value) VALUES ({}, {})", lake.metadata("ducklake_metadata"),
-                                Literal{kRewindKey},
-                                Literal{std::to_string(system_time().time_since_epoch().count())}));
+  lake.plain_connection().execute(sql("INSERT INTO {} (key, value) VALUES ({}, {})", lake.metadata("ducklake_metadata"),
+                                      Literal{kRewindKey},
+                                      Literal{std::to_string(system_time().time_since_epoch().count())}));
 }
 
 std::optional<Instant> last_rewind(const Lake& lake, duck::Connection& duck) {

@@ -49,7 +49,7 @@ std::vector<RetiredFile> retired_files(Lake& lake) {
           "FROM {}",
           lake.metadata(kRetired));
   std::vector<RetiredFile> files;
-  for (const auto& row : lake.connection().query(query).rows) {
+  for (const auto& row : lake.plain_connection().query(query).rows) {
     const bool is_inside = row.boolean(2) && ("/" + row.text(1)).find("/../") == std::string::npos;
     files.push_back({row.integer(0), row.text(1), is_inside, Instant(std::chrono::microseconds(row.integer(3)))});
   }

@@ -190,17 +190,19 @@ std::int64_t compact_all_files(Lake& lake, const std::string& run_id) {
   return files + commit_calls(lake, run_id, {sql("ducklake_merge_adjacent_files({})", catalog)});
 }
 
-std::optional<Diagnostic> tidy(Lake& lake, const std::string& run_id) {
+std::optional<Diagnostic> tidy(Lake& lake, const std::string& run_id, bool has_written) {
   if (!lake.has_bookkeeping() || lake.in_transaction()) return std::nullopt;
   try {
-    move_bookkeeping_to_files(lake, run_id);
-    compact_small_files(lake, run_id, kAsRunsGo);
-    forget_old_statistics(lake);
+    if (has_written) {
+      move_bookkeeping_to_files(lake, run_id);
+      compact_small_files(lake, run_id, kAsRunsGo);
+      forget_old_statistics(lake);
+    }
     remove_replaced_files(lake);
   } catch (const std::exception& failure) {
     throw_if_interrupted();
     return warning(kNotCompacted, fmt::format("the lake was not compacted: {}", failure.what()), {},
-                   "the next run tries again; if this lasts, `headwater verify --files` checks the lake");
+                   "the next run that writes tries again; if this lasts, `headwater verify --files` checks the lake");
   }
   return std::nullopt;
 }

@@ -43,6 +43,6 @@ std::int64_t compact_all_files(Lake& lake, const std::string& run_id);
 /// What keeps the cost of a run flat, for its end: it compacts, moves the bookkeeping that has
 /// gathered in the catalog to files, and deletes the files that compaction replaced a grace period ago. A failure
 /// harms nothing, and is given as a warning.
-std::optional<Diagnostic> tidy(Lake& lake, const std::string& run_id);
+std::optional<Diagnostic> tidy(Lake& lake, const std::string& run_id, bool has_written);
 
 }  // namespace hw::lake

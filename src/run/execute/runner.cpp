@@ -59,6 +59,7 @@ class Runner {
                  [this](NodeId id, const auto& delivery, const auto& result) { on_delivery(id, delivery, result); }) {}
 
   RunReport run() {
+    const auto first_snapshot = context_.journal.state().snapshot;
     try {
       observer_(event::RunStarted{board_.report()});
       expire_old_rows(context_, lake_);
@@ -71,7 +72,9 @@ class Runner {
       if (!group_.is_abandoned()) {
         logs_.release();
         run_closing_hooks(context_, lake_, board_.report());
-        if (const auto problem = lake::tidy(lake_, context_.journal.run_id())) observer_(event::Message{*problem});
+        const bool has_written = context_.journal.state().snapshot != first_snapshot;
+        if (const auto problem = lake::tidy(lake_, context_.journal.run_id(), has_written))
+          observer_(event::Message{*problem});
       }
     } catch (...) {
       finish(interrupted() ? "the run was interrupted" : "the run stopped", true);
@@ -193,7 +196,7 @@ class Runner {
     // Its own connection, because a source that fails must not abort the writer's transaction.
     std::optional<duck::Connection> own;
     const Facts facts =
-        observe(context_, id, node.kind() == "source" ? own.emplace(lake_.connect()) : lake_.connection());
+        observe(context_, id, node.kind() == "source" ? own.emplace(lake_.connect_plain()) : lake_.plain_connection());
     Decision decision = decide(context_, id, facts);
     if (decision.checks_windows && !context_.options.atomic) {
       if (!commit_inputs_of(id)) return close(id);

@@ -65,7 +65,7 @@ SideBySide::SideBySide(const Context& context, lake::Lake& lake, const Schedule&
       board_(board),
       jobs_(jobs),
       done_(std::move(done)),
-      cores_(lake.connection().integer(duck::sql("SELECT current_setting('threads')"))) {}
+      cores_(lake.plain_connection().integer(duck::sql("SELECT current_setting('threads')"))) {}
 
 bool SideBySide::takes(NodeId id) const {
   const project::Node& node = context_.node(id);
