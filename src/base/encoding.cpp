@@ -18,7 +18,7 @@ namespace {
 const Code kEncoding{
     "HW0505", "a file is not in the encoding that it is read in",
     "Text is UTF-8, or what its byte-order mark says, unless `encoding:` names another. For a seed or "
-    "a source, the setting is in its entry. For models, macros, tests and YAML files, it is at the top "
+    "a source, the setting is in its entry. For SQL models, macros, tests and YAML files, it is at the top "
     "of headwater.yml. Excel saves windows-1252 in the Americas and western Europe, windows-1250 in "
     "central Europe, and windows-1251 for Cyrillic."};
 
@@ -87,21 +87,25 @@ void decode(std::istream& bytes, const std::string& path, const std::string& nam
   const bool is_marked = start.starts_with(kByteOrderMark) || encoding_of(start, "") != "UTF-8";
   throw Failure(kEncoding, fmt::format("line {} is not {} text", line, encoding), {make_source(path, "", line)},
                 is_marked ? "correct the line: the file's byte-order mark says that this is its encoding"
-                          : fmt::format("correct the line, save the file as UTF-8, or name its encoding {}, as in "
-                                        "`encoding: windows-1252`",
-                                        where));
+                : where.empty()
+                    ? "correct the line, or save the file as UTF-8"
+                    : fmt::format("correct the line, save the file as UTF-8, or name its encoding {}, as in "
+                                  "`encoding: windows-1252`",
+                                  where));
 }
 
-std::string decode_text(std::string bytes, const std::string& path, const std::string& named) {
+std::string decode_text(std::string bytes, const std::string& path, const std::optional<std::string>& named) {
   // ASCII is UTF-8 already, and a dbt manifest may have gigabytes of it.
-  if (named.empty() && std::ranges::all_of(bytes, [](char c) { return static_cast<signed char>(c) > 0; })) return bytes;
+  if (named.value_or("").empty() && std::ranges::all_of(bytes, [](char c) { return static_cast<signed char>(c) > 0; }))
+    return bytes;
   std::istringstream stream(std::move(bytes));
   std::string text;
-  decode(stream, path, named, "at the top of headwater.yml", [&](std::string_view piece) { text += piece; });
+  decode(stream, path, named.value_or(""), named ? "at the top of headwater.yml" : "",
+         [&](std::string_view piece) { text += piece; });
   return text;
 }
 
-SourcePtr decode_source(const std::string& path, std::string bytes, const std::string& named) {
+SourcePtr decode_source(const std::string& path, std::string bytes, const std::optional<std::string>& named) {
   std::string text = decode_text(std::move(bytes), path, named);
   if (text.find('\0') != std::string::npos) {
     throw Failure(kEncoding, path + " is not a text file", {make_source(path, "")}, "save it as UTF-8");

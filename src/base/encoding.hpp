@@ -24,14 +24,14 @@ void check_encoding(const std::string& name, const Span& place = {});
 std::optional<std::string> to_utf8(std::string_view bytes, const std::string& encoding);
 
 /// Passes on a file's text piece by piece, as UTF-8 with no mark. Throws a Failure at the first line that is not valid,
-/// whose help says that `encoding:` belongs `where`.
+/// whose help says that `encoding:` belongs `where`, unless that is empty.
 void decode(std::istream& bytes, const std::string& path, const std::string& named, std::string_view where,
             const std::function<void(std::string_view)>& write);
 
-/// The same for one of the project's own files, whole.
-std::string decode_text(std::string bytes, const std::string& path, const std::string& named = "");
+/// The same for one of the project's own files, whole. `named` is nothing where no setting applies to it.
+std::string decode_text(std::string bytes, const std::string& path, const std::optional<std::string>& named = {});
 
 /// A model or a YAML file. Also refuses NUL characters.
-SourcePtr decode_source(const std::string& path, std::string bytes, const std::string& named = "");
+SourcePtr decode_source(const std::string& path, std::string bytes, const std::optional<std::string>& named = {});
 
 }  // namespace hw

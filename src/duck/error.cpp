@@ -42,6 +42,11 @@ QueryFailure::QueryFailure(SqlError error) : Failure(kQueryFailed, error.message
   if (said.find("/ducklake-") != std::string::npos && said.find("write") == std::string::npos)
     diagnostic.help =
         "if a file of the lake is missing or damaged, `headwater verify --files` names its table and the repair";
+  // DuckLake drops the first error of its catalog, and reports the next.
+  const auto says = [&](std::string_view words) { return said.find(words) != std::string::npos; };
+  if (says("execute query \"ROLLBACK\"") ||
+      (says("Current transaction is aborted") && (says("DuckLake") || says("Attempting to fetch"))))
+    diagnostic.notes.emplace_back("an earlier statement failed, most often because the catalog's connection was lost");
 }
 
 }  // namespace hw::duck

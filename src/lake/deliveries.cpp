@@ -85,6 +85,17 @@ void find_snapshots(Lake& lake, std::vector<Delivery>& deliveries) {
   for (auto& delivery : deliveries) delivery.snapshot = snapshots[delivery.commit_id];
 }
 
+std::vector<std::string> overwritten_keys(const Lake& lake) {
+  std::vector<std::string> keys;
+  try {
+    for (const auto& row : lake.connect_plain().query(sql("FROM {}", lake.metadata("headwater_overwritten"))).rows)
+      keys.push_back(row.text(0));
+  } catch (const duck::QueryFailure& failure) {
+    if (failure.error.type != "catalog") throw;  // nothing has been recorded yet
+  }
+  return keys;
+}
+
 /// An append is never folded into another, since it may have arrived under its own key.
 bool supersedes(const Delivery& newer, const Delivery& older) {
   return newer.mode == SinkMode::Replace || (newer.mode == SinkMode::Merge && older.mode == SinkMode::Merge);
@@ -143,7 +154,9 @@ Deliveries read_deliveries(Lake& lake) {
                                lake.bookkeeping(kSettled.name)));
   find_snapshots(lake, owed);
   deliveries.owed = folded(std::move(owed));
+  const auto overwritten = overwritten_keys(lake);
   for (auto& latest : select(lake, sql("QUALIFY number = max(number) OVER (PARTITION BY sink)"))) {
+    latest.is_overwritten = contains_name(overwritten, latest.key);
     deliveries.latest[latest.sink()] = latest;
   }
   return deliveries;
@@ -154,7 +167,14 @@ std::optional<Delivery> latest_delivery(Lake& lake, const std::string& sink) {
   auto found = select(lake, sql("WHERE sink = {} ORDER BY number DESC LIMIT 1", Literal{sink}));
   if (found.empty()) return std::nullopt;
   if (found.front().commit_id != lake.commit_id()) find_snapshots(lake, found);
+  found.front().is_overwritten = contains_name(overwritten_keys(lake), found.front().key);
   return found.front();
+}
+
+void record_overwritten(Lake& lake, const std::string& delivery_key) {
+  lake.connect_plain().execute(
+      sql("CREATE TABLE IF NOT EXISTS {0} (delivery_key VARCHAR); INSERT INTO {0} VALUES ({1})",
+          lake.metadata("headwater_overwritten"), Literal{delivery_key}));
 }
 
 std::optional<TableVersion> sent_version(Lake& lake, const Delivery& delivery) {

@@ -39,6 +39,8 @@ struct Delivery {
   bool whole = false;
   /// The version that the sink was last sent has expired, and the table was written since.
   bool has_gap = false;
+  /// A continuous model's job has written the sink since. Known only of a sink's newest delivery.
+  bool is_overwritten = false;
   /// The keys of older deliveries that it makes needless.
   std::vector<std::string> supersedes;
 
@@ -79,6 +81,9 @@ void record_owed(Lake& lake, const Delivery& delivery);
 
 /// Records, in the open transaction, that a delivery arrived.
 void record_delivered(Lake& lake, const Delivery& delivery, const std::string& run_id, std::int64_t rows);
+
+/// Records, with no snapshot, that a job is about to write over what a delivery sent.
+void record_overwritten(Lake& lake, const std::string& delivery_key);
 
 /// Records, in the open transaction, that the user gave a delivery up.
 void record_skipped(Lake& lake, const Delivery& delivery, const std::string& run_id);

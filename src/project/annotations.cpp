@@ -32,7 +32,13 @@ struct CommentLine {
 
 std::string_view without(std::string_view text, std::string_view markers) {
   text = trim(text.substr(std::min(text.find_first_not_of(markers), text.size())));
-  while (text.starts_with(kNoBreakSpace)) text = trim(text.substr(kNoBreakSpace.size()));
+  for (std::size_t size = kNone; size != text.size();) {
+    size = text.size();
+    for (const std::string_view blank : {kNoBreakSpace, std::string_view("\u200B")}) {
+      if (text.starts_with(blank)) text = trim(text.substr(blank.size()));
+      if (text.ends_with(blank)) text = trim(text.substr(0, text.size() - blank.size()));
+    }
+  }
   return text;
 }
 

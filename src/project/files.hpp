@@ -10,6 +10,8 @@
 
 namespace hw::project {
 
+extern const Code kScriptBytes;
+
 /// Gives a project's files, and knows nothing of what they mean. Paths are relative to the project's folder.
 class FileProvider {
  public:

@@ -54,6 +54,14 @@ Hash code_and_libraries(const Project& project, const SourcePtr& file, const Scr
   return hasher.finish();
 }
 
+void refuse_windows_line_ends(const SourcePtr& file, Diagnostics& diagnostics) {
+  const std::size_t at = file->text.find("\r\n");
+  if (at == std::string::npos || !file->path.ends_with(".sh")) return;
+  diagnostics.push_back(error(kScriptBytes,
+                              "this script has Windows line ends, which Bash takes for part of each command",
+                              {file, at, 1}, "save it with LF, and put `*.sh text eol=lf` in .gitattributes"));
+}
+
 void add_variable(const Settings& settings, const Word& name, Variables& variables) {
   std::vector<std::string> known;
   for (const auto& [key, value] : settings.vars) {
@@ -83,6 +91,8 @@ ScriptModel script_model(const Project& project, const SourcePtr& file, const No
     attempt(diagnostics, [&] { add_variable(project.settings, name, script.variables); });
   }
   if (project.files) script.modules = modules_of(*project.files, file);
+  refuse_windows_line_ends(file, diagnostics);
+  for (const auto& module : script.modules) refuse_windows_line_ends(module, diagnostics);
   if (own.is_pure) attempt(diagnostics, [&] { script.pure_code = code_and_libraries(project, file, script); });
   return script;
 }

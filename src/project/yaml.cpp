@@ -178,6 +178,8 @@ class TreeBuilder : public YAML::EventHandler {
   }
 
   void add_entry(Collection& map, const ConfigValue& key, ConfigValue value) {
+    if (key.text.starts_with("\u00A0") && !key.quoted)
+      throw Failure(kBadYaml, "this line is indented with no-break spaces (U+00A0)", key.span, "use spaces");
     if (key.text == "<<" && !key.quoted) {
       for (const auto& from : value.kind == Kind::List ? value.items : std::vector{value}) {
         if (from.kind != Kind::Map) throw Failure(kBadYaml, "`<<` merges only maps", key.span, "write `<<: *anchor`");

@@ -167,7 +167,6 @@ Json partitions_json(const project::Node& node, const std::vector<run::Partition
 
 std::string partitions_text(const project::Node& node, const std::vector<run::Partition>& partitions) {
   std::vector<std::vector<std::string>> rows;
-  bool has_work = false;
   // Adjacent windows in the same state share a line.
   for (auto first = partitions.begin(); first != partitions.end();) {
     const auto end = std::find_if(first + 1, partitions.end(), [&](const run::Partition& next) {
@@ -177,13 +176,15 @@ std::string partitions_text(const project::Node& node, const std::vector<run::Pa
     const std::string to = (end - 1)->label.value_or("NULL");
     rows.push_back({end - first == 1 ? from : from + " to " + to, first->status,
                     first->rows ? count_of(*first->rows, "row") : count_of(end - first, "window"), first->detail});
-    has_work |= first->status != "built";
     first = end;
   }
-  return text_table({"partition", "status", "size", "why"}, rows) +
-         (!has_work ? ""
-                    : with_target(fmt::format("\n`headwater run {}` builds those that are not built\n",
-                                              printable(shell_word(node.name.str())))));
+  const std::string name = printable(shell_word(node.name.str()));
+  std::string advice;
+  if (std::ranges::any_of(partitions, [](const run::Partition& one) { return one.status != "built" && !one.is_held; }))
+    advice += fmt::format("\n`headwater run {}` builds those that are not built\n", name);
+  if (std::ranges::any_of(partitions, &run::Partition::is_held))
+    advice += fmt::format("\n`headwater restate {}` rebuilds the stale ones that a run leaves alone\n", name);
+  return text_table({"partition", "status", "size", "why"}, rows) + with_target(advice);
 }
 
 }  // namespace hw::report

@@ -127,3 +127,9 @@ def test_a_lake_goes_from_sqlite_and_a_folder_to_postgres_and_s3_and_back(projec
     assert grow(project, 50).run()["main.t"]["rows"] == 15
     assert project.rows(everything) == [(45, 4, 4, 1)]
     assert not any(postgres.password.encode() in file.read_bytes() for file in (tmp_path / "second").rglob("*.*"))
+
+
+def test_a_backup_that_was_killed_at_its_first_write_can_be_repeated(project, tmp_path):
+    project.write({"models/t.sql": "select 1 as x", "../backup/backup.json.eb02807d": "{"}).run()
+    project.cli("backup", tmp_path / "backup")
+    assert (tmp_path / "backup/lake/catalog.sqlite").exists()

@@ -320,3 +320,26 @@ def test_a_cluster_that_has_forgotten_its_jobs(totals):
     assert "after deleting every key" in refusal(totals, "live.lost")["message"]
     assert action(totals, "live.lost", "--yes") == "restarted"
     totals.assert_agrees("totals", "lost")
+
+
+def test_a_topic_that_passes_between_a_job_and_a_table_holds_what_its_writer_computes(totals):
+    path = totals.project.root / "models/live/totals.sql"
+    job = path.read_text()
+    table = job.replace("continuous\n-- @engine streams", "table").replace("sum(amount)", "sum(amount) + 1000")
+    for _ in range(2):
+        assert action(totals, "--yes") in ("started", "restarted")
+        totals.assert_agrees("totals")
+        totals.deploy("--stop")
+        path.write_text(table)
+        totals.project.run()
+        sent = {key: row["total"] - 1000 for key, row in totals.latest("live-totals").items()}
+        assert sent == {key: row["total"] for key, row in totals.latest("batch-totals").items()}
+        path.write_text(job)
+
+
+def test_a_mistyped_topic_is_named_before_the_job_or_its_sink_is_touched(totals):
+    first = totals.deploy()["live.totals"]
+    settings = totals.project.root / "headwater.yml"
+    settings.write_text(settings.read_text().replace(totals.topic("events"), "evnts"))
+    assert "there is no topic `evnts`" in refusal(totals, "--yes")["message"]
+    assert [job["jid"] for job in totals.live_jobs()] == [first["job_id"]]

@@ -387,3 +387,12 @@ def test_a_python_without_jinja_gets_it(tmp_path):
     project.env |= {"HEADWATER_PYTHON": str(tmp_path / "bare/bin/python"), "XDG_CACHE_HOME": str(tmp_path / "cache")}
     project.cli("check")
     assert list((tmp_path / "cache/headwater/python").glob("*/jinja2"))
+
+
+def test_files_that_dbt_would_misread_are_named(tmp_path):
+    project = dbt_project(tmp_path, {"models/m.sql": "select 1 as a", "seeds/s.csv": b"id,n\n1,Zo\xeb\n"})
+    nodes = project.run(status=1)
+    assert nodes["main.m"]["status"] == "built" and "not UTF-8" in nodes["main.s"]["error"]
+    assert "needs no `init`" in project.cli("init", status=1).stderr
+    dbt_project(tmp_path, {}, "models:\n\xa0\xa0shop:\n\xa0\xa0\xa0\xa0+materialized: table\n")
+    assert "no-break spaces" in project.cli("check", status=1).stderr

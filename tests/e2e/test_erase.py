@@ -1,5 +1,8 @@
 """Personal data leaves every table, snapshot and file, and stays out."""
 
+import time
+from datetime import UTC, datetime, timedelta
+
 from databases import connect
 from harness import stock_duckdb
 from stock_reader import built, read, set_clock
@@ -167,3 +170,32 @@ def test_rows_older_than_keep_leave_and_are_not_loaded_again(project):
         assert read(project, "from ids") == [(expected,)]
     writes = project.json("snapshots", "raw.s")["snapshots"]
     assert [(w["operation"], w["rows_total"]) for w in writes] == [("update", 2), ("expire", 2), ("replace", 3)]
+
+
+def test_an_erasure_leaves_other_rows_alone_where_a_table_is_behind(project):
+    models = {
+        "models/mid.sql": "from s",
+        "models/history.sql": "-- @materialize scd2 key=id deletes=close\nfrom mid",
+        "models/log.sql": "-- @materialize append\nfrom mid",
+    }
+    project.write(models | {"seeds/s.csv": "id,v\n1,a\n2,b\n3,c\n"}).run()
+    project.write({"seeds/s.csv": "id,v\n1,new\n2,b\n"}).run("s")
+    assert "main.mid is behind main.s" in project.cli("erase", "main.s.id", 2, "--yes", status=1).stderr
+    project.run("mid")
+    project.cli("erase", "main.s.id", 2, "--yes")
+    project.run()
+    for table in ("history", "log"):
+        assert read(project, f"select id, v from {table} order by all") == [(1, "a"), (1, "new"), (3, "c")]
+
+
+def test_an_erasure_leaves_alone_the_rows_that_only_the_clock_has_taken_from_an_input(project):
+    due = (datetime.now(UTC) + timedelta(seconds=8)).replace(microsecond=0)
+    models = {
+        "models/open.sql": "select id from s where id > 1 or now() < due",
+        "models/log.sql": "-- @materialize append\nfrom open",
+    }
+    project.write(models | {"seeds/s.csv": "id,due\n" + "".join(f"{i},{due.isoformat()}\n" for i in (1, 2, 3))}).run()
+    before = read(project, "from log order by id")
+    time.sleep(max(0, due.timestamp() - time.time()))
+    project.cli("erase", "main.s.id", 2, "--yes")
+    assert read(project, "from log order by id") == [row for row in before if row != (2,)]

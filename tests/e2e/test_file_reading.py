@@ -160,3 +160,33 @@ def test_duckdb_s_own_readers_cannot_keep_the_promises(project):
         read("read_csv('mixed.csv', auto_detect = false, header = true, columns = {a: 'INT', b: 'INT'})")
     assert ("1", "2") not in read("read_csv('ragged.csv')")
     assert read("read_json('long.json', columns = {a: 'VARCHAR'})") == [("0.12345678901234568",)]
+
+
+@pytest.mark.parametrize("before", [2, 400_000])
+def test_malformed_json_is_reported_at_its_line(project, before):
+    settings = (
+        "name: t\nconnections: {in: {connector: files, root: .}}\nsources: {raw.a: {connection: in, path: a.jsonl}}"
+    )
+    good = '{"a": 1, "note": "' + "x" * 80 + '"}\n'
+    project.write({"headwater.yml": settings, "a.jsonl": good * before + '{"a":3,,}\n' + good})
+    assert f"in line {before + 1}:" in project.errors()[0]["message"]
+
+
+SCRIPT = "# @schema city VARCHAR\nprintf 'city\\nUlm\\nBonn\\n' | grep -v Ulm\n"
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [SCRIPT.replace("\n", end).encode() for end in ("\r\n", "\r")]
+    + [SCRIPT.encode(e) for e in ("utf-8-sig", "utf-16")],
+)
+def test_a_script_that_bash_would_misread_is_refused(project, saved):
+    assert [error["code"] for error in project.write({"models/m.sh": saved}).errors()] == ["HW1904"]
+
+
+def test_blanks_from_pasted_text_hide_nothing(project):
+    model = "-- \u200b@materialize view\n-- @tag nightly,finance\u00a0\nselect 1 as x"
+    assert list(project.write({"models/m.sql": model}).run("tag:finance")) == ["main.m"]
+    assert project.rows("select view_name from duckdb_views() where not internal and view_name = 'm'") == [("m",)]
+    project.write({"headwater.yml": "name: t\nvars:\n\u00a0\u00a0least: 10\n"})
+    assert "no-break spaces" in project.errors()[0]["message"]

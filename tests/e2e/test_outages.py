@@ -174,3 +174,34 @@ def test_storage_that_is_lost_before_or_after_a_commit_loses_and_doubles_nothing
     assert "still owed" in loads.run_until(s3, rb"PUT \S*/_headwater/lake-", after=True)
     assert loads.assert_whole()
     loads.finish()
+
+
+def test_a_commit_whose_reply_is_lost_keeps_its_files_on_s3(project, postgres, s3):
+    loads = RemoteLoads(project, postgres, s3)
+    said = loads.run_until(postgres, COMMIT, after=True)
+    assert loads.assert_whole() and "all or none of it was kept" in said
+    loads.finish()
+
+
+def test_a_commit_whose_reply_is_lost_keeps_its_files_in_a_folder(project, postgres):
+    settings = 'name: t\ntargets:\n  prod: {catalog: "${CATALOG}", data: files}'
+    project.write({"headwater.yml": settings, "models/t.sql": "-- @materialize append\nfrom range(100)"})
+    with BrokenLink(postgres.port, re.compile(COMMIT, re.DOTALL), after=True) as link:
+        project.env |= {"HEADWATER_TARGET": "prod", "CATALOG": replace(postgres, port=link.port).url}
+        project.cli("run", status=1)
+        project.cli("run")
+        assert project.rows("select count(*), max(range) from t") == [(100, 99)]
+        project.cli("verify", "--files")
+
+
+def test_a_catalog_that_is_lost_in_a_query_is_called_lost(project, postgres, s3):
+    loads = RemoteLoads(project, postgres, s3)
+    for marker in (rb"\A.{20000}", rb"INSERT INTO \S*ducklake_data_file"):
+        assert "connection" in loads.run_until(postgres, marker)
+        loads.finish()
+
+
+def test_a_catalog_that_has_no_room_to_open_says_so(project):
+    project.write({"models/t.sql": "select 1 as x"}).run()
+    result = run_with_room(project, "lake", 4)
+    assert result.returncode == 1 and "full" in result.stderr, result.stderr

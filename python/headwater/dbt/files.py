@@ -108,6 +108,9 @@ def parse_yaml(text: str, path: str, *, is_data: bool = False) -> Any:
             loader.flatten_mapping(node)
             read_key = loader.construct_object if is_data else loader.construct_scalar
             entries = [(read_key(key), key, item) for key, item in node.value]
+            for name, key, _ in entries:
+                if str(name).startswith("\xa0"):
+                    raise malformed("this line is indented with no-break spaces (U+00A0)", place(key), "use spaces")
             value = Map({name: build(item, is_data or name == "vars") for name, _, item in entries})
             value.places_ = {name: place(key) for name, key, _ in entries}
         else:

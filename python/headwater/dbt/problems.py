@@ -51,6 +51,7 @@ class Problem(Exception):
             "help": self.help,
             "notes": self.notes,
             "path": self.place.path if self.place else "",
+            "line": self.place.line if self.place else 0,
             "offset": offset,
             "length": length,
             "is_usage": self.is_usage,

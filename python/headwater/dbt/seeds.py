@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from headwater.dbt.configs import is_true
-from headwater.dbt.problems import Json, Problem
+from headwater.dbt.problems import Json, Problem, malformed
 
 Warn = Callable[[str, str], None]  # takes a message and its help
 _INTEGER_LIMITS = {"INTEGER": 2**31, "BIGINT": 2**63, "DECIMAL(38,0)": 10**38}
@@ -115,9 +115,10 @@ def seed_columns(root: Path, path: str, config: Json, problems: list[Problem]) -
             seen = _distinct_values(rows, len(header), warn)
             if isinstance(file.newlines, tuple) and not any(re.search("[\r\n]", "".join(each)) for each in seen):
                 warn("some lines end as on Windows and some do not", "save it with one kind of line end")
+    except UnicodeDecodeError:
+        raise malformed(f"{path} cannot be read: it is not UTF-8", None, "save it as UTF-8, as dbt needs") from None
     except (OSError, ValueError, TypeError, csv.Error) as error:
-        cause = "it is not UTF-8" if isinstance(error, UnicodeDecodeError) else error
-        raise Problem(f"{path} cannot be read: {cause}", kind="project", help=delimiter_help) from None
+        raise Problem(f"{path} cannot be read: {error}", kind="project", help=delimiter_help) from None
     if not header or any(name.isspace() for name in header):
         raise Problem(f"the first line of {path} must name each column", kind="project")
     if delimiter_help:

@@ -112,6 +112,8 @@ def read_settings(files: Files, opening: Json) -> Settings:
 
     unrendered = files.yaml(os.path.normpath(os.path.join(opening["folder"], "dbt_project.yml")))
     name = files.variable("DBT_PROFILE") or rendered(unrendered, "profile")
+    if name is None:
+        raise malformed("dbt_project.yml names no `profile`", place_of(unrendered, "profile"), "add `profile: NAME`")
     path = _profiles_path(files, opening)
     profiles = files.yaml(path)
     if name not in profiles:

@@ -17,10 +17,15 @@ namespace hw::cli {
 namespace {
 
 const Code kOccupied{"HW0903", "init would overwrite a file",
-                     "`init` writes an example project, and never over a file that exists. It wrote nothing."};
+                     "`init` writes an example project, and never over a file that exists or into a dbt project. "
+                     "It wrote nothing."};
 
 Exit init(const Invocation& invocation) {
   const fs::path folder = invocation.value("DIR").value_or(invocation.value("--project").value_or("."));
+  if (fs::exists(folder / "dbt_project.yml")) {
+    throw Failure(kOccupied, folder.string() + " holds a dbt project, which needs no `init`", {},
+                  "`headwater build` runs it as it is; for the example, name a new or empty folder");
+  }
   for (const auto& file : starter_project()) {
     if (fs::exists(folder / file.path)) {
       throw Failure(kOccupied, (folder / file.path).string() + " already exists", {}, "name a new or empty folder");
@@ -34,9 +39,9 @@ Exit init(const Invocation& invocation) {
   if (!fs::exists(folder / ".gitignore")) write_file(folder / ".gitignore", "/lake/\n/.headwater/\n");
   invocation.has("--json")
       ? report::print_json(json)
-      : report::print(fmt::format("Wrote an example project to {}. In that folder, try:\n\n  headwater run\n"
+      : report::print(fmt::format("Wrote an example project to {}. There, try:\n\n  headwater run\n"
                                   "  headwater trace marts.customers.lifetime_value\n  headwater serve\n",
-                                  folder.string()));
+                                  folder == "." ? "this folder" : folder.string()));
   return Exit::Success;
 }
 

@@ -307,8 +307,10 @@ Columns columns_of(const Readings& readings) {
 Diagnostic kept_as_text(const std::string& column, const Sample& word, const std::string& why) {
   return warning(
       kText, fmt::format("`{}` is VARCHAR, because `{}` {}", column, word.value, why), word.place.span(),
-      fmt::format("correct it, add `null_values: [\"{}\"]` if it means NULL, or declare the column as VARCHAR",
-                  word.value));
+      std::ranges::any_of(word.value, is_digit)
+          ? "correct it, or declare the column as VARCHAR and convert it in a model"
+          : fmt::format("correct it, add `null_values: [\"{}\"]` if it means NULL, or declare the column as VARCHAR",
+                        word.value));
 }
 
 Readings choose_readings(const Profile& profile, const Settings& settings, const Columns& declared, Earlier& earlier,

@@ -173,6 +173,14 @@ class JsonReader {
       message = "an object is larger than 16 MB, " + message.substr(std::min(file, message.size()));
       message.resize(std::min(message.size(), message.rfind(" (>")));
     }
+    for (const std::string_view unit : {" in line ", " in record/value "}) {
+      const std::size_t at = message.starts_with("Malformed JSON") ? message.rfind(unit) : std::string::npos;
+      if (at == std::string::npos) continue;
+      // DuckDB counts one too many.
+      const std::size_t digits = message.find(':', at) - at - unit.size();
+      if (const auto number = parse_integer(message.substr(at + unit.size(), digits)); number > 1)
+        message.replace(at + unit.size(), digits, std::to_string(*number - 1));
+    }
     message = replace_all(message, "input length is 0", "a comma has no value after it");
     throw Failure(kJson, message, {}, "a file must be an array of objects, or have one object on each line");
   }

@@ -60,7 +60,9 @@ void refuse_backup_folder(const fs::path& folder, const Lake& lake) {
     throw refuse("is inside the lake's data folder");
   if (!fs::exists(folder)) return;
   if (!fs::is_directory(folder)) throw refuse("is a file");
-  if (fs::is_empty(folder)) return;
+  // A backup that is killed at once leaves only a draft of its manifest.
+  const auto is_draft = [](const fs::directory_entry& entry) { return entry.path().stem() == kManifest; };
+  if (std::ranges::all_of(fs::directory_iterator(folder), is_draft)) return;
   const auto manifest = read_manifest(folder);
   if (!manifest.is_object() || manifest.value("lake", "") != lake.id()) throw refuse("is not empty");
   if (manifest.value("complete", true)) throw refuse("holds a backup already");

@@ -52,7 +52,8 @@ Diagnostic to_diagnostic(const Json& problem, const FileProvider& files) {
     throw_if_interrupted();
   }
   if (!diagnostic.span.file) {
-    diagnostic.message = fmt::format("{}: {}", path, diagnostic.message);
+    const int line = problem.value("line", 0);
+    diagnostic.message = fmt::format("{}{}: {}", path, line > 1 ? fmt::format(":{}", line) : "", diagnostic.message);
     return diagnostic;
   }
   const std::size_t size = diagnostic.span.file->text.size();

@@ -92,7 +92,10 @@ bool is_annotated(const SourceFile& file) {
 Span NodeReader::span_of(const Json& item) {
   const std::string path = item.at("path");
   SourcePtr& file = files_[path];
-  if (!file) file = item.contains("seed") ? make_source(path, "") : project_.files->read(path);
+  if (!file)
+    file = item.contains("seed") || iequals(std::filesystem::path(path).extension().native(), ".csv")
+               ? make_source(path, "")
+               : project_.files->read(path);
   const std::size_t offset = std::min(item.at("offset").get<std::size_t>(), file->text.size());
   return {file, offset, std::min(item.at("length").get<std::size_t>(), file->text.size() - offset)};
 }

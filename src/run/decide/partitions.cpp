@@ -31,7 +31,8 @@ std::vector<Partition> list_partitions(const project::Project& project, const an
   const auto windows = lake::list_windows(lake != nullptr ? lake->connection() : own.emplace(duck::Database()),
                                           *context.strategy_as<strategy::Windowed>(id), context.time);
   for (const auto& window : window_states(context, id, nullptr, windows)) {
-    partitions.push_back({window.named.label, std::string(to_string(window.kind)), window.detail, window.named.window});
+    partitions.push_back({window.named.label, std::string(to_string(window.kind)), window.detail, window.named.window,
+                          std::nullopt, window.is_held});
   }
   return partitions;
 }

@@ -16,6 +16,7 @@ struct Partition {
   std::string detail;  ///< the error, or why it is stale
   std::optional<lake::Window> window;
   std::optional<std::int64_t> rows;  ///< of a dynamic partition
+  bool is_held = false;              ///< stale, and no plain run builds it
 };
 
 bool is_partitioned(const project::Node& node);

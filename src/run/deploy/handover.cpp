@@ -4,10 +4,12 @@
 
 #include <algorithm>
 
+#include "analysis/outside/open_source.hpp"
 #include "base/files.hpp"
 #include "base/interrupt.hpp"
 #include "base/shell.hpp"
 #include "connect/registry.hpp"
+#include "lake/deliveries.hpp"
 #include "lake/stopped_jobs.hpp"
 #include "run/deploy/status.hpp"
 
@@ -17,7 +19,8 @@ const Code kJobFails{
     "HW2107", "a continuous model's job fails",
     "A job fails for a message or a value that DuckDB would refuse too, or where the cluster or Kafka does. Flink "
     "starts "
-    "it again from its last checkpoint, and the sink stays as it was then. No message is ever skipped."};
+    "it again from its last checkpoint, and the sink stays as it was then. No message is ever skipped, and a restart "
+    "meets it again."};
 
 namespace {
 
@@ -56,7 +59,8 @@ class Handover {
     for (const auto& job : live) {
       if (job.label.owner != wanted_.label.owner) throw taken_by(job);
     }
-    const bool may_go_on = !site_.request.full_refresh && live.size() <= 1;
+    const auto delivered = delivery_in_sink();
+    const bool may_go_on = !site_.request.full_refresh && live.size() <= 1 && !delivered;
     if (may_go_on && !live.empty() && live[0].label == wanted_.label && is_on_its_cluster(live[0])) {
       outcome_.action = "unchanged";
       outcome_.job_id = live[0].listed.id;
@@ -73,7 +77,7 @@ class Handover {
     if (outcome_.savepoint) {
       outcome_.action = replaces ? "replaced" : "resumed";
     } else {
-      start_afresh(replaces ? std::vector<Job>() : live);
+      start_afresh(replaces ? std::vector<Job>() : live, delivered);
     }
     outcome_.job_id =
         submit(outcome_.savepoint ? definition_.resumed_at(*outcome_.savepoint) : definition_.job, wanted_.label);
@@ -144,11 +148,35 @@ class Handover {
                        {.node = wanted_.label.model, .staging = staging.path()}});
   }
 
-  void start_afresh(const std::vector<Job>& live) {
+  /// The key of a table's delivery that has written the topic since any job did.
+  [[nodiscard]] std::optional<std::string> delivery_in_sink() const {
+    const auto latest = lake::read_deliveries(site_.lake).latest;
+    const auto found = latest.find(lake::sink_id(sink_.connection, sink_.entity));
+    if (found == latest.end() || found->second.is_overwritten) return std::nullopt;
+    return found->second.key;
+  }
+
+  /// Flink finds a topic missing only once the job runs, and does not say which.
+  void check_topics() const {
+    duck::Connection duck{duck::Database()};
+    for (const project::Node* node : wanted_.sources) {
+      const analysis::OpenSource source(site_.project, *node, nullptr);
+      try {
+        source.connector->describe(duck, source.request);
+      } catch (Failure& failure) {
+        if (!failure.diagnostic.span.file) failure.diagnostic.span = node->span;
+        throw;
+      }
+    }
+  }
+
+  void start_afresh(const std::vector<Job>& live, const std::optional<std::string>& delivered) {
+    check_topics();
     create_topic();
     const bool is_used = !live.empty() || cluster_.has_rows(definition_.probe);
     const bool merges = sink_.mode == project::SinkMode::Merge;
     outcome_.action = is_used ? "restarted" : "started";
+    if (!is_used && delivered) lake::record_overwritten(site_.lake, *delivered);
     if (!is_used) return;
     const std::string action = fmt::format(
         "compute {} again from the oldest messages that its topics still have, {} `{}`", wanted_.label.model,
@@ -160,6 +188,7 @@ class Handover {
     for (const auto& job : live) end_job(site_, job, false);
     // From here on, the sink no longer holds what any savepoint says that it does.
     lake::write_stopped_job(site_.lake, wanted_.sink, std::nullopt);
+    if (delivered) lake::record_overwritten(site_.lake, *delivered);
     if (merges) clear_sink();
   }
 

@@ -30,6 +30,7 @@ Selection select_models(const project::Project& project, const Selectors& select
                                                           {owner_of(project), node.name.str()}});
     std::vector<project::NodeId> concerned = analysis.nodes[id].inputs;
     concerned.push_back(id);
+    for (const project::NodeId input : analysis.nodes[id].inputs) wanted.sources.push_back(&project.nodes[input]);
     bool is_sound = !analysis.has_project_errors;
     for (const project::NodeId other : concerned) {
       report(analysis.nodes[other].diagnostics);

@@ -15,6 +15,7 @@ struct Wanted {
   /// Nothing where the model has errors.
   std::optional<engines::flink::JobDefinition> definition;
   Label label;
+  std::vector<const project::Node*> sources;
 };
 
 struct Selection {

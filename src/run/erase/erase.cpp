@@ -7,12 +7,15 @@
 #include <set>
 
 #include "analysis/analyser.hpp"
+#include "analysis/ordering.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "lake/deliveries.hpp"
 #include "lake/erasures.hpp"
 #include "lake/files/folder.hpp"
 #include "lake/snapshot_log.hpp"
+#include "lake/state_cache.hpp"
+#include "run/decide/staleness.hpp"
 #include "run/decide/window_plan.hpp"
 #include "run/erase/derived_rows.hpp"
 #include "run/write/admission.hpp"
@@ -70,6 +73,7 @@ class Eraser {
     plan_.snapshots = std::ssize(lake::read_snapshot_log(lake_).all);
     list_other_readers();
     context_.journal.begin();
+    settle_inputs_of_differences();
     std::map<NodeId, lake::StagedRows> before;
     for (const auto& [id, way] : ways_) {
       use_timezone_of(id);
@@ -198,6 +202,38 @@ class Eraser {
     }
   }
 
+  /// Computing a table again must change it by the erasure alone, since a table that keeps its rows takes whatever its
+  /// inputs lose for erased.
+  void settle_inputs_of_differences() {
+    analysis::Edges inputs;
+    for (const auto& node : context_.analysis->nodes) inputs.push_back(node.inputs);
+    std::vector<bool> keepers(inputs.size());
+    for (const auto& [id, way] : ways_) keepers[id] = way == Way::ByDifference;
+    const std::vector<bool> matters = analysis::reachable(inputs, keepers);
+    for (const NodeId id : context_.analysis->order) follow_view(context_, id);
+    bool has_drifted = false;
+    for (const auto& [id, way] : ways_) {
+      if (way != Way::Recomputed || !matters[id]) continue;
+      refuse_if_behind(id);
+      has_drifted = has_drifted || context_.analysed(id).binding->facts.volatile_rows;
+      if (!has_drifted) continue;
+      use_timezone_of(id);
+      lake::StagedRows rows = stage_query(context_, id, lake_.connection());
+      lake::rewrite_table(lake_, *context_.readable(id), admitted(context_, id, sql("FROM {}", rows.table())));
+      rows.drop();
+    }
+  }
+
+  void refuse_if_behind(NodeId id) const {
+    const project::Node& node = context_.node(id);
+    const auto& built = context_.readable(id)->last->fingerprint.inputs;
+    for (const auto& [input, version] : input_versions(context_, id)) {
+      if (const auto was = built.find(input); was != built.end() && was->second == version) continue;
+      throw Failure(kCannotErase, fmt::format("{} is behind {}", node.name.str(), input), node.span,
+                    fmt::format("first `headwater run {}`", node.name.str()));
+    }
+  }
+
   /// Tables that were built from these by a model that has gone, or that reads them no more.
   void list_other_readers() {
     std::set<std::string> reached{erasure_.table.key()};
@@ -323,7 +359,7 @@ void clear_work_files(const project::Project& project) {
   const fs::path work = project.work_directory();
   const std::string target = "target-" + replace_all(project.settings.target.name, "/", "_");
   for (const auto& path : {work / "run_results.json", work / "retry" / (target + ".json"), work / "sources",
-                           work / "runs" / target, work / "staging" / target})
+                           work / "runs" / target, work / "staging" / target, lake::state_cache_file(project)})
     fs::remove_all(path);
 }
 

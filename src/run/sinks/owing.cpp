@@ -9,9 +9,11 @@ namespace {
 
 using project::SinkMode;
 
-bool asks_the_same(const project::SinkSpec& sink, const lake::Delivery& earlier) {
+/// Whether the sink will hold what `earlier` sent, in the form that it now asks for.
+bool goes_on_from(const project::SinkSpec& sink, const lake::Delivery& earlier) {
   return sink.mode == earlier.mode &&
-         (sink.mode != SinkMode::Merge || std::ranges::equal(sink.key, earlier.key_columns, iequals));
+         (sink.mode != SinkMode::Merge ||
+          (std::ranges::equal(sink.key, earlier.key_columns, iequals) && !earlier.is_overwritten));
 }
 
 bool is_behind(const project::SinkSpec& sink, const lake::Delivery& latest, const lake::WriteRecord& write) {
@@ -19,7 +21,7 @@ bool is_behind(const project::SinkSpec& sink, const lake::Delivery& latest, cons
   const bool in_step =
       latest.write_sequence == write.sequence || (sink.mode == SinkMode::Append && write.operation == "rollback" &&
                                                   write.restored_sequence <= latest.write_sequence);
-  return !in_step || !asks_the_same(sink, latest);
+  return !in_step || !goes_on_from(sink, latest);
 }
 
 /// Says what the destination holds once `latest` has arrived.
@@ -59,7 +61,7 @@ void owe_deliveries(lake::Lake& lake, const project::Node& node, const lake::Wri
         .entity = sink.entity,
         .mode = sink.mode,
         .key_columns = sink.key,
-        .whole = refreshed || (latest && !asks_the_same(sink, *latest)),
+        .whole = refreshed || (latest && !goes_on_from(sink, *latest)),
         .write_sequence = write.sequence,
         .run_id = write.run_id};
     if (is_same_commit) {

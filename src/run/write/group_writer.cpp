@@ -10,9 +10,10 @@
 namespace hw::run {
 namespace {
 
-const Code kNotCommitted{"HW0423", "a commit failed",
-                         "The lake refused the commit, most often for a full disk or a lost connection. None of the "
-                         "tables in it changed, and the next run builds them."};
+const Code kNotCommitted{
+    "HW0423", "a commit failed",
+    "The lake refused the commit, most often for a full disk or a lost connection. None of the "
+    "tables in it changed or, where only a server's reply was lost, all did. The next run builds those that have not."};
 
 /// Reading a committed table makes DuckLake scan the statistics of every column in the lake, and reading one of the
 /// open transaction does not. So a group of many small steps stays open for longer.
@@ -184,8 +185,10 @@ void GroupWriter::commit() {
     snapshot = context_.journal.commit(tables.size() == 1 ? "Build " + tables[0].str()
                                                           : fmt::format("Build {} tables", tables.size()));
   } catch (const duck::QueryFailure& failure) {
-    return give_up(error(kNotCommitted, fmt::format("the commit failed: {}", failure.what()), {},
-                         "nothing in it was kept; run again once the cause is gone"));
+    Diagnostic problem = error(kNotCommitted, fmt::format("the commit failed: {}", failure.what()), {},
+                               "all or none of it was kept; run again once the cause is gone");
+    problem.notes = failure.diagnostic.notes;
+    return give_up(problem);
   } catch (const Failure& failure) {
     throw_if_interrupted();
     return give_up(failure.diagnostic);
