@@ -1,4 +1,4 @@
-"""Moving rows out of and into each database, against the same statement in DuckDB alone."""
+"""Moving rows out of and into each database, against the same statement in DuckDB alone, and out against dlt."""
 
 import json
 import shutil
@@ -10,8 +10,10 @@ from pathlib import Path
 import servers
 from measure import (
     PROGRAM,
+    QUIET,
     Sample,
     attach_lake,
+    install_peer,
     literal,
     load,
     options,
@@ -19,12 +21,23 @@ from measure import (
     remove,
     report_growth,
     report_ratio,
+    report_speedup,
     side_by_side,
     timed,
 )
 
 ROWS = """select i as id, 'customer ' || i % 50000 as name, i / 7 as score, (i % 100000 / 100)::decimal(10, 2) as price,
           timestamp '2026-01-01' + to_seconds(i) as seen from range({}) t(i)"""
+DLT = ("dlt[sql_database,parquet,filesystem]==1.31.0", "connectorx==0.4.6", "psycopg2-binary", "pymysql")
+# Into Parquet files, through the fastest of its backends.
+DLT_READ = """
+import sys, dlt
+from dlt.sources.sql_database import sql_table
+url = sys.argv[1]
+table = sql_table(url.replace("mysql:", "mysql+pymysql:"), "t", backend="connectorx", backend_kwargs={"conn": url})
+pipeline = dlt.pipeline("bench", pipelines_dir="work", destination=dlt.destinations.filesystem(sys.argv[2]))
+pipeline.run(table, loader_file_format="parquet")
+"""
 
 
 @dataclass(frozen=True)
@@ -33,6 +46,7 @@ class System:
     connection: str
     attach: str
     drop: Callable[[str], object]
+    url: str | None  # for dlt
 
     def raw(self, folder: Path, statement: str) -> Sample:
         return plain_duckdb(attach_lake(folder / "lake"), self.attach, statement)
@@ -44,12 +58,16 @@ def on_server(server: servers.Database) -> System:
     )
     attach = load(f"{server.connector}_scanner")
     attach += f"create secret (type {server.connector}, {login}); attach '' as db (type {server.connector})"
-    return System(server.connector, server.yaml(), attach, lambda name: server.execute(f"drop table if exists {name}"))
+    url = server.url.replace("postgres:", "postgresql:", 1)
+    return System(
+        server.connector, server.yaml(), attach, lambda name: server.execute(f"drop table if exists {name}"), url
+    )
 
 
 def in_file(name: str, path: Path) -> System:
     connection = json.dumps({"connector": name, "path": str(path)})
-    return System(name, connection, f"attach {literal(path)} as db (type {name})", lambda _: path.unlink(True))
+    url = f"sqlite:///{path}" if name == "sqlite" else None
+    return System(name, connection, f"attach {literal(path)} as db (type {name})", lambda _: path.unlink(True), url)
 
 
 def fresh(folder: Path) -> Path:
@@ -101,6 +119,10 @@ def measure(system: System, rows: int, folder: Path, repeats: int) -> None:
     for direction, small, (ours, raw) in zip(("to", "from"), smaller, results, strict=True):
         report_ratio(f"{rows:,} rows {direction} {system.name}, against DuckDB", ours, raw, 1.2)
         report_growth(f"{direction.title()} {system.name}", ours, small)
+    if system.url:
+        command = [install_peer("dlt", *DLT) / "python", "-c", DLT_READ, system.url, folder / "dlt/out"]
+        dlt = timed(command, cwd=fresh(folder / "dlt"), env=QUIET)
+        report_speedup(f"From {system.name}, against dlt with {dlt.megabytes:.0f} MB", results[1][0], dlt, 1)
 
 
 def main() -> None:

@@ -1,51 +1,26 @@
 """Headwater beside dbt-core, SQLMesh and sqlglot, on one generated project. The peers' telemetry is off."""
 
-import itertools
-import os
 import shutil
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 from measure import (
     PROGRAM,
+    QUIET,
     ROOT,
     Sample,
     cold_check,
+    edit_a_mart,
     first_run,
     generate,
+    install_peer,
     options,
     remove,
-    report_memory,
-    report_ratio,
     report_speedup,
     side_by_side,
     timed,
 )
-
-QUIET = {
-    "DO_NOT_TRACK": "1",
-    "DBT_SEND_ANONYMOUS_USAGE_STATS": "false",
-    "SQLMESH__DISABLE_ANONYMIZED_ANALYTICS": "true",
-}
-EDITS = itertools.count()
-
-
-def install_peers() -> Path:
-    """Returns the folder of their programs."""
-    folder = Path(os.environ.get("HEADWATER_CACHE", ROOT / "build"), "peers")
-    uv = Path(sys.executable).with_name("uv")
-    subprocess.run([uv, "venv", "-q", "--allow-existing", "--python", sys.executable, folder], check=True)
-    install = [str(uv), "pip", "install", "-q", "--compile-bytecode", "--python", str(folder / "bin/python")]
-    subprocess.run([*install, "-r", str(ROOT / "bench/peers.txt")], check=True)
-    return folder / "bin"
-
-
-def edit_a_mart(project: Path) -> Path:
-    model = sorted(project.glob("models/marts/*.sql"))[-1]
-    model.write_text(f"{model.read_text().split('having')[0]}having count(*) > -{next(EDITS)}\n")
-    return project
 
 
 def main() -> None:
@@ -53,7 +28,7 @@ def main() -> None:
     parser.add_argument("--slow-repeats", type=int, default=1, help="for SQLMesh and `dbt build`, which take minutes")
     arguments = parser.parse_args()
     models, repeats = arguments.models, arguments.repeats
-    peers = install_peers()
+    peers = install_peer("peers", "-r", str(ROOT / "bench/peers.txt"))
     with tempfile.TemporaryDirectory() as folder:
         ours, dbt, mesh = (generate(Path(folder, name), models, name) for name in ("headwater", "dbt", "sqlmesh"))
 
@@ -99,11 +74,6 @@ def main() -> None:
             repeats=repeats,
         )
         report_speedup("`run` with nothing changed, against `dbt build -s state:modified+`", again, unmodified, 10)
-
-        large = generate(Path(folder, "large"), models * 10)
-        tenfold, check = side_by_side(lambda: cold_check(large), lambda: cold_check(ours), repeats=repeats)
-        report_ratio(f"Cold `check` of {models * 10:,} models, against {models:,}", tenfold, check, 12)
-        report_memory("Its memory", tenfold, 1000)
 
 
 if __name__ == "__main__":

@@ -52,7 +52,7 @@ def main() -> None:
         ours, baseline = side_by_side(
             lambda: timed([PROGRAM, "test", "--unit"], cwd=tested), lambda: cold_check(plain), repeats=arguments.repeats
         )
-        report_ratio(f"{models} unit tests, against a cold check of their models", ours, baseline, at_most=3)
+        report_ratio(f"{models} unit tests, against a cold check of their models", ours, baseline, at_most=2)
 
 
 if __name__ == "__main__":

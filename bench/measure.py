@@ -1,6 +1,7 @@
 """What every benchmark shares: timing two things side by side, and printing the ratio against its target."""
 
 import argparse
+import itertools
 import os
 import shutil
 import subprocess
@@ -19,12 +20,21 @@ os.environ.setdefault("HEADWATER_PYTHON", sys.executable)
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 # For tuning on a busy machine. The targets are for wall time.
 BY_CPU = os.environ.get("BENCH_CLOCK") == "cpu"
+# Turns the peers' telemetry off.
+QUIET = {
+    "DO_NOT_TRACK": "1",
+    "DBT_SEND_ANONYMOUS_USAGE_STATS": "false",
+    "SQLMESH__DISABLE_ANONYMIZED_ANALYTICS": "true",
+    "RUNTIME__DLTHUB_TELEMETRY": "false",
+}
+EDITS = itertools.count()
 
 
 @dataclass(frozen=True)
 class Sample:
     seconds: float
     megabytes: float = 0.0
+    processor_seconds: float = 0.0
 
 
 def options(description: str | None, **sizes: int) -> argparse.ArgumentParser:
@@ -46,7 +56,7 @@ def timed(command: Sequence[str | Path], cwd: Path | None = None, env: Mapping[s
             log.seek(0)
             sys.exit(f"{' '.join(map(str, command))} failed:\n{log.read().decode()[-3000:]}")
         kilobytes, user, system = map(float, usage.read().split())
-        return Sample(user + system if BY_CPU else seconds, kilobytes / 1024)
+        return Sample(user + system if BY_CPU else seconds, kilobytes / 1024, user + system)
 
 
 def plain_duckdb(*statements: str, cwd: Path | None = None, database: str = ":memory:") -> Sample:
@@ -125,3 +135,19 @@ def generate(folder: Path, models: int, flavour: str = "headwater") -> Path:
     command = [sys.executable, str(ROOT / "bench/generate_project.py"), f"--models={models}", f"--format={flavour}"]
     subprocess.run([*command, str(folder)], check=True)
     return folder
+
+
+def edit_a_mart(project: Path) -> Path:
+    model = sorted(project.glob("models/marts/*.sql"))[-1]
+    model.write_text(f"{model.read_text().split('having')[0]}having count(*) > -{next(EDITS)}\n")
+    return project
+
+
+def install_peer(name: str, *requirements: str) -> Path:
+    """Gives it an environment of its own, and returns the folder of its programs."""
+    folder = Path(os.environ.get("HEADWATER_CACHE", ROOT / "build"), name)
+    uv = Path(sys.executable).with_name("uv")
+    subprocess.run([uv, "venv", "-q", "--allow-existing", "--python", sys.executable, folder], check=True)
+    install = [str(uv), "pip", "install", "-q", "--compile-bytecode", "--python", str(folder / "bin/python")]
+    subprocess.run([*install, *requirements], check=True)
+    return folder / "bin"
