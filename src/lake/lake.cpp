@@ -87,6 +87,7 @@ struct Lake::Parts {
 
   std::string catalog;
   std::unique_ptr<TemporaryDirectory> stand_in;
+  std::optional<ObjectKeeper> keeper;
   std::unique_ptr<WriterLock> lock;
   duck::Connection connection;
   std::string target;
@@ -151,6 +152,7 @@ bool Lake::attach_catalog(const project::Project& project, const OpenOptions& op
     connection().load_extensions({"ducklake", file != nullptr ? "sqlite_scanner" : "postgres_scanner"});
     if (file != nullptr) connection().execute(sql("{}; {}", consistent_catalog_reads(), parallel_source_reads()));
   }
+  if (writes && file == nullptr && is_url(data_path())) parts_->keeper.emplace(connection().database(), data_path());
   if (writes) parts_->lock = acquire_writer_lock(connection().database(), location, options);
   const auto attach_existing = [&] {
     try {
@@ -315,7 +317,6 @@ SnapshotId Lake::current_snapshot() {
 
 void Lake::begin() {
   drop_unbounded_statistics(*this);
-  if (has_postgres_catalog() && is_url(data_path())) FileKeeper::watch_writes(connection().database());
   connection().execute(sql("BEGIN"));
   parts_->commit_id = random_id();
   parts_->began = system_time();
@@ -357,7 +358,7 @@ std::optional<SnapshotId> Lake::commit(const std::string& run_id, const std::str
                            Literal{catalog()}, Literal{message}, Literal{commit_info(commit_id(), run_id)}));
   const DeferInterrupt until_its_outcome_is_known;
   std::optional<FileKeeper> keeper;
-  if (has_postgres_catalog()) keeper.emplace(connection().database(), data_path(), std::move(files));
+  if (has_postgres_catalog() && !is_url(data_path())) keeper.emplace(data_path(), std::move(files));
   connection().execute(sql("COMMIT"));
   keeper.reset();
   const std::string id = std::exchange(parts_->commit_id, {});

@@ -1,32 +1,36 @@
 #pragma once
 
-#include <optional>
+#include <filesystem>
 #include <string>
 #include <vector>
 
 #include "duck/database.hpp"
 
+/// DuckLake deletes a transaction's files when its commit fails. But where only a server's reply was lost, the catalog
+/// has committed and lists them. While one of these lives, they outlast that. `vacuum` removes those that nothing
+/// lists.
 namespace hw::lake {
 
-/// DuckLake deletes a transaction's files when its commit fails. But where only a server's reply was lost, the catalog
-/// has committed and lists them. While this lives, they outlast that. If the commit did fail, `vacuum` removes them.
+/// For one commit to a data folder on this machine.
 class FileKeeper {
  public:
-  /// Call it before the transaction begins, for a data folder on S3.
-  static void watch_writes(const duck::Database& database);
-
-  /// `local_files` are those of a data folder on this machine.
-  FileKeeper(const duck::Database& database, const std::string& data_path, std::vector<std::string> local_files);
+  FileKeeper(const std::string& data_path, std::vector<std::string> files);
   FileKeeper(const FileKeeper&) = delete;
   FileKeeper& operator=(const FileKeeper&) = delete;
   ~FileKeeper();
 
  private:
-  void lock_objects(const duck::Database& database, const std::string& data_path);
-
-  std::vector<std::string> local_files_;
+  std::vector<std::string> files_;
   std::filesystem::path links_;
-  std::optional<duck::Connection> holds_secret_;
+};
+
+/// For every commit to a data folder on S3. Make it while the instance has no open transaction.
+class ObjectKeeper {
+ public:
+  ObjectKeeper(const duck::Database& database, const std::string& data_path);
+
+ private:
+  duck::Connection oldest_transaction_;
 };
 
 }  // namespace hw::lake
