@@ -8,9 +8,9 @@ import statistics
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 import servers
 from harness import Project, stock_duckdb
@@ -59,32 +59,46 @@ def usage(pid: int) -> tuple[float, int]:
     return pages * os.sysconf("SC_PAGE_SIZE") / 2**20, len(os.listdir(f"/proc/{pid}/fd"))
 
 
-def delays(project: Project, events: list[dict[str, Any]], commits: list[float], first: int) -> list[float]:
-    lake = stock_duckdb()
-    lake.execute(attach_lake(project.root / "lake"))
-    written = [event for event in events if "main.by_day" in event["tables"]]
-    stamps = [
-        lake.sql(f"select max(stamp) from by_day at (version => {e['snapshot']})").fetchall()[0][0] for e in written
-    ]
-    lake.close()
-    times = [datetime.fromisoformat(event["time"]).timestamp() for event in written]
-    return [times[bisect.bisect_left(stamps, stamp)] - commits[stamp] for stamp in range(first, len(commits))]
+class Arrivals:
+    """When each commit of the last model came, and its newest stamp. It must be read before the snapshot expires."""
+
+    def __init__(self, project: Project, watch: Watch) -> None:
+        self.lake = stock_duckdb()
+        self.lake.execute(attach_lake(project.root / "lake"))
+        self.watch = watch
+        self.stamps: list[int] = []
+        self.times: list[float] = []
+
+    def read_new(self) -> None:
+        written = [event for event in self.watch.events("committed") if "main.by_day" in event["tables"]]
+        for event in written[len(self.stamps) :]:
+            newest = self.lake.sql(f"select max(stamp) from by_day at (version => {event['snapshot']})")
+            self.stamps.append(newest.fetchall()[0][0])
+            self.times.append(datetime.fromisoformat(event["time"]).timestamp())
+
+    def delays(self, commits: list[float], first: int) -> list[float]:
+        self.read_new()
+        self.lake.close()
+        return [self.times[bisect.bisect_left(self.stamps, n)] - commits[n] for n in range(first, len(commits))]
 
 
 def follow(project: Project, orders: Orders, what: str, among: int, seconds: int) -> None:
     first = len(orders.commits)
     samples = []
-    with Watch(project) as watch:
+    with Watch(project) as watch, ThreadPoolExecutor(1) as aside:
         watch.settle("log")
+        arrivals = Arrivals(project, watch)
         start = time.monotonic()
         for number in range(seconds * TRANSACTIONS_A_SECOND):
             time.sleep(max(0, start + number / TRANSACTIONS_A_SECOND - time.monotonic()))
             orders.change(among)
             samples.append(usage(watch.process.pid))
+            if number % (30 * TRANSACTIONS_A_SECOND) == 0:
+                aside.submit(arrivals.read_new)
         watch.settle("log")
         idle = watch.metric("last_tick_seconds", schedule="log")
         watch.stop()
-    waits = statistics.quantiles(delays(project, watch.events("committed"), orders.commits, first), n=20)
+    waits = statistics.quantiles(arrivals.delays(orders.commits, first), n=20)
     measured = f"{waits[-1]:.1f} s at the 95th percentile (median {waits[9]:.1f} s); an idle tick, {idle * 1000:.0f} ms"
     report(f"{what}: from commit to the last model", measured, "under 5 s", waits[-1] < 5)
     series = {
@@ -122,13 +136,14 @@ def catch_up(project: Project, database: servers.Database, orders: Orders, chang
 
 
 def main() -> None:
-    sizes = options(__doc__, rows=10_000_000, recent=3600, scattered=120, backlog=1_000_000).parse_args()
+    sizes = options(__doc__, rows=10_000_000, recent=3600, scattered=120, backlog=1_000_000, keep=5).parse_args()
     with tempfile.TemporaryDirectory() as folder, servers.postgres_server("wal_level=logical") as database:
         orders = Orders(database, sizes.rows)
         settings = (
             f"name: bench\nconnections: {{app: {database.yaml()}}}\n"
             "defaults: {models: {materialize: incremental}}\n"
             "sources: {raw.orders: {connection: app, table: orders, load: changes}}\nschedules: {log: {every: 1s}}\n"
+            f"upkeep: {{keep_snapshots: {sizes.keep}m}}\n"
         )
         project = Project(folder).write({"headwater.yml": settings, **MODELS})
         project.run()

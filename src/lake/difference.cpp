@@ -45,10 +45,14 @@ Sql grouped(const Sql& both, const Columns& columns, const Sql& also) {
 }
 
 /// Constant bounds on the rows' numbers and times, so that a DELETE opens only the files that hold them. For rows that
-/// are far apart in the table, they would only have those columns read.
+/// are spread over the table, they would only have those columns read.
 Sql bounds_of(duck::Connection& connection, const Sql& rows, Columns columns) {
-  if (connection.integer(sql("SELECT CAST(max(rowid) - min(rowid) > max(rowid) / 2 AS INTEGER) FROM ({})", rows)) != 0)
-    return sql("true");
+  constexpr int kRowsOfGroup = 122'880;
+  const Sql is_spread =
+      sql("SELECT CAST(max(rowid) - min(rowid) > max(rowid) / 2 AND count(DISTINCT rowid // {0}) > max(rowid) / {0} / "
+          "4 AS INTEGER) FROM ({1})",
+          kRowsOfGroup, rows);
+  if (connection.integer(is_spread) != 0) return sql("true");
   std::erase_if(columns, [](const Column& column) {
     return !is_integer(column.type.id) && !is_timestamp(column.type.id) && column.type.id != TypeId::Date;
   });

@@ -118,15 +118,19 @@ void forget_old_statistics(Lake& lake) {
     return sql("SELECT table_id FROM {} GROUP BY 1 HAVING max(coalesce(end_snapshot, {})) <= {}",
                lake.metadata("ducklake_table"), current, snapshot);
   };
+  const auto of_files_ended_by = [&](SnapshotId snapshot) {
+    return sql("FROM {} WHERE data_file_id IN (SELECT data_file_id FROM {} WHERE end_snapshot <= {})",
+               lake.metadata("ducklake_file_column_stats"), lake.metadata("ducklake_data_file"), snapshot);
+  };
   // In batches, since finding them costs as much as keeping a few.
-  const Sql overdue = sql("SELECT count(*) FROM {} WHERE table_id IN ({})", lake.metadata("ducklake_table_stats"),
-                          dropped_by(ended_by - kSnapshotsWithStatistics));
+  const SnapshotId long_ago = ended_by - kSnapshotsWithStatistics;
+  const Sql overdue = sql("SELECT (SELECT count(*) FROM {} WHERE table_id IN ({})) + (SELECT count(*) {})",
+                          lake.metadata("ducklake_table_stats"), dropped_by(long_ago), of_files_ended_by(long_ago));
   if (ended_by <= kSnapshotsWithStatistics || lake.connection().integer(overdue) == 0) return;
   lake.connection().execute(
-      sql("DELETE FROM {0} WHERE data_file_id IN (SELECT data_file_id FROM {1} WHERE end_snapshot <= {2}); "
-          "DELETE FROM {3} WHERE table_id IN ({5}); DELETE FROM {4} WHERE table_id IN ({5})",
-          lake.metadata("ducklake_file_column_stats"), lake.metadata("ducklake_data_file"), ended_by,
-          lake.metadata("ducklake_table_stats"), lake.metadata("ducklake_table_column_stats"), dropped_by(ended_by)));
+      sql("DELETE {0}; DELETE FROM {1} WHERE table_id IN ({3}); DELETE FROM {2} WHERE table_id IN ({3})",
+          of_files_ended_by(ended_by), lake.metadata("ducklake_table_stats"),
+          lake.metadata("ducklake_table_column_stats"), dropped_by(ended_by)));
 }
 
 void remove_replaced_files(Lake& lake) {
