@@ -2,7 +2,7 @@
 
 FUZZ_SECONDS ?= 60
 FUZZERS ?= $(notdir $(wildcard tests/fuzz/seeds/*))
-TSAN_TESTS ?= $(addprefix tests/e2e/test_,run.py sinks.py python_models.py outside_connectors.py)
+TSAN_TESTS ?= $(addprefix tests/e2e/test_,run.py sinks.py python_models.py outside_connectors.py watch.py explorer_api.py lsp.py)
 
 # $(call sanitized_build,FOLDER,FLAGS,TARGET)
 define sanitized_build
