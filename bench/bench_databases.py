@@ -120,8 +120,8 @@ def measure(system: System, rows: int, folder: Path, repeats: int) -> None:
         report_ratio(f"{rows:,} rows {direction} {system.name}, against DuckDB", ours, raw, 1.2)
         report_growth(f"{direction.title()} {system.name}", ours, small)
     if system.url:
-        command = [install_peer("dlt", *DLT) / "python", "-c", DLT_READ, system.url, folder / "dlt/out"]
-        dlt = timed(command, cwd=fresh(folder / "dlt"), env=QUIET)
+        python = install_peer("dlt", *DLT) / "python"
+        dlt = timed([python, "-c", DLT_READ, system.url, folder / "dlt/out"], cwd=fresh(folder / "dlt"), env=QUIET)
         report_speedup(f"From {system.name}, against dlt with {dlt.megabytes:.0f} MB", results[1][0], dlt, 1)
 
 
