@@ -85,14 +85,13 @@ void find_snapshots(Lake& lake, std::vector<Delivery>& deliveries) {
   for (auto& delivery : deliveries) delivery.snapshot = snapshots[delivery.commit_id];
 }
 
+constexpr std::string_view kOverwrittenKey = "headwater_overwritten";
+
 std::vector<std::string> overwritten_keys(const Lake& lake) {
+  const Sql query =
+      sql("SELECT value FROM {} WHERE key = {}", lake.metadata("ducklake_metadata"), Literal{kOverwrittenKey});
   std::vector<std::string> keys;
-  try {
-    for (const auto& row : lake.connect_plain().query(sql("FROM {}", lake.metadata("headwater_overwritten"))).rows)
-      keys.push_back(row.text(0));
-  } catch (const duck::QueryFailure& failure) {
-    if (failure.error.type != "catalog") throw;  // nothing has been recorded yet
-  }
+  for (const auto& row : lake.connect_plain().query(query).rows) keys.push_back(row.text(0));
   return keys;
 }
 
@@ -172,9 +171,8 @@ std::optional<Delivery> latest_delivery(Lake& lake, const std::string& sink) {
 }
 
 void record_overwritten(Lake& lake, const std::string& delivery_key) {
-  lake.connect_plain().execute(
-      sql("CREATE TABLE IF NOT EXISTS {0} (delivery_key VARCHAR); INSERT INTO {0} VALUES ({1})",
-          lake.metadata("headwater_overwritten"), Literal{delivery_key}));
+  lake.connect_plain().execute(sql("INSERT INTO {} (key, value) VALUES ({}, {})", lake.metadata("ducklake_metadata"),
+                                   Literal{kOverwrittenKey}, Literal{delivery_key}));
 }
 
 std::optional<TableVersion> sent_version(Lake& lake, const Delivery& delivery) {

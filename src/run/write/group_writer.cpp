@@ -173,7 +173,9 @@ void GroupWriter::commit_if_due() {
 void GroupWriter::commit() {
   if (holds_back_ || has_stopped_) return;
   std::vector<RelationName> tables;
+  bool may_owe = false;
   for (const auto& pending : pending_) {
+    may_owe = may_owe || !context_.node(pending.step.node).sinks.empty();
     const RelationName& name = context_.node(pending.step.node).name;
     if (pending.step.writes && (tables.empty() || tables.back() != name)) tables.push_back(name);
   }
@@ -205,7 +207,7 @@ void GroupWriter::commit() {
   for (const NodeId id : closed) {
     board_[id].is_written = board_[id].status == Status::Built || board_[id].status == Status::Skipped;
   }
-  if (snapshot) courier_.refresh();
+  if (snapshot && may_owe) courier_.refresh();
   for (const NodeId id : closed) on_committed_(id);
   if (snapshot) observer_(event::Committed{*snapshot, tables, [this] { return board_.report(); }});
 }
