@@ -28,7 +28,7 @@ from measure import (
 
 ROWS = """select i as id, 'customer ' || i % 50000 as name, i / 7 as score, (i % 100000 / 100)::decimal(10, 2) as price,
           timestamp '2026-01-01' + to_seconds(i) as seen from range({}) t(i)"""
-DLT = ("dlt[sql_database,parquet,filesystem]==1.31.0", "connectorx==0.4.6", "psycopg2-binary", "pymysql")
+DLT = ("dlt[sql_database,parquet,filesystem]==1.31.0", "connectorx==0.4.6", "psycopg[binary]", "pymysql")
 # Into Parquet files, through the fastest of its backends.
 DLT_READ = """
 import sys, dlt
