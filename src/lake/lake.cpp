@@ -348,8 +348,8 @@ std::optional<SnapshotId> Lake::commit(const std::string& run_id, const std::str
   const auto elapsed = std::chrono::duration<double>(parts_->since_began.seconds());
   const Instant began = std::min(parts_->began, system_time() - std::chrono::ceil<std::chrono::microseconds>(elapsed));
   std::vector<std::string> files = new_local_files(data_path(), began);
-  Checksums checksums = flush_files(data_path(), files);
-  checksums.merge(flush_files(data_path(), parts_->outside_files));
+  files.insert(files.end(), parts_->outside_files.begin(), parts_->outside_files.end());
+  const Checksums checksums = flush_files(data_path(), files);
   verify_lock();
   // Only with this on does the commit make the places for inlined rows that `record_rows` has asked for.
   inline_bookkeeping(true);

@@ -6,6 +6,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "project/config_reader.hpp"
+#include "project/discovery.hpp"
 #include "project/files.hpp"
 #include "project/node_options.hpp"
 
@@ -56,7 +57,7 @@ Hash code_and_libraries(const Project& project, const SourcePtr& file, const Scr
 
 void refuse_windows_line_ends(const SourcePtr& file, Diagnostics& diagnostics) {
   const std::size_t at = file->text.find("\r\n");
-  if (at == std::string::npos || !file->path.ends_with(".sh")) return;
+  if (at == std::string::npos || !has_extension(file->path, ".sh")) return;
   diagnostics.push_back(error(kScriptBytes,
                               "this script has Windows line ends, which Bash takes for part of each command",
                               {file, at, 1}, "save it with LF, and put `*.sh text eol=lf` in .gitattributes"));

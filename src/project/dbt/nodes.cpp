@@ -8,6 +8,7 @@
 #include "duck/lexer.hpp"
 #include "project/config_reader.hpp"
 #include "project/dbt/plain.hpp"
+#include "project/discovery.hpp"
 #include "project/node_options.hpp"
 
 namespace hw::project::dbt {
@@ -93,9 +94,7 @@ Span NodeReader::span_of(const Json& item) {
   const std::string path = item.at("path");
   SourcePtr& file = files_[path];
   if (!file)
-    file = item.contains("seed") || iequals(std::filesystem::path(path).extension().native(), ".csv")
-               ? make_source(path, "")
-               : project_.files->read(path);
+    file = item.contains("seed") || has_extension(path, ".csv") ? make_source(path, "") : project_.files->read(path);
   const std::size_t offset = std::min(item.at("offset").get<std::size_t>(), file->text.size());
   return {file, offset, std::min(item.at("length").get<std::size_t>(), file->text.size() - offset)};
 }
