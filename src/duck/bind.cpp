@@ -20,7 +20,8 @@ constexpr std::string_view kAfter = "\n) SELECT 1 FROM __headwater_query";
 
 std::vector<Row> serialize_plans(Connection& connection, const std::vector<std::string>& statements) {
   return connection
-      .query(sql("SELECT json_serialize_plan(unnest([{}]), optimize := false, skip_null := true, skip_default := true)",
+      .query(sql("SELECT json_serialize_plan(statement, optimize := false, skip_null := true, skip_default := true) "
+                 "FROM unnest([{}]) AS statements(statement)",
                  literals(statements)))
       .rows;
 }
@@ -68,6 +69,7 @@ std::optional<Bound> read_wrapped(Connection& connection, const Sql& query, cons
   // A stray `)` closes the CTE around the query, and could make sense there.
   if (!outline.is_balanced()) return std::nullopt;
   Bound bound;
+  bound.columns.reserve(names.size());
   for (std::size_t i = 0; i < names.size(); ++i) {
     bound.columns.push_back({std::string(names[i].text()), types[i].type()});
     give_nulls_a_type(bound.columns.back().type);

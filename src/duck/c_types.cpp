@@ -10,6 +10,9 @@ namespace {
 constexpr int kGeometry = 40;
 constexpr int kVariant = 41;
 
+constexpr std::int64_t kWidestDecimal = 38;
+constexpr std::int64_t kPackedWidth = 100;
+
 constexpr std::pair<int, TypeId> kIds[] = {
     {DUCKDB_TYPE_SQLNULL, TypeId::Null},
     {DUCKDB_TYPE_BOOLEAN, TypeId::Boolean},
@@ -90,6 +93,32 @@ void read_details(duckdb_logical_type handle, Type& type) {
 }
 
 }  // namespace
+
+std::optional<std::int64_t> pack_type(const Type& type) {
+  if (type.id == TypeId::Decimal) return -(type.width * kPackedWidth + type.scale);
+  if (type.id < TypeId::Boolean || type.id > TypeId::Interval || type.id == TypeId::Enum || !type.detail.empty())
+    return std::nullopt;
+  return static_cast<std::int64_t>(type.id);
+}
+
+duckdb_logical_type unpack_type(std::int64_t packed) {
+  if (packed < 0) {
+    const std::int64_t width = -(packed / kPackedWidth);
+    const std::int64_t scale = -(packed % kPackedWidth);
+    if (width < 1 || width > kWidestDecimal || scale > width) return nullptr;
+    return duckdb_create_decimal_type(static_cast<std::uint8_t>(width), static_cast<std::uint8_t>(scale));
+  }
+  if (packed == static_cast<std::int64_t>(TypeId::Json)) {
+    duckdb_logical_type json = duckdb_create_logical_type(DUCKDB_TYPE_VARCHAR);
+    duckdb_logical_type_set_alias(json, "JSON");
+    return json;
+  }
+  for (const auto& [number, id] : kIds) {
+    if (static_cast<std::int64_t>(id) == packed && pack_type({id}) == packed)
+      return duckdb_create_logical_type(static_cast<duckdb_type>(number));
+  }
+  return nullptr;
+}
 
 std::string take_string(const char* text) {
   const std::unique_ptr<void, void (*)(void*)> owner(const_cast<char*>(text), duckdb_free);

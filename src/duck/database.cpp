@@ -13,6 +13,7 @@
 #include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "duck/c_types.hpp"
+#include "duck/stand_in.hpp"
 
 namespace hw::duck {
 namespace {
@@ -154,6 +155,7 @@ Database::Database(const DatabaseOptions& options) : handle_(std::make_shared<Ha
     fail(take_string(message).c_str());
   }
   Connection connection(*this);
+  define_stand_ins(connection);
   if (!options.extensions.empty()) {
     connection.load_extensions(options.extensions);
     // DuckDB lets this be turned off, and never on again.

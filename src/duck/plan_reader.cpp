@@ -6,6 +6,8 @@
 #include <string>
 #include <utility>
 
+#include "duck/stand_in.hpp"
+
 namespace hw::duck {
 namespace {
 
@@ -42,16 +44,23 @@ std::vector<std::vector<std::size_t>> number_lists(const PlanJson& json) {
   return lists;
 }
 
+plan::TableName scanned_table(const PlanJson& get) {
+  if (get["name"].text() == kStandIn) {
+    const auto argument = [&](std::size_t i) { return std::string(get["parameters"].at(i)["value"].text()); };
+    return {"", argument(0), argument(1)};
+  }
+  const PlanJson data = get["function_data"];
+  return {std::string(data["catalog"].text()), std::string(data["schema"].text()), std::string(data["table"].text())};
+}
+
 void read_get(const Node& node) {
   const PlanJson& json = node.json;
   std::vector<std::size_t> columns;
   for (const PlanJson& column : json["column_indexes"].items()) columns.push_back(column["index"].number());
   node.set_columns("table_index", columns.size());
   const std::string_view name = json["name"].text();
-  if (name == "seq_scan") {
-    const PlanJson data = json["function_data"];
-    plan::Scan scan{.table = {std::string(data["catalog"].text()), std::string(data["schema"].text()),
-                              std::string(data["table"].text())}};
+  if (name == "seq_scan" || name == kStandIn) {
+    plan::Scan scan{.table = scanned_table(json)};
     const std::size_t width = node.count("names");
     for (const std::size_t column : columns)
       scan.columns.push_back(column < width ? std::optional(column) : std::nullopt);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "duck/plain_query.hpp"
 #include "duck/statement.hpp"
 
 namespace hw::duck {
@@ -143,13 +144,17 @@ std::vector<TableReference> guess_references(std::string_view statement) {
 std::vector<References> find_references(Connection& connection, const std::vector<Sql>& statements) {
   std::vector<std::string> queries;
   std::vector<std::pair<std::size_t, std::size_t>> places;  // the statement, and the offset in it
+  std::vector<References> result(statements.size());
   for (std::size_t i = 0; i < statements.size(); ++i) {
+    if (const auto reads = plain_reads(statements[i].text())) {
+      for (const auto& read : *reads) result[i].tables.push_back({read.name.schema, read.name.table, read.offset});
+      continue;
+    }
     for (auto& [query, offset] : inner_queries(statements[i].text())) {
       queries.push_back(std::move(query));
       places.emplace_back(i, offset);
     }
   }
-  std::vector<References> result(statements.size());
   if (queries.empty()) return result;
   const Table trees = connection.query(
       sql("SELECT json_serialize_sql(unnest([{}]), skip_null := true, skip_empty := true)", literals(queries)));

@@ -21,6 +21,8 @@ QueryFacts to_facts(const Rows& rows, std::size_t width, const std::set<std::str
                    .volatile_rows = rows.is_volatile,
                    .order_dependent = rows.order_dependent};
   normalize(facts.influences);
+  facts.influences.shrink_to_fit();
+  facts.columns.reserve(width);
   for (std::size_t i = 0; i < width; ++i) {
     const Value column = rows.column(i);
     facts.columns.push_back(walk::to_facts(column));

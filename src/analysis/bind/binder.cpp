@@ -5,6 +5,8 @@
 #include "analysis/bind/sql_errors.hpp"
 #include "analysis/compile/file_reads.hpp"
 #include "base/text.hpp"
+#include "duck/plain_query.hpp"
+#include "duck/stand_in.hpp"
 #include "duck/statement.hpp"
 
 namespace hw::analysis {
@@ -14,10 +16,26 @@ constexpr std::size_t kMostErrors = 10;
 
 bool reads_files(const MappedSql& statement) { return !find_file_calls(statement.text()).empty(); }
 
-bool is_plain_query(const BindRequest& request) {
+bool is_one_query(const BindRequest& request) {
   const Script& script = *request.script;
   return request.manual == nullptr && !request.own && script.statements.size() == 1 &&
          !reads_files(script.statements[0]) && std::ranges::none_of(script.macros, reads_files);
+}
+
+std::optional<MappedSql> with_stand_ins(const BindRequest& request, const BindCatalog& catalog) {
+  const Script& script = *request.script;
+  if (request.manual != nullptr || request.own || script.statements.size() != 1 || !script.macros.empty())
+    return std::nullopt;
+  const auto reads = duck::plain_reads(script.statements[0].text());
+  if (!reads) return std::nullopt;
+  std::vector<MappedSql::Edit> edits;
+  for (const auto& [name, offset, length, has_alias] : *reads) {
+    const auto table = catalog.tables.find(name.key());
+    auto call = table == catalog.tables.end() ? std::nullopt : duck::stand_in_for(name, *table->second.columns);
+    if (!call) return std::nullopt;
+    edits.push_back({offset, length, has_alias ? *call : duck::sql("{} AS {}", *call, duck::Identifier{name.table})});
+  }
+  return script.statements[0].edited(edits);
 }
 
 /// Of a column or a function.
@@ -45,7 +63,7 @@ std::optional<lineage::ScannedTable> find_scanned(const BindCatalog& catalog, st
                                                   std::string_view table) {
   const auto found = catalog.tables.find(RelationName{std::string(schema), std::string(table)}.key());
   if (found == catalog.tables.end()) return std::nullopt;
-  return lineage::ScannedTable{found->second.name, &found->second.columns};
+  return lineage::ScannedTable{found->second.name, found->second.columns};
 }
 
 void place_in_file(lineage::QueryFacts& facts, const MappedSql& statement, std::size_t skipped) {
@@ -101,12 +119,28 @@ BindOutcome Binder::finish_query(const MappedSql& query, const duck::BindResult&
   return {nullptr, std::move(errors)};
 }
 
+std::vector<BindOutcome> Binder::bind_plain(const std::vector<BindRequest>& requests) {
+  std::vector<std::pair<std::size_t, MappedSql>> plain;
+  std::vector<duck::Sql> queries;
+  for (std::size_t i = 0; i < requests.size(); ++i) {
+    auto query = with_stand_ins(requests[i], catalog_);
+    if (query) queries.push_back(plain.emplace_back(i, std::move(*query)).second.sql());
+  }
+  std::vector<BindOutcome> outcomes(requests.size());
+  const auto results = duck::bind_queries(connection_, queries);
+  for (std::size_t i = 0; i < plain.size(); ++i) {
+    const auto* bound = std::get_if<duck::Bound>(&results[i]);
+    if (bound != nullptr && bound->plan) outcomes[plain[i].first] = finish_query(plain[i].second, results[i]);
+  }
+  return outcomes;
+}
+
 std::vector<BindOutcome> Binder::bind(const std::vector<BindRequest>& requests) {
   std::vector<BindOutcome> outcomes(requests.size());
   std::vector<std::size_t> plain;
   std::vector<duck::Sql> queries;
   for (std::size_t i = 0; i < requests.size(); ++i) {
-    if (!is_plain_query(requests[i])) {
+    if (!is_one_query(requests[i])) {
       outcomes[i] = bind_statements(connection_, catalog_, requests[i]);
     } else if (auto error = create_macros(*requests[i].script)) {
       outcomes[i].errors.push_back(std::move(*error));

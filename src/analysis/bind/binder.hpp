@@ -43,7 +43,8 @@ using KnownFiles = std::map<std::string, Columns>;
 struct BindCatalog {
   struct Table {
     std::string name;
-    Columns columns;
+    const Columns* columns = nullptr;  ///< the analysis's own
+    bool is_created = false;           ///< or about to be; any other is read only through a stand-in
   };
 
   /// The empty tables, by `RelationName::key()`.
@@ -59,6 +60,10 @@ class Binder {
 
   /// Scripts that are one query and read no file go to DuckDB in one round trip.
   std::vector<BindOutcome> bind(const std::vector<BindRequest>& requests);
+
+  /// The same for plain queries, against stand-ins. Any other script, and one with errors, gets no binding and no
+  /// error.
+  std::vector<BindOutcome> bind_plain(const std::vector<BindRequest>& requests);
 
   duck::Connection& connection() { return connection_; }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <utility>
 
 #include "base/parallel.hpp"
 #include "base/text.hpp"
@@ -73,10 +74,14 @@ void Scratch::add_schema(const std::string& schema) {
   pending_schemas_.push_back(sql("CREATE SCHEMA IF NOT EXISTS {}", duck::Identifier{schema}));
 }
 
-void Scratch::add_table(const RelationName& name, const Columns& columns) {
+void Scratch::describe_table(const RelationName& name, const Columns& columns) {
   const auto [entry, added] = catalog_.tables.try_emplace(name.key());
-  if (!added) return;
-  entry->second = {name.str(), columns};
+  if (added) entry->second = {name.str(), &columns};
+}
+
+void Scratch::add_table(const RelationName& name, const Columns& columns) {
+  describe_table(name, columns);
+  if (std::exchange(catalog_.tables.at(name.key()).is_created, true)) return;
   add_schema(name.schema);
   pending_tables_.push_back(sql("CREATE TABLE {} ({})", name, duck::column_definitions(columns)));
 }
@@ -92,6 +97,14 @@ void Scratch::create_pending() {
                        });
   pending_schemas_.clear();
   pending_tables_.clear();
+}
+
+std::vector<BindOutcome> Scratch::bind_plain(const std::vector<BindRequest>& requests) {
+  if (requests.empty()) return {};
+  open();
+  return on_our_threads<BindOutcome>(
+      catalog_.known_files ? nullptr : &connection(), requests,
+      [&](const auto& batch, std::size_t worker) { return binders_[worker].bind_plain(batch); });
 }
 
 std::vector<BindOutcome> Scratch::bind(const std::vector<BindRequest>& requests) {

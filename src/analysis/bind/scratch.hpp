@@ -21,12 +21,15 @@ class Scratch {
   /// Works in that instance and opens none. Call it first. What an earlier Scratch left there is dropped.
   void reuse(const duck::Database& database) { reused_ = database; }
 
-  /// Makes a table known. It is created when `create_pending` is next called. Does nothing the second time.
+  /// Makes a table known, which is enough for `bind_plain`. `columns` must outlive this. Does nothing the second time.
+  void describe_table(const RelationName& name, const Columns& columns);
+  /// The same, and it is created when `create_pending` is next called.
   void add_table(const RelationName& name, const Columns& columns);
   void add_schema(const std::string& schema);
   void create_pending();
 
-  /// Both work on all cores, and answer in the order asked.
+  /// These work on all cores, and answer in the order asked.
+  std::vector<BindOutcome> bind_plain(const std::vector<BindRequest>& requests);
   std::vector<BindOutcome> bind(const std::vector<BindRequest>& requests);
   std::vector<duck::References> references(const std::vector<duck::Sql>& statements);
 

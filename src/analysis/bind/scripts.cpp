@@ -167,16 +167,16 @@ Hash ScriptAnalyser::inputs_hash(const ScriptUnit& unit) {
   return hasher.finish();
 }
 
-void ScriptAnalyser::add_tables(const std::vector<NodeId>& nodes) {
+void ScriptAnalyser::tell_scratch(const std::vector<NodeId>& nodes, TellScratch tell) {
   for (const NodeId id : nodes) {
     if (analysis_.nodes[id].state != NodeState::Bound) continue;
     const project::Node& node = project_.nodes[id];
-    scratch_.add_table(node.name, analysis_.nodes[id].columns);
-    if (node.write.traits().keeps_history) {
-      scratch_.add_table(current_view_name(node.name), analysis_.nodes[id].columns);
-    }
+    (scratch_.*tell)(node.name, analysis_.nodes[id].columns);
+    if (node.write.traits().keeps_history) (scratch_.*tell)(current_view_name(node.name), analysis_.nodes[id].columns);
   }
 }
+
+void ScriptAnalyser::add_tables(const std::vector<NodeId>& nodes) { tell_scratch(nodes, &Scratch::add_table); }
 
 std::vector<NodeId> ScriptAnalyser::computed_name_candidates(const ScriptUnit& unit,
                                                              const duck::SqlError& error) const {
@@ -261,16 +261,28 @@ void ScriptAnalyser::bind(const std::vector<ScriptUnit*>& units) {
     const auto& binding = unit->known.binding;
     unit->is_bound = binding && (binding->files.empty() || is_sandboxed_) && unit->known.inputs == inputs_hash(*unit);
     if (unit->is_bound) continue;
-    add_tables(unit->reads);
-    add_tables(unit->awaits);
+    tell_scratch(unit->reads, &Scratch::describe_table);
     const project::Node* manual = manual_model(*unit);
     if (manual != nullptr || unit->own_columns != nullptr) scratch_.add_schema(unit->model->name.schema);
     stale.push_back(unit);
     requests.push_back({&script_of(*unit), manual});
     if (unit->own_columns != nullptr) requests.back().own = {unit->model->name, unit->own_columns};
   }
-  auto outcomes = scratch_.bind(requests);
-  for (std::size_t i = 0; i < stale.size(); ++i) accept(*stale[i], std::move(outcomes[i]));
+  auto outcomes = scratch_.bind_plain(requests);
+  std::vector<ScriptUnit*> rest;
+  std::vector<BindRequest> requests_of_rest;
+  for (std::size_t i = 0; i < stale.size(); ++i) {
+    if (outcomes[i].binding) {
+      accept(*stale[i], std::move(outcomes[i]));
+      continue;
+    }
+    add_tables(stale[i]->reads);
+    add_tables(stale[i]->awaits);
+    rest.push_back(stale[i]);
+    requests_of_rest.push_back(requests[i]);
+  }
+  outcomes = scratch_.bind(requests_of_rest);
+  for (std::size_t i = 0; i < rest.size(); ++i) accept(*rest[i], std::move(outcomes[i]));
 }
 
 void ScriptAnalyser::report_unknown_tables(ScriptUnit& unit) const {

@@ -60,6 +60,9 @@ class ScriptAnalyser {
   std::atomic<std::size_t> compiled = 0;
 
  private:
+  using TellScratch = void (Scratch::*)(const RelationName&, const Columns&);
+
+  void tell_scratch(const std::vector<NodeId>& nodes, TellScratch tell);
   [[nodiscard]] Hash inputs_hash(const ScriptUnit& unit);
   void recall_or_compile(ScriptUnit& unit);
   void resolve_references(ScriptUnit& unit) const;

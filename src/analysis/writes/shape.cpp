@@ -325,6 +325,7 @@ void decide_shape(const project::Project& project, NodeId id, const AnalysisOpti
   analysed.state = NodeState::Bound;
   analysed.assignments = std::move(*assignments);
   Columns columns;
+  columns.reserve(analysed.assignments.size());
   for (const auto& assignment : analysed.assignments) columns.push_back(assignment.to);
   set_table_columns(std::move(columns), analysed);
   if (!node.malformed) StrategyCheck(node, analysed).run();

@@ -51,6 +51,7 @@ ColumnFacts to_facts(const Value& value) {
     if (!input.into.empty()) input.kind = compose(EdgeKind::Transformation, input.kind);
   }
   normalize(inputs);
+  inputs.shrink_to_fit();
   ColumnFacts facts{.nullable = value.nullable,
                     .is_user_cast = value.is_user_cast,
                     .is_volatile = value.is_volatile,
