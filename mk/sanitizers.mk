@@ -16,7 +16,7 @@ endef
 
 FUZZ_FLAGS := -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
 # What a fuzzer learns stays in build-fuzz/corpus, and an input that fails is written to build-fuzz/NAME-crash-HASH.
-FUZZ_ARGUMENTS = -max_total_time=$(FUZZ_SECONDS) -max_len=2048 -timeout=30 -verbosity=0 -print_final_stats=1 \
+FUZZ_ARGUMENTS = -max_total_time=$(FUZZ_SECONDS) -max_len=2048 -timeout=30 -verbosity=0 -print_funcs=0 -print_final_stats=1 \
   -artifact_prefix=build-fuzz/$*- build-fuzz/corpus/$* tests/fuzz/seeds/$*
 
 .PHONY: build-fuzz build-tsan fuzz test-tsan

@@ -23,7 +23,7 @@ bench)
   ;;
 sanitize)
   commands=()
-  packages=(clang-22 libclang-rt-22-dev)
+  packages=(clang-22 libclang-rt-22-dev llvm-22)
   ;;
 *)
   echo "usage: setup.sh build|test|lint|bench|sanitize" >&2
