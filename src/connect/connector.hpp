@@ -138,6 +138,7 @@ struct WriteRequest {
   std::optional<duck::Sql> deleted_keys;  ///< of a merge
   std::string delivery_key;               ///< the same on every attempt, in this run and in later ones
   Attempt attempt;
+  std::int64_t row_count = 0;  ///< of `rows`, where the caller has counted them
 };
 
 /// A delivery key of this many hex digits is fit for a file's name, and tells a lake whether it made it, and when.

@@ -74,6 +74,20 @@ def test_a_file_is_written_in_the_format_of_its_extension(project, store):
     assert delivered(store, "reports/t.parquet") == [(9007199254740993, "", None)]
 
 
+def test_a_file_too_large_to_keep_its_order_has_each_row_once(project, folder):
+    names = ["t.csv.gz", "t.json", "t.parquet"]
+    sinks = "\n-- @sink out ".join(f"{name} mode=replace" for name in names)
+    model(project, folder, sinks, "select i from range(1000001) r(i)").run()
+    for name in names:
+        summary = stock_duckdb().sql(f"select count(*), count(distinct i), max(i) from '{folder.url}/{name}'")
+        assert summary.fetchall() == [(1000001, 1000001, 1000000)]
+
+
+def test_a_small_file_keeps_the_order_of_its_query(project, folder):
+    model(project, folder, "t.csv mode=replace", "select i from range(100000) r(i) order by i desc").run()
+    assert folder.get("t.csv").split()[1:] == [b"%d" % i for i in reversed(range(100000))]
+
+
 def test_a_replace_removes_its_old_partitions_and_nothing_else(project, store):
     sink = "t mode=replace partition_by=k"
     model(project, store, sink, "select unnest(['a', 'b']) as k, 1 as v").run()

@@ -156,8 +156,10 @@ Scan stage_selection(Session& session, const Selection& selection, const ReadReq
     scan.columns.push_back(assignments.back().to);
   }
   const std::string file = request.attempt.staging / (random_id() + ".parquet");
-  session.duck().execute(sql("COPY ({}) TO {} (FORMAT parquet)",
-                             duck::convert_query(typed_rows(session, selection), assignments), Literal{file}));
+  // A table is read in parts side by side, and putting those in order would hold half of it in memory.
+  session.duck().execute(sql("COPY ({}) TO {} (FORMAT parquet, PRESERVE_ORDER {})",
+                             duck::convert_query(typed_rows(session, selection), assignments), Literal{file},
+                             !selection.table.has_value()));
 
   const Sql values = duck::join_each(scan.columns, [](const Column& column) {
     return sql("CAST({0} AS {1}) AS {0}", Identifier{column.name}, column.type);

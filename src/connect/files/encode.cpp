@@ -17,6 +17,9 @@ const Code kUnstorable{"HW0529", "a column cannot be written to a file exactly",
                        "Parquet has no type for some of DuckDB's, and would change their values. Cast the column in "
                        "the model."};
 
+/// To keep their order, DuckDB holds back up to half of the rows. DuckLake keeps none in a write of this size either.
+constexpr std::int64_t kMostRowsInOrder = 1'000'000;
+
 Sql unless(const Sql& unfit, const Column& column, std::string_view limit, const Sql& value) {
   return sql("CASE WHEN {} THEN error({} || left(CAST({} AS VARCHAR), 100) || {}) ELSE {} END", unfit,
              Literal{fmt::format("column `{}`: the value '", column.name)}, Identifier{column.name},
@@ -79,7 +82,7 @@ Sql storable_rows(const Sql& rows, Columns& columns) {
 }
 
 void encode(duck::Connection& duck, const Sql& rows, const Columns& columns, const Destination& destination,
-            const std::filesystem::path& file) {
+            const std::filesystem::path& file, std::int64_t row_count) {
   Sql query = rows;
   if (destination.format() == Format::Excel) {
     duck.load_extension("excel");
@@ -88,7 +91,9 @@ void encode(duck::Connection& duck, const Sql& rows, const Columns& columns, con
     };
     query = sql("SELECT {} FROM ({}\n)", duck::join_each(columns, cell), rows);
   }
-  duck.execute(sql("COPY ({}\n) TO {} ({})", query, Literal{file.native()}, options_for(destination)));
+  const bool keeps_order = row_count <= kMostRowsInOrder || destination.format() == Format::Excel;
+  duck.execute(sql("COPY ({}\n) TO {} ({}, PRESERVE_ORDER {})", query, Literal{file.native()}, options_for(destination),
+                   keeps_order));
 }
 
 }  // namespace hw::connect::files

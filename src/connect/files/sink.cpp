@@ -76,6 +76,7 @@ class Delivery {
         destination_(request.sink),
         columns_(request.columns),
         rows_(storable_rows(request.rows, columns_)),
+        row_count_(request.row_count),
         workshop_(storage, destination_, request),
         part_id_(request.sink.mode == SinkMode::Append ? part_id_of(request.delivery_key) : "0") {}
 
@@ -97,6 +98,7 @@ class Delivery {
     }
     const Sql old = sql("FROM read_parquet({}, hive_partitioning = false, union_by_name = true)", path_list(paths));
     const Columns old_columns = duck_.describe(old);
+    row_count_ += duck_.integer(sql("SELECT count(*) {}", old));
     const Sql values = duck::join_each(columns_, [&](const Column& column) {
       const Column* own = find_column(old_columns, column.name);
       const Column to{column.name, column.type};
@@ -117,7 +119,7 @@ class Delivery {
 
   fs::path encoded(const Sql& rows) {
     fs::path file = workshop_.new_file();
-    encode(duck_, rows, columns_, destination_, file);
+    encode(duck_, rows, columns_, destination_, file, row_count_);
     return file;
   }
 
@@ -247,6 +249,7 @@ class Delivery {
   Destination destination_;
   Columns columns_;
   Sql rows_;
+  std::int64_t row_count_;  ///< at most
   Workshop workshop_;
   csv::Scratch copies_{workshop_.path()};
   std::string part_id_;

@@ -79,6 +79,7 @@ class Sender {
     if (rows == 0 && !request_.deleted_keys && !delivery_.bases.empty() && !absent) return 0;
     if (delivery_.mode == SinkMode::Merge) refuse_repeats_in_table();
     if (destination) fit_to(*destination);
+    request_.row_count = rows;
     connector.write(duck_, request_);
     return rows;
   }
