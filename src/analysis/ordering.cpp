@@ -2,7 +2,15 @@
 
 #include <algorithm>
 
+#include "analysis/analysis.hpp"
+
 namespace hw::analysis {
+
+Edges input_edges(const Analysis& analysis) {
+  Edges inputs;
+  for (const auto& node : analysis.nodes) inputs.push_back(node.inputs);
+  return inputs;
+}
 
 Edges reversed(const Edges& edges) {
   Edges result(edges.size());

@@ -8,6 +8,10 @@ namespace hw::analysis {
 /// For each node, the nodes that it leads to.
 using Edges = std::vector<std::vector<std::size_t>>;
 
+struct Analysis;
+/// From each node to those that it reads.
+Edges input_edges(const Analysis& analysis);
+
 Edges reversed(const Edges& edges);
 
 /// The nodes that are marked, and all that they lead to.

@@ -6,6 +6,7 @@
 
 #include "base/files.hpp"
 #include "base/interrupt.hpp"
+#include "project/work_files.hpp"
 #include "report/diagnostics.hpp"
 #include "report/jobs.hpp"
 #include "report/json_values.hpp"
@@ -33,7 +34,7 @@ fs::path results_file(const fs::path& root) { return root / ".headwater/run_resu
 
 /// The same document, kept for each target.
 fs::path retry_file(const fs::path& root, const std::string& target) {
-  return root / ".headwater/retry" / ("target-" + target + ".json");
+  return root / ".headwater/retry" / (project::target_file_name(target) + ".json");
 }
 
 run::Request request_of(const Invocation& invocation) {

@@ -8,11 +8,12 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "project/work_files.hpp"
 
 namespace hw::lake {
 
 PendingRuns::PendingRuns(const fs::path& project_root, const std::string& target)
-    : folder_(project_root / ".headwater/runs" / ("target-" + replace_all(target, "/", "_"))) {}
+    : folder_(project_root / ".headwater/runs" / project::target_file_name(target)) {}
 
 PendingRuns::~PendingRuns() {
   if (own_lock_ >= 0) close(own_lock_);

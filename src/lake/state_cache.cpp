@@ -8,7 +8,7 @@
 #include <cereal/types/vector.hpp>
 
 #include "base/cache_file.hpp"
-#include "base/text.hpp"
+#include "project/work_files.hpp"
 
 // Each names every member in a structured binding, so that a new one does not compile until it is here too.
 namespace cereal {
@@ -119,7 +119,7 @@ LakeState StateCache::take(Lake& lake) && {
 }
 
 std::filesystem::path state_cache_file(const project::Project& project) {
-  return project.work_directory() / "state" / ("target-" + replace_all(project.settings.target.name, "/", "_"));
+  return project.work_directory() / "state" / project::target_file_name(project.settings.target.name);
 }
 
 }  // namespace hw::lake

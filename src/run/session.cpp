@@ -55,12 +55,6 @@ bool looks_outside(const project::Project& project, const analysis::Analysis& an
          });
 }
 
-analysis::Edges input_edges(const analysis::Analysis& analysis) {
-  analysis::Edges inputs;
-  for (const auto& node : analysis.nodes) inputs.push_back(node.inputs);
-  return inputs;
-}
-
 void confirm(const Caller& caller, const std::string& action) {
   if (!caller.confirm) throw Failure(kOnlyCopy, fmt::format("this would {}, and nobody can confirm it", action));
   caller.confirm(action);

@@ -7,6 +7,7 @@
 
 #include "base/diagnostic.hpp"
 #include "base/files.hpp"
+#include "project/work_files.hpp"
 #include "report/output.hpp"
 
 namespace hw::watch {
@@ -23,7 +24,7 @@ Instant instant_of(const report::Json& microseconds) {
 }  // namespace
 
 Memory::Memory(const fs::path& work_directory, const std::string& target)
-    : file_(work_directory / "watch" / ("target-" + target + ".json")) {
+    : file_(work_directory / "watch" / (project::target_file_name(target) + ".json")) {
   const fs::path lock = file_.string() + ".lock";
   if (!fs::exists(lock)) write_file(lock, "");
   lock_ = Descriptor(open(lock.c_str(), O_RDONLY | O_CLOEXEC));

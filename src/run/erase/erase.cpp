@@ -15,6 +15,7 @@
 #include "lake/files/folder.hpp"
 #include "lake/snapshot_log.hpp"
 #include "lake/state_cache.hpp"
+#include "project/work_files.hpp"
 #include "run/decide/staleness.hpp"
 #include "run/decide/window_plan.hpp"
 #include "run/erase/derived_rows.hpp"
@@ -205,8 +206,7 @@ class Eraser {
   /// Computing a table again must change it by the erasure alone, since a table that keeps its rows takes whatever its
   /// inputs lose for erased.
   void settle_inputs_of_differences() {
-    analysis::Edges inputs;
-    for (const auto& node : context_.analysis->nodes) inputs.push_back(node.inputs);
+    const analysis::Edges inputs = input_edges(*context_.analysis);
     std::vector<bool> keepers(inputs.size());
     for (const auto& [id, way] : ways_) keepers[id] = way == Way::ByDifference;
     const std::vector<bool> matters = analysis::reachable(inputs, keepers);
@@ -357,7 +357,7 @@ class Eraser {
 /// The results of past runs quote failing rows, and a killed run leaves what it had staged.
 void clear_work_files(const project::Project& project) {
   const fs::path work = project.work_directory();
-  const std::string target = "target-" + replace_all(project.settings.target.name, "/", "_");
+  const std::string target = project::target_file_name(project.settings.target.name);
   for (const auto& path : {work / "run_results.json", work / "retry" / (target + ".json"), work / "sources",
                            work / "runs" / target, work / "staging" / target, lake::state_cache_file(project)})
     fs::remove_all(path);

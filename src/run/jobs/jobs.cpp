@@ -6,6 +6,7 @@
 #include "analysis/outside/open_source.hpp"
 #include "base/interrupt.hpp"
 #include "base/text.hpp"
+#include "project/work_files.hpp"
 #include "run/jobs/compute_model.hpp"
 #include "run/jobs/engine_job.hpp"
 #include "run/languages/script.hpp"
@@ -59,7 +60,8 @@ std::function<Extracted(const JobContext&)> producer(const Context& context, con
 
 /// A killed run leaves its files behind. The lake's lock, which this run holds, says that none is still using them.
 fs::path cleared_staging_folder(const project::Project& project) {
-  const fs::path folder = project.work_directory() / "staging" / ("target-" + project.settings.target.name);
+  const fs::path folder =
+      project.work_directory() / "staging" / project::target_file_name(project.settings.target.name);
   std::error_code ignored;
   fs::remove_all(folder, ignored);
   return folder;
