@@ -15,10 +15,11 @@ const Words kAfterFromClause = {"select", "where",   "group", "having", "order",
                                 "window", "qualify", "union", "except", "intersect", "fetch"};
 const Words kJoinWords = {"join",    "left", "right", "inner", "full",       "cross", "on",
                           "natural", "semi", "anti",  "asof",  "positional", "using"};
-/// These name tables or CTEs in other ways, or need more of a table than its columns.
-const Words kUnusualWords = {"recursive", "table",  "describe", "show",        "summarize",    "pivot",
-                             "unpivot",   "insert", "update",   "pivot_wider", "pivot_longer", "delete",
-                             "merge",     "rowid",  "into",     "tablesample", "for"};
+/// These name tables or CTEs in other ways, need more of a table than its columns, or put its name into a column's.
+const Words kUnusualWords = {"recursive", "table",       "describe",    "show",         "summarize",
+                             "pivot",     "unpivot",     "pivot_wider", "pivot_longer", "insert",
+                             "update",    "delete",      "merge",       "into",         "for",
+                             "rowid",     "tablesample", "ordinality",  "columns"};
 
 bool is_any(const Token& token, Words words) {
   return token.kind == TokenKind::Word && std::ranges::any_of(words, [&](std::string_view word) {
@@ -106,6 +107,8 @@ class PlainReader {
     if (parts.size() != 2 || !brackets_.back().may_read) return false;
     const bool has_alias = after.is_name() && !is_any(after, kAfterFromClause) && !is_any(after, kJoinWords);
     if (!has_alias && !after.is_name() && !after.is(",") && !after.is(")") && next < tokens_.size()) return false;
+    // Only a table, and no function, is held to the number of names in `t(a, b)`.
+    if (has_alias && (token(next + 1).is("(") || (after.is("as") && token(next + 2).is("(")))) return false;
     at_ = next - 1;
     reads_.push_back({{parts[0], parts[1]}, first.offset, tokens_[at_].end() - first.offset, has_alias});
     return true;

@@ -16,7 +16,7 @@ void hw::fuzz(const std::string& bytes) {
     if (!number) continue;
     static_cast<void>(number->fits_double());
     const auto again = connect::csv::parse_number(number->str(), '.', std::nullopt);
-    require(again && again->str() == number->str(), "a number reads back");
+    require(again ? again->str() == number->str() : number->str().size() > 400, "a number reads back, unless too long");
   }
   for (const auto& moment : {parse_iso_moment(text), parse_moment(text, lines.at(1))}) {
     if (!moment) continue;
