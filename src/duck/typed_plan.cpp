@@ -125,7 +125,8 @@ struct Reader {
 void read_get(const PlanJson& json, Operator& get) {
   get.width = json["column_indexes"].items().size();
   if (json["name"].text() != "seq_scan") {
-    get.unknown = fmt::format("the table function `{}`", json["name"].text());
+    get.unknown = json["name"].text() == "ducklake_scan" ? "a table that is named in a string, or at a snapshot"
+                                                         : fmt::format("the table function `{}`", json["name"].text());
     return;
   }
   const PlanJson data = json["function_data"];

@@ -168,11 +168,13 @@ class SettingsReader {
 
   void choose_target(const std::string& chosen, Overridable& parts) {
     const Overridable base = parts;
+    bool is_declared = false;
     each_entry(file_, "targets", [&](const ConfigEntry& entry) {
       const std::string& name = entry.key.value;
+      is_declared = is_declared || name == chosen;
       if (name.empty() || name[0] == '.' || name.find('/') != std::string::npos) {
         throw Failure(kBadValue, fmt::format("`{}` cannot be a target's name", name), entry.key.span,
-                      "use a name that can also be a folder's");
+                      "use a name with no `/`, and no dot at its start");
       }
       settings_.target_names.push_back(name);
       Target target = read_target(entry);
@@ -189,7 +191,7 @@ class SettingsReader {
     const ConfigValue* targets = file_.find("targets");
     if (chosen.empty()) settings_.target.sinks = targets == nullptr || targets->kind == Kind::Null;
     if (settings_.target.name == chosen) return;
-    if (std::ranges::count(settings_.target_names, chosen) > 0) throw Failure(diagnostics_.back());
+    if (is_declared) throw Failure(diagnostics_.back());
     throw UsageError(fmt::format("the project has no target `{}`", chosen),
                      settings_.target_names.empty() ? "add it under `targets:` in headwater.yml"
                                                     : choose_from(chosen, settings_.target_names));

@@ -29,7 +29,8 @@ std::string details(const run::NodeResult& result) {
   if (result.windows) parts.push_back(count_of(*result.windows, "window"));
   if (const auto& maintenance = result.maintenance) {
     parts.push_back(fmt::format("{}: {} added, {} removed", how_maintained(*maintenance),
-                                count_of(maintenance->rows_added, "row"), maintenance->rows_removed));
+                                count_of(maintenance->rows_added, "row"),
+                                split(count_of(maintenance->rows_removed, "row"), ' ').front()));
   } else if (result.rows) {
     parts.push_back(count_of(*result.rows, "row"));
   }

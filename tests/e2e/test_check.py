@@ -23,6 +23,8 @@ def place(error):
         ("select * from {{ ref('orders') }}", "HW0103", 1, 15, "plain SQL"),
         ("select uper(status) from raw.orders", "HW0104", 1, 8, "did you mean `upper`"),
         ("select id + status from raw.orders", "HW0105", 1, 11, "INTEGER, VARCHAR"),
+        ("select * from raw.orders o(a, b, c, d)", "HW0105", 1, 19, "3 columns available"),
+        ("select id from raw.orders, raw.orders", "HW0105", 1, 8, '(use: "raw.orders.id"'),
         ("select id, amount as ID from raw.orders", "HW0106", 1, 12, "two columns"),
         ("select * from marts.m", "HW0107", 1, 15, "cursor="),
         ("select $m", "HW0108", 1, 8, "did you mean `$n`"),
@@ -101,6 +103,36 @@ def test_dependencies_come_from_sql_macros_and_computed_names(project):
         readers = set(project.cli("ls", "z.deep+").stdout.split())
         assert readers == {"z.deep", *(f"main.a_{n}" for n in ("constant", "computed", "macro", "scalar", "temp"))}
     assert {node["rows"] for node in project.run().values()} == {1}
+
+
+@pytest.mark.parametrize("query", ["from since(1)", "select id from raw.orders where id = newest()"])
+def test_an_incremental_model_may_call_a_macro_that_reads_a_table(project, query):
+    macros = """
+        create macro since(n) as table from raw.orders where id >= n;
+        create macro newest() as (select max(id) from raw.orders);
+        """
+    project.write({**ORDERS, "macros/m.sql": macros, "models/m.sql": f"-- @materialize incremental\n{query}"})
+    assert "cannot be taken apart" not in project.cli("check", "--json").stdout
+    project.cli("run", "--dry-run")
+    assert project.run()["main.m"]["rows"] == 1
+
+
+@pytest.mark.parametrize("strategy", ["table", "view"])
+def test_a_model_may_be_a_summary(project, strategy):
+    project.write({**ORDERS, "models/m.sql": f"-- @materialize {strategy}\nsummarize raw.orders -- all of it"}).run()
+    assert project.rows("select column_name from m order by all") == [("amount",), ("id",), ("status",)]
+
+
+def test_a_column_that_is_named_after_its_tables_has_one_name_throughout(project):
+    model = "select coalesce(*columns(['id', 'amount'])) from raw.orders"
+    project.write({**ORDERS, "models/a.sql": model, "models/b.sql": "from a"}).run()
+    project.cli("verify")
+    assert "_scratch" not in project.cli("lineage", "--json").stdout
+
+
+def test_a_target_that_cannot_have_its_name_says_why(project):
+    project.write({**ORDERS, "headwater.yml": "name: t\ntargets: {eu/prod: {}}"})
+    assert "cannot be a target's name" in project.cli("run", "--target", "eu/prod", status=1).stderr
 
 
 def test_an_unused_macro_is_checked_where_it_is_written(project):

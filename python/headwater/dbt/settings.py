@@ -124,7 +124,10 @@ def read_settings(files: Files, opening: Json) -> Settings:
     default = str(files.variable("DBT_TARGET") or rendered(profile, "target") or "default")
     chosen = opening["target"] if opening["target"] in outputs or opening["must_have_target"] else ""
     chosen = chosen or default
-    if chosen not in outputs or "/" in chosen or chosen.startswith("."):
+    if chosen in outputs and ("/" in chosen or chosen.startswith(".")):
+        help = "use a name with no `/`, and no dot at its start"
+        raise malformed(f"`{chosen}` cannot be a target's name", place_of(outputs, chosen), help)
+    if chosen not in outputs:
         help = suggest(chosen, outputs, f"it has {', '.join(outputs) or 'none'}")
         message = f"the profile `{name}` has no target `{chosen}`"
         raise Problem(message, kind="project", help=help, is_usage=chosen != default)

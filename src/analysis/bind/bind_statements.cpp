@@ -263,7 +263,8 @@ class StatementBinder {
 BindOutcome attempt(duck::Connection& connection, const BindCatalog& catalog, const BindRequest& request,
                     bool swap_files) {
   try {
-    return {std::make_shared<const Binding>(StatementBinder(connection, catalog, request, swap_files).bind())};
+    return {std::make_shared<const Binding>(
+        named_as_in_lake(StatementBinder(connection, catalog, request, swap_files).bind()))};
   } catch (const Refused& refused) {
     return {nullptr, {refused.placed}};
   } catch (const duck::QueryFailure& failure) {

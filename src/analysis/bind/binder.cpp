@@ -66,6 +66,15 @@ std::optional<lineage::ScannedTable> find_scanned(const BindCatalog& catalog, st
   return lineage::ScannedTable{found->second.name, found->second.columns};
 }
 
+Binding named_as_in_lake(Binding binding) {
+  for (Column& column : binding.columns) {
+    if (column.name.find("_scratch.") == std::string::npos) continue;
+    for (const std::string before : {"(", " "})
+      column.name = replace_all(column.name, before + "_scratch.", before + "_lake.");
+  }
+  return binding;
+}
+
 void place_in_file(lineage::QueryFacts& facts, const MappedSql& statement, std::size_t skipped) {
   for (auto& column : facts.columns) {
     if (!column.offset) continue;
@@ -99,7 +108,7 @@ BindOutcome Binder::finish_query(const MappedSql& query, const duck::BindResult&
     };
     Binding binding{bound->columns, lineage::resolve_query(*bound, lookup)};
     place_in_file(binding.facts, query);
-    return {std::make_shared<const Binding>(std::move(binding))};
+    return {std::make_shared<const Binding>(named_as_in_lake(std::move(binding)))};
   }
   std::vector<PlacedError> errors{{std::get<duck::SqlError>(result), query}};
   std::vector<std::string> missing{missing_name(errors[0].error).value_or("")};

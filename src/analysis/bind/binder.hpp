@@ -83,6 +83,9 @@ BindOutcome bind_statements(duck::Connection& connection, const BindCatalog& cat
 std::optional<lineage::ScannedTable> find_scanned(const BindCatalog& catalog, std::string_view schema,
                                                   std::string_view table);
 
+/// DuckDB names a column such as `coalesce(*COLUMNS(*))` after the catalog, which in a run is the lake.
+Binding named_as_in_lake(Binding binding);
+
 /// Turns offsets in `statement`, after its first `skipped` bytes, into offsets in its file.
 void place_in_file(lineage::QueryFacts& facts, const MappedSql& statement, std::size_t skipped = 0);
 

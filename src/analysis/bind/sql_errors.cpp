@@ -83,7 +83,7 @@ bool is_about_depth(const duck::SqlError& error) {
 }
 
 Diagnostic explain_other(const duck::SqlError& error, const Span& span) {
-  auto lines = split(error.message, '\n');
+  auto lines = split(replace_all(error.message, "\"_scratch.", "\""), '\n');
   std::erase_if(lines, [](const std::string& line) { return trim(line).empty() || line.starts_with("LINE "); });
   if (lines.empty()) lines.emplace_back("DuckDB refuses this query");
   const bool about_types = error.subtype == "NO_MATCHING_FUNCTION" || lines[0].find("cast") != std::string::npos;

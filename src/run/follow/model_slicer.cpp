@@ -20,13 +20,23 @@ const Code kUnsliced{"HW1600", "an incremental model is computed in full",
                      "window partitions, join keys, or any copied column of a row-by-row query. Without them the "
                      "table still equals its query after each run, but a change costs a full build."};
 
-MaybeSlicer slicer_of(duck::Connection& connection, const RunnableSql& script, const slice::Lookup& lookup,
-                      const std::optional<lake::Window>& window) {
+using SetUp = void (*)(duck::Connection&, const RunnableSql&);
+
+/// DuckDB refuses a macro that reads a table which is not there. The slicer does not call those: it writes them out.
+void set_up_without_tables(duck::Connection& connection, const RunnableSql& script) {
+  try {
+    set_up(connection, script);
+  } catch (const duck::QueryFailure&) {  // NOLINT(bugprone-empty-catch)
+  }
+}
+
+MaybeSlicer slicer_of(duck::Connection& connection, const RunnableSql& script, SetUp define_macros,
+                      const slice::Lookup& lookup, const std::optional<lake::Window>& window) {
   const auto is_macro = [](const duck::Sql& statement) {
     return duck::outline_statement(statement.text()).object.starts_with("MACRO");
   };
   if (!std::ranges::all_of(script.setup, is_macro)) return Obstacle{"the statements before its query", "create"};
-  set_up(connection, script);
+  define_macros(connection, script);
   slice::Query query{script.query, script.setup};
   if (window) query.window = {format_instant(window->start), format_instant(window->end)};
   return slice::Slicer::of(connection, query, lookup);
@@ -66,7 +76,7 @@ MaybeSlicer stored_slicer(const lake::Lake& lake, duck::Connection& connection, 
     if (const auto* untold = std::get_if<lake::Untold>(&*view)) return Obstacle{untold->reason, ""};
     return std::get<duck::Sql>(*view);
   };
-  return slicer_of(connection, script, lookup, window);
+  return slicer_of(connection, script, set_up, lookup, window);
 }
 
 Columns columns_read(const slice::Slicer& slicer, const RelationName& table) {
@@ -107,7 +117,8 @@ std::optional<Unsliced> find_unsliced(const Context& context, NodeId id, const d
   if (context.analysed(id).depends_on_data) return Unsliced{{"a PIVOT with no IN list", "pivot"}};
   duck::Connection connection(database);
   const auto lookup = [&](const RelationName& name) { return named_in_project(context, connection, name); };
-  const MaybeSlicer made = slicer_of(connection, bare_sql(context, id, std::nullopt, connection), lookup, std::nullopt);
+  const MaybeSlicer made = slicer_of(connection, bare_sql(context, id, std::nullopt, connection), set_up_without_tables,
+                                     lookup, std::nullopt);
   if (const auto* obstacle = std::get_if<Obstacle>(&made)) return Unsliced{*obstacle};
 
   const auto& slicer = std::get<slice::Slicer>(made);

@@ -7,6 +7,7 @@
 #include "analysis/compile/script_rules.hpp"
 #include "base/text.hpp"
 #include "duck/convert.hpp"
+#include "duck/lexer.hpp"
 #include "lake/windows.hpp"
 #include "run/deferral.hpp"
 #include "run/write/window_proof.hpp"
@@ -28,6 +29,13 @@ analysis::Script compile(const Context& context, NodeId id, const project::Varia
 
 bool same_text(const std::vector<analysis::MappedSql>& a, const std::vector<analysis::MappedSql>& b) {
   return std::ranges::equal(a, b, {}, &analysis::MappedSql::text, &analysis::MappedSql::text);
+}
+
+/// SUMMARIZE and its like are queries only inside brackets.
+Sql as_query(const analysis::MappedSql& statement) {
+  const auto tokens = duck::tokenize(statement.text());
+  const bool is_report = !tokens.empty() && contains_name({"summarize", "describe", "show"}, tokens[0].text);
+  return is_report ? sql("FROM ({}\n)", statement.sql()) : statement.sql();
 }
 
 enum class WindowUse { None, InQuery, InSetup };
@@ -63,7 +71,7 @@ RunnableSql runnable(const analysis::Script& script) {
   RunnableSql result{.cleanup = analysis::drop_temporaries(script), .span = script.statements.back().span_at(0)};
   for (const auto& macro : script.macros) result.setup.push_back(macro.sql());
   for (const auto& statement : script.statements) result.setup.push_back(statement.sql());
-  result.query = result.setup.back();
+  result.query = as_query(script.statements.back());
   result.setup.pop_back();
   return result;
 }
@@ -88,7 +96,7 @@ RunnableSql model_sql(const Context& context, NodeId id, const project::Variable
 
 Sql view_sql(const Context& context, NodeId id, duck::Connection& connection) {
   const analysis::Script script = compile(context, id);
-  const Sql& written = script.statements.back().sql();
+  const Sql written = as_query(script.statements.back());
   std::vector<Sql> macros;
   for (const auto& macro : script.macros) macros.push_back(macro.sql());
   Sql query = duck::expand_macros(connection, written, macros,
