@@ -1,5 +1,6 @@
 """Personal data leaves every table, snapshot and file, and stays out."""
 
+import shutil
 import time
 from datetime import UTC, datetime, timedelta
 
@@ -199,3 +200,19 @@ def test_an_erasure_leaves_alone_the_rows_that_only_the_clock_has_taken_from_an_
     time.sleep(max(0, due.timestamp() - time.time()))
     project.cli("erase", "main.s.id", 2, "--yes")
     assert read(project, "from log order by id") == [row for row in before if row != (2,)]
+
+
+def test_the_rows_of_an_erasure_that_was_cut_short_are_not_taken_for_trimmed_history(project):
+    set_clock(project, "2026-01-05 12:00:00")
+    rows = "id,day\n1,2026-01-01\n2,2026-01-01\n3,2026-01-01\n4,2026-01-04\n"
+    model = "-- @partitioned daily column=day start=2026-01-01 late=rebuild\nfrom s"
+    project.write({"seeds/s.csv": rows, "models/daily.sql": model}).run()
+    rows += "5,2026-01-04\n"
+    project.write({"seeds/s.csv": rows}).run()
+    # A loop of links stops it after its commit, while the older snapshots are still there.
+    shutil.rmtree(project.root / ".headwater/retry")
+    (project.root / ".headwater/retry").symlink_to("retry")
+    project.cli("erase", "main.s.id", 1, 2, "--yes", status=1)
+    (project.root / ".headwater/retry").unlink()
+    project.write({"seeds/s.csv": rows + "6,2026-01-01\n"}).run()
+    assert read(project, "select id from daily order by id") == [(3,), (4,), (5,), (6,)]

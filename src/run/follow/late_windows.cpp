@@ -153,9 +153,17 @@ class WindowChecker {
     suspect_all(why);
   }
 
+  bool was_erased_since(std::int64_t sequence) {
+    return !context_.journal.state().erasures.empty() &&
+           duck_.integer(sql("SELECT count(*) FROM {} WHERE operation = 'erase' AND sequence > {}",
+                             lake_.bookkeeping("writes"), sequence)) > 0;
+  }
+
   /// The snapshot at which every window was right, or known to be late.
   std::optional<lake::SnapshotId> base() {
     const lake::WriteRecord& last = *context_.continued(id_)->last;
+    // An erasure that was cut short has left that snapshot, beside which its rows would look trimmed.
+    if (was_erased_since(before_ != nullptr ? before_->sequence : last.sequence)) return std::nullopt;
     const auto is_of_last = [&](const WindowState& state) {
       return !state.is_kept() || state.built->fingerprint.inputs == last.fingerprint.inputs;
     };
