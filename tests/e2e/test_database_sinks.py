@@ -3,8 +3,11 @@
 import json
 import re
 import shutil
+import subprocess
+import sys
 from datetime import datetime
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 from databases import BrokenLink, connect
@@ -26,6 +29,18 @@ def failure(project):
 
 def owed(project):
     return project.json("deliveries")["owed"]
+
+
+def test_a_sqlite_file_whose_writer_was_killed_is_rolled_back_and_written(project, sqlite_file):
+    model(connect(project, sqlite_file), "t mode=append", "select 1 as id").run()
+    killed = (
+        "import os, sqlite3, sys; db = sqlite3.connect(sys.argv[1]); db.execute('pragma cache_size = 1');"
+        "db.executemany('insert into t values (?)', [(-n,) for n in range(100000)]); os._exit(0)"
+    )
+    subprocess.run([sys.executable, "-c", killed, sqlite_file.path], check=True)
+    assert Path(f"{sqlite_file.path}-journal").exists()
+    model(project, "t mode=append", values("id", "(1)", "(2)")).run()
+    assert sqlite_file.rows("select id from t order by id") == [(1,), (2,)]
 
 
 def test_replace_keeps_the_table_and_is_whole_or_absent(project, database):
