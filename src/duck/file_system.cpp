@@ -106,6 +106,10 @@ void download(const Database& database, const std::string& url, const std::files
 void upload(const Database& database, const std::filesystem::path& file, const std::string& url) {
   Connection connection = in_transaction(database);
   OpenFile source(connection, file, {kRead});
+  // httpfs would hold up to 50 parts of 80 MB. A part is a ten-thousandth of the size that it is told to allow for.
+  const std::uintmax_t allowed = std::max<std::uintmax_t>(2 * std::filesystem::file_size(file), 10'000 * kBlock);
+  connection.execute(sql("SET SESSION s3_uploader_max_filesize = {}; SET SESSION s3_uploader_thread_limit = 6",
+                         Literal{std::to_string(allowed) + "B"}));
   OpenFile target(connection, url, {kWrite, kCreate});
   target.hold_back_until_copied();
   target.copy_from(source, std::numeric_limits<std::uint64_t>::max());

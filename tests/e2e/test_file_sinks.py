@@ -83,6 +83,14 @@ def test_a_file_too_large_to_keep_its_order_has_each_row_once(project, folder):
         assert summary.fetchall() == [(1000001, 1000001, 1000000)]
 
 
+def test_a_file_of_several_parts_reaches_s3_whole(project, s3):
+    query = "select i, hash(i) as a, hash(-i) as b from range(1000000) r(i)"
+    model(project, s3, "t.parquet mode=replace", query).run()
+    (project.root / "t.parquet").write_bytes(s3.get("t.parquet"))
+    assert (project.root / "t.parquet").stat().st_size > 16 << 20
+    assert stock_duckdb().sql(f"{query} except all from '{project.root}/t.parquet'").fetchall() == []
+
+
 def test_a_small_file_keeps_the_order_of_its_query(project, folder):
     model(project, folder, "t.csv mode=replace", "select i from range(100000) r(i) order by i desc").run()
     assert folder.get("t.csv").split()[1:] == [b"%d" % i for i in reversed(range(100000))]
