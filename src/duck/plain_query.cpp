@@ -21,7 +21,7 @@ const Words kUnusualWords = {"recursive", "table",       "describe",    "show", 
                              "update",    "delete",      "merge",       "into",         "for",
                              "rowid",     "tablesample", "ordinality",  "columns"};
 
-bool is_any(const Token& token, Words words) {
+bool is_word_of(const Token& token, Words words) {
   return token.kind == TokenKind::Word && std::ranges::any_of(words, [&](std::string_view word) {
            return word.size() == token.text.size() && iequals(word, token.text);
          });
@@ -32,7 +32,7 @@ class PlainReader {
   explicit PlainReader(std::string_view query) : tokens_(tokenize(query)) {}
 
   std::optional<std::vector<PlainRead>> read() {
-    if (!is_any(token(0), {"with", "select"})) return std::nullopt;
+    if (!is_word_of(token(0), {"with", "select"})) return std::nullopt;
     for (; at_ < tokens_.size(); ++at_) {
       if (!(tokens_[at_].kind == TokenKind::Symbol ? take_symbol() : take_word())) return std::nullopt;
     }
@@ -57,8 +57,8 @@ class PlainReader {
     const char symbol = tokens_[at_].text[0];
     if (symbol == '(' || symbol == '[' || symbol == '{') {
       const Token before = token(at_ - 1);
-      const bool is_cte = is_among_ctes() && is_any(before, {"as", "materialized"});
-      brackets_.push_back({is_cte, is_any(before, {"extract", "substring", "trim", "overlay"})});
+      const bool is_cte = is_among_ctes() && is_word_of(before, {"as", "materialized"});
+      brackets_.push_back({is_cte, is_word_of(before, {"extract", "substring", "trim", "overlay"})});
       return !token(at_ + 1).is("desc");
     }
     if (symbol == ')' || symbol == ']' || symbol == '}') {
@@ -77,15 +77,15 @@ class PlainReader {
     const Token before = token(at_ - 1);
     if (word.is_name() && token(at_ + 1).is(".") && !contains_name(qualifiers_, word.value()))
       qualifiers_.push_back(word.value());
-    if (iequals(word.text, "\"rowid\"") || is_any(word, kUnusualWords)) return false;
+    if (iequals(word.text, "\"rowid\"") || is_word_of(word, kUnusualWords)) return false;
     if (word.kind != TokenKind::Word) return true;
     if (at_ == 0 && word.is("with")) next_cte_ = token(1).value();
     const bool is_from = word.is("from");
-    if (!is_from && !word.is("join") && !is_any(word, kAfterFromClause)) return true;
+    if (!is_from && !word.is("join") && !is_word_of(word, kAfterFromClause)) return true;
     // There, even a keyword is a name.
     if (before.is(".") || before.is("as")) return false;
     if (brackets_.size() == 1) has_body_ = true;
-    if (is_from && before.is("distinct") && is_any(token(at_ - 2), {"is", "not"})) return true;
+    if (is_from && before.is("distinct") && is_word_of(token(at_ - 2), {"is", "not"})) return true;
     if (word.is("select")) brackets_.back().takes_from = false;
     if (is_from && brackets_.back().takes_from) return true;
     brackets_.back().in_from = is_from || word.is("join");
@@ -105,7 +105,7 @@ class PlainReader {
     if (after.is("(") || after.is(".") || after.is(":") || after.is("at")) return false;
     if (parts.size() == 1) return contains_name(ctes_, parts[0]);
     if (parts.size() != 2 || !brackets_.back().may_read) return false;
-    const bool has_alias = after.is_name() && !is_any(after, kAfterFromClause) && !is_any(after, kJoinWords);
+    const bool has_alias = after.is_name() && !is_word_of(after, kAfterFromClause) && !is_word_of(after, kJoinWords);
     if (!has_alias && !after.is_name() && !after.is(",") && !after.is(")") && next < tokens_.size()) return false;
     // Only a table, and no function, is held to the number of names in `t(a, b)`.
     if (has_alias && (token(next + 1).is("(") || (after.is("as") && token(next + 2).is("(")))) return false;

@@ -130,7 +130,7 @@ def test_every_type_arrives_as_a_plain_read_gives_it(project, logical):
     sync(project, "t", "u", copied="tu")
 
 
-@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.long)])
 def test_random_changes_under_each_replica_identity(project, logical, seed):
     """Few keys, so that they are swapped, reused and changed twice. The large values are TOASTed."""
     tables = {

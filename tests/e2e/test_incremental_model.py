@@ -142,7 +142,7 @@ def follow_changes(project, seed, models, rounds):
     assert ways["slice"] > ways["full"] + ways["skipped"], ways
 
 
-@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.long)])
 def test_generated_models_equal_a_full_rebuild(project, seed):
     follow_changes(project, seed, models=20, rounds=8)
 

@@ -83,6 +83,7 @@ def test_reading_needs_no_right_to_a_consumer_group(topic):
     assert topic.project.rows("select key, value from raw.events") == [("1", "one")]
 
 
+@pytest.mark.long
 def test_it_passes_the_acceptance_suite(topic):
     checks = topic.project.json("connector", "test", "bus")["checks"]
     skipped = [check["name"] for check in checks if check["status"] != "passed"]
