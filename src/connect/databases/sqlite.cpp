@@ -244,7 +244,8 @@ class Sqlite final : public Session {
 std::unique_ptr<Session> open_sqlite(duck::Connection& duck, const std::string& path, Access access) {
   // A writer that was killed leaves its journal, and only a connection that may write can roll that back.
   std::error_code unreadable;  // attaching it says so
-  if (access == Access::Read && fs::exists(fs::weakly_canonical(path, unreadable) += "-journal", unreadable))
+  const std::string journal = fs::weakly_canonical(path, unreadable).string() + "-journal";
+  if (access == Access::Read && fs::exists(journal, unreadable))
     Sqlite(duck, path, Access::Write).query(sql("SELECT count(*) FROM sqlite_master"));
   return std::make_unique<Sqlite>(duck, path, access);
 }
