@@ -37,8 +37,10 @@ bool transcode(std::istream& bytes, const std::string& encoding, const std::func
     std::size_t room = sizeof text;
     // The last call has no input, and gives the letter that some encodings hold back in case an accent follows.
     const auto result = iconv(handle, size > 0 ? &in : nullptr, &left, &out, &room);
-    const bool valid = result != static_cast<std::size_t>(-1) || errno == EINVAL;
-    write({text, out});
+    // glibc passes on what lies beyond U+10FFFF, on which DuckDB fails.
+    char* end = std::adjacent_find(text, out, [](unsigned char a, unsigned char b) { return (a << 8U | b) > 0xF48F; });
+    const bool valid = end == out && (result != static_cast<std::size_t>(-1) || errno == EINVAL);
+    write({text, end});
     if (!valid || size == 0) return valid && left == 0;
     std::copy_n(in, left, block);
   }

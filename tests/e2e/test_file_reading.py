@@ -24,6 +24,12 @@ def test_one_stray_byte_in_a_project_file_is_an_error_at_its_line(project):
     assert all("`encoding: windows-1252`" in e["help"] and "headwater.yml" in e["help"] for e in errors)
 
 
+@pytest.mark.parametrize("beyond", [b"\xf4\x90\x80\x80", b"\xf6\xb1\x9e\xb1", b"\xf8\x88\x80\x80\x80"])
+def test_bytes_that_would_spell_a_character_beyond_unicode_are_not_utf8(project, beyond):
+    project.write({"seeds/s.csv": "word\n\U0010ffff\n".encode() + beyond + b"\n"})
+    assert [(e["code"], e["file"], e["line"]) for e in project.errors()] == [("HW0505", "seeds/s.csv", 3)]
+
+
 def test_json_in_another_encoding_needs_its_name(project):
     source(project, "path: t.jsonl").write({"data/t.jsonl": '{"a": "x"}\n{"a": "Łódź"}'.encode("cp1250")})
     assert [(e["code"], e["file"], e["line"]) for e in project.errors()] == [("HW0505", "data/t.jsonl", 2)]

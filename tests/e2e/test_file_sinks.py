@@ -92,8 +92,8 @@ def test_a_file_of_several_parts_reaches_s3_whole(project, s3):
 
 
 def test_a_small_file_keeps_the_order_of_its_query(project, folder):
-    model(project, folder, "t.csv mode=replace", "select i from range(100000) r(i) order by i desc").run()
-    assert folder.get("t.csv").split()[1:] == [b"%d" % i for i in reversed(range(100000))]
+    model(project, folder, "t.csv mode=replace", "select i from range(122880) r(i) order by i desc").run()
+    assert folder.get("t.csv").split()[1:] == [b"%d" % i for i in reversed(range(122880))]
 
 
 def test_a_replace_removes_its_old_partitions_and_nothing_else(project, store):
