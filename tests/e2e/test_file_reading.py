@@ -30,6 +30,11 @@ def test_bytes_that_would_spell_a_character_beyond_unicode_are_not_utf8(project,
     assert [(e["code"], e["file"], e["line"]) for e in project.errors()] == [("HW0505", "seeds/s.csv", 3)]
 
 
+def test_a_header_of_only_white_space_is_refused(project):
+    project.write({"seeds/s.csv": b',\n\n "\n "'})
+    assert [(e["code"], e["line"]) for e in project.errors()] == [("HW0507", 3)]
+
+
 def test_json_in_another_encoding_needs_its_name(project):
     source(project, "path: t.jsonl").write({"data/t.jsonl": '{"a": "x"}\n{"a": "Łódź"}'.encode("cp1250")})
     assert [(e["code"], e["file"], e["line"]) for e in project.errors()] == [("HW0505", "data/t.jsonl", 2)]

@@ -295,6 +295,10 @@ Table find_table(const TextFile& file, const Settings& settings, const Declared&
         "add `header: false` if this row is data, or `header: true` if it holds the names"));
   }
   read_names(table, record, declared);
+  if (!declared.only && std::ranges::all_of(table.names, &std::string::empty)) {
+    throw Failure(kHeader, fmt::format("line {} names no column", record.line), table.header.span(),
+                  "a table needs at least a row that names its columns");
+  }
   table.rows = reader->rest();
   if (index != first) {
     notes.push_back(note(kHeader,
