@@ -224,7 +224,6 @@ std::optional<Assignments> check_write(const Written& written, const Destination
 std::optional<Assignments> check_storable(const Written& written, Diagnostics& diagnostics) {
   Assignments assignments;
   assignments.reserve(written.columns.size());
-  assignments.reserve(written.columns.size());
   for (const auto& column : written.columns) {
     auto stored = stored_type(column.type);
     if (const auto* refusal = std::get_if<Unstorable>(&stored)) {
